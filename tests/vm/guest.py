@@ -3,6 +3,7 @@
 
 import os
 import re
+import signal
 import subprocess
 import time
 from pathlib import Path
@@ -144,17 +145,24 @@ class Guest:
         return excerpt(self.sysrq("l")) + "\n" + excerpt(busy_tasks(self.sysrq("t")))
 
     def run(self, timeout: float) -> int:
-        """Wait for the guest and return the command's status, or raise Failure."""
-        deadline = time.monotonic() + timeout
+        """Wait for the guest and return the command's status, or raise Failure.
+
+        The time limit is a SIGALRM, so a caller can impose one from outside too.
+        """
+        start = time.monotonic()
+        alarms: list[float] = []
+        signal.signal(signal.SIGALRM, lambda *_: alarms.append(time.monotonic() - start))
+        signal.setitimer(signal.ITIMER_REAL, timeout)
         backtraces = None
         try:
             while self.qemu.poll() is None and not self.finished():
-                if timeout and time.monotonic() > deadline:
+                if alarms:
                     backtraces = self.backtraces()
                     break
                 time.sleep(0.02)
                 self.relay()
         finally:
+            signal.alarm(0)
             self.qemu.kill()
             self.qemu.wait()
         self.relay()
@@ -168,7 +176,7 @@ class Guest:
         status = re.search(r"^status (\d+)", report, re.MULTILINE)
         if backtraces is not None:
             when = ", after the command had ended" if status else ""
-            problems = [f"timed out after {timeout:g} s{when}", *problems, backtraces]
+            problems = [f"timed out after {alarms[0]:.0f} s{when}", *problems, backtraces]
             raise Failure("\n".join(problems), 124)
         if not problems and not self.finished():
             problems = ["the guest stopped early:", self.read("qemu") + excerpt(log)]
