@@ -1,0 +1,553 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The kernel ABI of shmgc, installed as <linux/shmgc.h>.
+ *
+ * There are three kinds of descriptor. The device opens heaps. A heap
+ * descriptor carries access rights and can be passed on. A client descriptor
+ * is one address space's attachment to a heap.
+ *
+ * Every ioctl takes a struct that may grow at its end; zero in a new field
+ * keeps the old behaviour. Unknown flags and non-zero reserved fields are
+ * EINVAL, and unknown non-zero bytes at the end are E2BIG. A struct that has
+ * results is written back on failure too. An ioctl that makes a descriptor
+ * returns it, close-on-exec. Names are NUL-terminated. Deadlines are absolute
+ * CLOCK_MONOTONIC nanoseconds. 32-bit callers get EOPNOTSUPP.
+ *
+ * Errors that mean the same everywhere:
+ *
+ *   EROFS     the descriptor or the client is read-only
+ *   EPERM     only the heap's owner may do this
+ *   ENOTCONN  the client was evicted, has ended, or is another process's
+ *   EUCLEAN   the heap is damaged
+ *   EAGAIN    a cycle has to run first: leave the section and try again
+ *   ENOSPC    live data fills the heap, or a table is at its limit
+ *   EBUSY     a thread that stays in its section holds up collection
+ *   EDQUOT    the user's quota is used up
+ *   ENOMEM    the system or the cgroup has no memory left
+ */
+#ifndef _UAPI_LINUX_SHMGC_H
+#define _UAPI_LINUX_SHMGC_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define SHMGC_DEVICE "/dev/shmgc"
+#define SHMGC_ABI_VERSION 1
+#define SHMGC_NAME_SIZE 256
+#define SHMGC_FOREVER (~0ULL)
+
+/*
+ * Objects
+ *
+ * An object is an 8-byte header and then its payload: the type's size, plus
+ * the length times the type's element size, rounded up to a multiple of 8 and
+ * to at least 8. Bits 0-15 of the header are the type, which is never 0, bits
+ * 16-23 are spare and written as 0, and bits 24-63 are the length.
+ *
+ * A reference is 0, the address of a payload, or any value with bit 0 set.
+ */
+#define SHMGC_HEADER_SIZE 8
+#define SHMGC_TYPE_MASK 0xffffULL
+#define SHMGC_LENGTH_SHIFT 24
+#define SHMGC_LENGTH_MAX ((1ULL << 40) - 1)
+#define SHMGC_HEADER(type, length) ((__u64)(type) | (__u64)(length) << SHMGC_LENGTH_SHIFT)
+
+/*
+ * Sections and the barrier
+ *
+ *   enter  nested: state += 1
+ *          outermost: exchange state with the next sequence number at depth 1,
+ *          then load poll, both sequentially consistent. On SHMGC_POLL_SYNC,
+ *          store depth 0, call SHMGC_IOC_SYNC and start again.
+ *   leave  store-release state - 1. If that was the outermost and poll has
+ *          SHMGC_POLL_SYNC, call SHMGC_IOC_SYNC with SHMGC_SYNC_NOWAIT.
+ *   new    if the object fits between cur and end, store its header at cur in
+ *          one store and then advance cur; otherwise SHMGC_IOC_ALLOC.
+ *   store  set the byte at cards + (address >> SHMGC_CARD_SHIFT) and the byte
+ *          at summary + (address >> SHMGC_GROUP_SHIFT) to 1, and only then
+ *          store-release the reference.
+ *
+ * The collector stores poll, has a full barrier and loads state, so either it
+ * sees the section or the thread sees the poll. It clears poll by a release.
+ */
+#define SHMGC_CARD_SHIFT 9
+#define SHMGC_GROUP_SHIFT 16
+#define SHMGC_DEPTH_MASK 0xffffffULL /* of state; the rest is the sequence number */
+
+#define SHMGC_POLL_SYNC (1U << 0)
+#define SHMGC_POLL_CHECK (1U << 1) /* always set in a client with SHMGC_ATTACH_CHECK */
+
+#define SHMGC_STATUS_READ_ONLY (1U << 0)
+#define SHMGC_STATUS_DAMAGED (1U << 1)
+#define SHMGC_STATUS_EVICTED (1U << 2)
+
+/**
+ * struct shmgc_slot - what one thread shares with the kernel
+ * @state: sequence number and depth of the section; written by the thread
+ * @poll: SHMGC_POLL_*; written by the kernel
+ * @hook: non-zero sends every reference store through a slow path
+ * @cur: next free byte of the allocation buffer
+ * @end: end of the allocation buffer
+ * @cards: biased address of the card table
+ * @summary: biased address of the summary table
+ * @status: SHMGC_STATUS_*; written by the kernel
+ * @publishing: index + 1 of the root being changed, from before the store until
+ *	after the wake-up. If the client ends meanwhile, the kernel finishes the job.
+ * @index: this slot's number
+ * @reserved0: for the kernel
+ * @reserved: for the kernel
+ * @user: for the library; zero in a new slot
+ */
+struct shmgc_slot {
+	__u64 state;
+	__u32 poll;
+	__u32 hook;
+	__u64 cur;
+	__u64 end;
+	__u64 cards;
+	__u64 summary;
+	__u32 status;
+	__u32 publishing;
+	__u32 index;
+	__u32 reserved0;
+	__u64 reserved[4];
+	__u64 user[4];
+};
+
+/**
+ * struct shmgc_root_entry - one root in the shared table
+ * @ref: the reference; changed inside a section, with no barrier
+ * @version: incremented after each change, sequentially consistent
+ * @watchers: if non-zero when read after that, call SHMGC_IOC_ROOT_WAKE
+ * @reserved: for the kernel
+ */
+struct shmgc_root_entry {
+	__u64 ref;
+	__u64 version;
+	__u32 watchers;
+	__u32 reserved[3];
+};
+
+/*
+ * A client's handles are an array of references. To fill one, inside a section,
+ * set byte (index >> SHMGC_HANDLE_SHIFT) of the client's dirty table to 1 and
+ * then store the reference. To drop one, anywhere, store 0.
+ */
+#define SHMGC_HANDLE_SHIFT 6
+
+/* The device */
+
+#define SHMGC_FEATURE_YOUNG_CYCLES (1ULL << 0)
+
+struct shmgc_ioc_version {
+	__u32 abi; /* out: SHMGC_ABI_VERSION */
+	__u32 reserved;
+	__u64 features; /* out: SHMGC_FEATURE_* */
+	__u64 arena_base; /* out */
+	__u64 arena_size; /* out */
+};
+
+#define SHMGC_POLICY_EVICT (1U << 0) /* evict a client that holds up a full heap */
+#define SHMGC_POLICY_NO_YOUNG (1U << 1) /* make every cycle a full one */
+
+/**
+ * struct shmgc_config - a heap's settings; at creation 0 selects the default
+ * @max_size: limit on committed bytes, 1 MiB or more (1 GiB)
+ * @min_size: bytes that stay committed (none)
+ * @stall_size: bytes beyond @max_size for each stopped section (@max_size)
+ * @pause_goal_us: what young pauses should stay under (2000)
+ * @patience_ms: how long a running section may hold up a full heap (2000)
+ * @policy: SHMGC_POLICY_*
+ * @mode: read and write permission bits, as for a file (0600)
+ * @uid: the owner; 0 at creation, which selects the creator
+ * @gid: the group; likewise
+ */
+struct shmgc_config {
+	__u64 max_size;
+	__u64 min_size;
+	__u64 stall_size;
+	__u32 pause_goal_us;
+	__u32 patience_ms;
+	__u32 policy;
+	__u32 mode;
+	__u32 uid;
+	__u32 gid;
+};
+
+#define SHMGC_OPEN_CREATE (1U << 0)
+#define SHMGC_OPEN_EXCLUSIVE (1U << 1)
+#define SHMGC_OPEN_READ_ONLY (1U << 2)
+
+/*
+ * Opens by @id if that is set, else by @name. Creating with neither makes an
+ * unnamed heap. EADDRNOTAVAIL means that the arena has no room for the slice.
+ */
+struct shmgc_ioc_open {
+	__u32 flags;
+	__u32 reserved;
+	__u64 id;
+	char name[SHMGC_NAME_SIZE];
+	struct shmgc_config config;
+};
+
+/* Removes a name, given by @id if that is set. */
+struct shmgc_ioc_unlink {
+	__u64 id;
+	char name[SHMGC_NAME_SIZE];
+};
+
+/* Every namespace's heaps, and unnamed ones. Needs CAP_SYS_ADMIN on the host. */
+#define SHMGC_LIST_ALL (1U << 0)
+
+#define SHMGC_HEAP_WRITABLE (1U << 0) /* this descriptor is; never set by a listing */
+#define SHMGC_HEAP_LINKED (1U << 1) /* the name still leads to this heap */
+#define SHMGC_HEAP_FOREIGN (1U << 2) /* named in another IPC namespace */
+
+/*
+ * Describes a heap. SHMGC_IOC_HEAP_NEXT takes @id and @flags (SHMGC_LIST_*) and
+ * gives the heap with the next higher id, or ENOENT.
+ */
+struct shmgc_heap_info {
+	__u64 id;
+	__u32 flags; /* out: SHMGC_HEAP_* */
+	__u32 region_size;
+	__u64 base; /* objects lie in [base, base + span) */
+	__u64 span;
+	__u64 size_ceiling; /* the most that max_size can be raised to */
+	__u64 committed_bytes;
+	char name[SHMGC_NAME_SIZE];
+	struct shmgc_config config;
+};
+
+/* A heap descriptor */
+
+#define SHMGC_SET_MAX_SIZE (1U << 0)
+#define SHMGC_SET_MIN_SIZE (1U << 1)
+#define SHMGC_SET_STALL_SIZE (1U << 2)
+#define SHMGC_SET_PAUSE_GOAL (1U << 3)
+#define SHMGC_SET_PATIENCE (1U << 4)
+#define SHMGC_SET_POLICY (1U << 5)
+#define SHMGC_SET_MODE (1U << 6)
+#define SHMGC_SET_UID (1U << 7)
+#define SHMGC_SET_GID (1U << 8)
+
+/* ERANGE: max_size would be above size_ceiling or below what is in use. */
+struct shmgc_ioc_set {
+	__u32 mask; /* SHMGC_SET_*: the fields to take, literally */
+	__u32 reserved;
+	struct shmgc_config config;
+};
+
+struct shmgc_ioc_flags {
+	__u32 flags;
+	__u32 reserved;
+};
+
+#define SHMGC_DAMAGE_REFERENCE 1 /* @value, at @address, is not an object */
+#define SHMGC_DAMAGE_HEADER 2 /* @value, at @address, is not a possible header */
+#define SHMGC_DAMAGE_OVERLAP 3 /* the object at @address overlaps another */
+#define SHMGC_DAMAGE_CARD 4 /* @value was stored at @address without the barrier */
+#define SHMGC_DAMAGE_INTERNAL 5 /* the collector's tables disagree at @address */
+
+struct shmgc_damage {
+	__u32 cause; /* SHMGC_DAMAGE_*, or 0 for a sound heap */
+	__u32 reserved;
+	__u64 address; /* 0 if the place is a root or a handle, or is not known */
+	__u64 value;
+};
+
+/* Process and thread ids are in the caller's PID namespace, or 0. */
+struct shmgc_straggler {
+	__u64 client; /* 0 if there is none */
+	__u64 age_ns; /* since a cycle first waited for this section */
+	__s32 pid;
+	__s32 tid;
+	char comm[16];
+};
+
+struct shmgc_heap_stats {
+	__u64 max_size;
+	__u64 limit_bytes; /* max_size and the allowances for stopped sections */
+	__u64 committed_bytes;
+	__u64 used_bytes; /* regions that hold objects or buffers */
+	__u64 live_bytes; /* at the last full cycle, and what has survived since */
+	__u64 frozen_bytes; /* regions that the last cycle left to stragglers */
+	__u64 metadata_bytes;
+	__u64 nursery_bytes;
+	__u64 allocated_bytes; /* this and the rest of the group only ever rise */
+	__u64 reclaimed_bytes;
+	__u64 moved_bytes;
+	__u64 cycles;
+	__u64 young_cycles;
+	__u64 full_cycles;
+	__u64 moving_cycles;
+	__u64 frozen_cycles;
+	__u64 abandoned_stops;
+	__u64 evictions;
+	__u64 deaths_in_section; /* clients that ended with a section open */
+	__u64 deaths_in_pause; /* clients that ended while the heap was stopped */
+	__u64 pause_total_ns; /* pauses include the wait for threads */
+	__u64 pause_max_ns;
+	__u64 pause_last_ns;
+	__u64 clients;
+	__u64 threads;
+	__u64 roots;
+	__u64 types;
+	__u64 pins;
+	__u64 tickets;
+	__u64 messages; /* queued in channels */
+	struct shmgc_straggler straggler; /* the oldest */
+	struct shmgc_damage damage;
+};
+
+#define SHMGC_PAUSE_YOUNG 0
+#define SHMGC_PAUSE_FULL 1
+#define SHMGC_PAUSE_ABANDONED 2
+#define SHMGC_PAUSE_KINDS 3
+
+/* Bucket i counts pauses from SHMGC_PAUSE_FLOOR_US(i) up to the next floor. */
+#define SHMGC_PAUSE_BUCKETS 112
+#define SHMGC_PAUSE_FLOOR_US(i) ((i) < 4 ? (__u64)(i) : (4ULL + (i) % 4) << ((i) / 4 - 1))
+
+struct shmgc_ioc_pauses {
+	__u32 kind;
+	__u32 reserved;
+	__u64 counts; /* address of __u64[SHMGC_PAUSE_BUCKETS] */
+};
+
+#define SHMGC_COLLECT_YOUNG (1U << 0) /* a young cycle will do */
+#define SHMGC_COLLECT_VERIFY (1U << 1) /* verify the heap before and after */
+#define SHMGC_COLLECT_SHUFFLE (1U << 2) /* move all that can be moved */
+
+/* Waits for a cycle that starts after the call. After EINTR, pass the same struct again. */
+struct shmgc_ioc_collect {
+	__u32 flags;
+	__u32 reserved;
+	__u64 cookie; /* 0 at first */
+};
+
+#define SHMGC_TYPE_SIZE_MAX (1U << 20) /* of the fixed part, and of an element */
+#define SHMGC_TYPE_DESCRIPTION_MAX (1U << 16)
+
+/*
+ * A type. @refs is the address of a bitmap of __u64 words, with a bit for each
+ * 8 bytes of the fixed part, set where a reference lies; @element_refs is the
+ * same for one element of the trailing array. 0 means no references. Elements
+ * with references need both sizes to be multiples of 8.
+ *
+ * SHMGC_IOC_TYPE_DEFINE sets @id. If the name and version exist with another
+ * layout or description, it sets that type's @id and fails with EEXIST. A
+ * read-only descriptor can repeat a definition but not make one.
+ *
+ * SHMGC_IOC_TYPE_GET finds a type by @id or, if that is 0, by name and version.
+ * It fills in the rest, copies up to @description_size bytes to @description,
+ * and writes the bitmaps whose addresses are not 0. For those, @size and
+ * @element_size must already be right, from an earlier call.
+ */
+struct shmgc_ioc_type {
+	__u32 id;
+	__u32 version;
+	__u32 size;
+	__u32 element_size;
+	__u64 refs;
+	__u64 element_refs;
+	__u64 description;
+	__u32 description_size;
+	__u32 reserved;
+	char name[SHMGC_NAME_SIZE];
+};
+
+#define SHMGC_ROOTS_MAX 4096
+
+/*
+ * SHMGC_IOC_ROOT_OPEN takes @name and SHMGC_OPEN_CREATE or _EXCLUSIVE, and sets
+ * @index, which is good until the client closes it, however often it was
+ * opened. SHMGC_IOC_ROOT_UNLINK takes @name; the entry is cleared when nobody
+ * has it open. SHMGC_IOC_ROOT_NEXT gives the first named root from @index on.
+ */
+struct shmgc_ioc_root {
+	__u32 flags;
+	__u32 index;
+	char name[SHMGC_NAME_SIZE];
+};
+
+struct shmgc_ioc_index {
+	__u32 index;
+	__u32 reserved;
+};
+
+struct shmgc_ioc_id {
+	__u64 id;
+};
+
+#define SHMGC_CLIENT_READ_ONLY (1U << 0)
+#define SHMGC_CLIENT_UNBOUND (1U << 1) /* not mapped yet, as during a fork */
+#define SHMGC_CLIENT_STOPPED (1U << 2) /* cycles run around one of its sections */
+
+/* SHMGC_IOC_CLIENT_NEXT takes @id and gives the client with the next higher one. */
+struct shmgc_client_info {
+	__u64 id;
+	__u32 flags; /* SHMGC_CLIENT_* */
+	__s32 pid;
+	__u32 uid;
+	__u32 threads;
+	__u32 sections; /* open now */
+	__s32 oldest_tid;
+	__u64 oldest_ns; /* since the kernel first saw the oldest open section */
+	__u64 handles;
+	__u64 pins;
+	char comm[16];
+};
+
+#define SHMGC_HELD_HANDLE 1
+#define SHMGC_HELD_PIN 2
+#define SHMGC_HELD_TICKET 3
+#define SHMGC_HELD_MESSAGE 4
+
+struct shmgc_held {
+	__u64 ref;
+	__u64 client; /* 0 if no client owns it */
+	__u32 kind; /* SHMGC_HELD_* */
+	__u32 reserved;
+};
+
+/*
+ * Lists the references that are held outside the heap and its roots. They are
+ * addresses, so they are good only within the caller's section.
+ */
+struct shmgc_ioc_held {
+	__u64 entries; /* address of struct shmgc_held[capacity] */
+	__u32 capacity;
+	__u32 count; /* out: how many there are, which may be more */
+};
+
+/* Finds the object that contains @address, header included, or fails with ENOENT. */
+struct shmgc_ioc_locate {
+	__u64 address;
+	__u64 object; /* out: its payload */
+	__u64 header; /* out */
+};
+
+/* A client descriptor */
+
+#define SHMGC_ATTACH_READ_ONLY (1U << 0)
+#define SHMGC_ATTACH_CHECK (1U << 1)
+
+/*
+ * Where a client's two mappings go. Each is MAP_SHARED, whole, at the address
+ * given here, with that address less @data as its file offset. Neither is
+ * inherited by fork, and neither can be split or moved.
+ *
+ * The control mapping comes first. It binds the client to the address space,
+ * and unmapping it ends the client. A data mapping that is made without
+ * PROT_WRITE can never gain it.
+ */
+struct shmgc_client_layout {
+	__u64 id;
+	__u64 data; /* objects, cards, summary and roots */
+	__u64 data_size;
+	__u64 control; /* slots, dirty table and handles */
+	__u64 control_size;
+	__u64 roots; /* struct shmgc_root_entry[SHMGC_ROOTS_MAX] */
+	__u64 slots; /* struct shmgc_slot[max_slots] */
+	__u64 dirty;
+	__u64 handles;
+	__u32 max_slots;
+	__u32 max_handles;
+};
+
+/* May use the heap's last regions. The buffer is small; drop it afterwards. */
+#define SHMGC_ALLOC_RESERVE (1U << 0)
+
+/*
+ * Makes one zeroed object, inside a section. The slot may get a new buffer on
+ * the way. After EAGAIN, the slot's next SHMGC_IOC_SYNC waits for a cycle.
+ * EFBIG: the object is larger than the heap.
+ */
+struct shmgc_ioc_alloc {
+	__u32 slot;
+	__u32 flags;
+	__u64 header;
+	__u64 object; /* out: the payload */
+};
+
+#define SHMGC_SYNC_NOWAIT (1U << 0) /* EAGAIN instead of waiting */
+
+/* Tells the kernel that the slot is outside sections, and waits until it may enter one. */
+struct shmgc_ioc_sync {
+	__u32 slot;
+	__u32 flags;
+};
+
+/*
+ * Outside a section: sets @bytes aside for the slot's next section that needs
+ * a buffer, collecting first if need be. 0 gives them back.
+ */
+struct shmgc_ioc_reserve {
+	__u32 slot;
+	__u32 reserved;
+	__u64 bytes;
+};
+
+/* Grows the handle table to at least @count entries, and sets @count to its size. */
+struct shmgc_ioc_handles {
+	__u32 count;
+	__u32 reserved;
+};
+
+#define SHMGC_IOC_MAGIC 0xb9
+
+/* On the device */
+#define SHMGC_IOC_VERSION _IOR(SHMGC_IOC_MAGIC, 0x00, struct shmgc_ioc_version)
+#define SHMGC_IOC_OPEN _IOW(SHMGC_IOC_MAGIC, 0x01, struct shmgc_ioc_open)
+#define SHMGC_IOC_UNLINK _IOW(SHMGC_IOC_MAGIC, 0x02, struct shmgc_ioc_unlink)
+#define SHMGC_IOC_HEAP_NEXT _IOWR(SHMGC_IOC_MAGIC, 0x03, struct shmgc_heap_info)
+
+/* On a heap descriptor */
+#define SHMGC_IOC_INFO _IOR(SHMGC_IOC_MAGIC, 0x10, struct shmgc_heap_info)
+/* Another descriptor for the heap, with SHMGC_OPEN_READ_ONLY if asked. */
+#define SHMGC_IOC_REOPEN _IOW(SHMGC_IOC_MAGIC, 0x11, struct shmgc_ioc_flags)
+/* A client descriptor. Takes SHMGC_ATTACH_*. */
+#define SHMGC_IOC_ATTACH _IOW(SHMGC_IOC_MAGIC, 0x12, struct shmgc_ioc_flags)
+#define SHMGC_IOC_SET _IOW(SHMGC_IOC_MAGIC, 0x13, struct shmgc_ioc_set)
+#define SHMGC_IOC_STATS _IOR(SHMGC_IOC_MAGIC, 0x14, struct shmgc_heap_stats)
+#define SHMGC_IOC_PAUSES _IOW(SHMGC_IOC_MAGIC, 0x15, struct shmgc_ioc_pauses)
+#define SHMGC_IOC_COLLECT _IOWR(SHMGC_IOC_MAGIC, 0x16, struct shmgc_ioc_collect)
+#define SHMGC_IOC_TYPE_DEFINE _IOWR(SHMGC_IOC_MAGIC, 0x17, struct shmgc_ioc_type)
+#define SHMGC_IOC_TYPE_GET _IOWR(SHMGC_IOC_MAGIC, 0x18, struct shmgc_ioc_type)
+#define SHMGC_IOC_ROOT_NEXT _IOWR(SHMGC_IOC_MAGIC, 0x19, struct shmgc_ioc_root)
+#define SHMGC_IOC_ROOT_UNLINK _IOW(SHMGC_IOC_MAGIC, 0x1a, struct shmgc_ioc_root)
+#define SHMGC_IOC_CLIENT_NEXT _IOWR(SHMGC_IOC_MAGIC, 0x1b, struct shmgc_client_info)
+#define SHMGC_IOC_EVICT _IOW(SHMGC_IOC_MAGIC, 0x1c, struct shmgc_ioc_id)
+/* Evicts every client and empties the heap. Types and the names of roots stay. */
+#define SHMGC_IOC_RESET _IOW(SHMGC_IOC_MAGIC, 0x1d, struct shmgc_ioc_flags)
+#define SHMGC_IOC_HELD _IOWR(SHMGC_IOC_MAGIC, 0x1e, struct shmgc_ioc_held)
+#define SHMGC_IOC_LOCATE _IOWR(SHMGC_IOC_MAGIC, 0x1f, struct shmgc_ioc_locate)
+
+/* On a client descriptor. All but the first need the client to be bound to the caller. */
+#define SHMGC_IOC_LAYOUT _IOR(SHMGC_IOC_MAGIC, 0x30, struct shmgc_client_layout)
+/* Gives the calling thread a slot, and sets the index. */
+#define SHMGC_IOC_THREAD_ADD _IOR(SHMGC_IOC_MAGIC, 0x31, struct shmgc_ioc_index)
+#define SHMGC_IOC_THREAD_REMOVE _IOW(SHMGC_IOC_MAGIC, 0x32, struct shmgc_ioc_index)
+#define SHMGC_IOC_ALLOC _IOWR(SHMGC_IOC_MAGIC, 0x33, struct shmgc_ioc_alloc)
+#define SHMGC_IOC_SYNC _IOW(SHMGC_IOC_MAGIC, 0x34, struct shmgc_ioc_sync)
+#define SHMGC_IOC_RESERVE _IOW(SHMGC_IOC_MAGIC, 0x35, struct shmgc_ioc_reserve)
+#define SHMGC_IOC_HANDLES _IOWR(SHMGC_IOC_MAGIC, 0x36, struct shmgc_ioc_handles)
+/*
+ * An unbound client with copies of this one's handles, pins and open roots. The
+ * caller's slot is inert in it: never given out, and zero but for the barrier.
+ */
+#define SHMGC_IOC_CLONE _IOW(SHMGC_IOC_MAGIC, 0x37, struct shmgc_ioc_flags)
+/* Gives up write access. ETXTBSY while a writable data mapping exists. */
+#define SHMGC_IOC_RESTRICT _IOW(SHMGC_IOC_MAGIC, 0x38, struct shmgc_ioc_flags)
+#define SHMGC_IOC_ROOT_OPEN _IOWR(SHMGC_IOC_MAGIC, 0x39, struct shmgc_ioc_root)
+#define SHMGC_IOC_ROOT_CLOSE _IOW(SHMGC_IOC_MAGIC, 0x3a, struct shmgc_ioc_index)
+#define SHMGC_IOC_ROOT_WAKE _IOW(SHMGC_IOC_MAGIC, 0x3b, struct shmgc_ioc_index)
+/*
+ * A descriptor that is readable once an open root's version differs from the
+ * one last read from it, or from the one at the time of this call. read() gives
+ * the version as a __u64, or EAGAIN; it never blocks.
+ */
+#define SHMGC_IOC_ROOT_WATCH _IOW(SHMGC_IOC_MAGIC, 0x3c, struct shmgc_ioc_index)
+
+#endif /* _UAPI_LINUX_SHMGC_H */
