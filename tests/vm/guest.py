@@ -38,10 +38,14 @@ class Failure(Exception):
         self.status = status
 
 
+def image(kernel: Path) -> str:
+    return str(kernel / ("bzImage" if (kernel / "bzImage").exists() else "vmlinux"))
+
+
 def kvm_works(kernel: Path) -> bool:
     """Nested KVM can exist and still hang: see whether a kernel gets as far as wanting a root."""
     command = [*QEMU, *ACCELERATORS["kvm"], "-m", "512M", "-serial", "stdio", "-kernel",
-               str(kernel / "vmlinux"), "-append", " ".join(KERNEL_ARGUMENTS)]
+               image(kernel), "-append", " ".join(KERNEL_ARGUMENTS)]
     try:
         probe = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=8)
     except subprocess.TimeoutExpired:
@@ -89,7 +93,7 @@ class Guest:
         self.relayed = {"stdout": 0, "stderr": 0}
         command = [
             *QEMU, *ACCELERATORS[accel], "-smp", str(cpus), "-m", memory,
-            "-kernel", str(kernel / "vmlinux"), "-initrd", str(initramfs),
+            "-kernel", image(kernel), "-initrd", str(initramfs),
             "-append", " ".join(KERNEL_ARGUMENTS + append),
             "-chardev", "stdio,id=console,mux=on,signal=off", "-serial", "chardev:console",
             "-virtfs",
