@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: MIT
+#
+# libshmgc. A program links with $(LIBSHMGC_A) $(LIBSHMGC_LIBS), or depends on $(LIBSHMGC_SO)
+# and links with $(LIBSHMGC_LINK).
+
+version_part = $(shell sed -n 's/^.define SHMGC_VERSION_$(1) //p' userlib/include/shmgc/base.h)
+LIBSHMGC_MAJOR := $(call version_part,MAJOR)
+LIBSHMGC_VERSION := $(LIBSHMGC_MAJOR).$(call version_part,MINOR).$(call version_part,PATCH)
+
+LIBSHMGC_SOURCES := $(sort $(shell find userlib/src -name '*.c'))
+LIBSHMGC_OBJECTS := $(LIBSHMGC_SOURCES:%.c=$(BUILD)/obj/%.o)
+# The libraries that libshmgc itself needs.
+LIBSHMGC_LIBS := -pthread
+
+LIBSHMGC_A := $(BUILD)/libshmgc.a
+LIBSHMGC_SO := $(BUILD)/libshmgc.so
+LIBSHMGC_SONAME := libshmgc.so.$(LIBSHMGC_MAJOR)
+LIBSHMGC_RPATH := -Wl,-rpath,$(abspath $(BUILD))
+LIBSHMGC_LINK := -L$(BUILD) $(LIBSHMGC_RPATH) -lshmgc -pthread
+
+# userlib/include/linux is a link to uapi/.
+override CPPFLAGS += -Iuserlib/include
+
+all: $(LIBSHMGC_A) $(LIBSHMGC_SO) $(BUILD)/shmgc.pc
+
+$(LIBSHMGC_OBJECTS): override CFLAGS += -fPIC -fno-semantic-interposition -Wmissing-prototypes
+
+$(LIBSHMGC_A): $(LIBSHMGC_OBJECTS)
+	$(call say,AR)
+	$(Q)rm -f $@ && $(AR) qcs $@ $^
+
+# Never unloaded, since threads that exit later still run its destructor.
+$(BUILD)/$(LIBSHMGC_SONAME): $(LIBSHMGC_OBJECTS) userlib/libshmgc.map
+	$(call say,LD)
+	$(Q)$(CC) $(LDFLAGS) -shared -o $@ -Wl,-soname,$(LIBSHMGC_SONAME) \
+		-Wl,--version-script,userlib/libshmgc.map -Wl,-Bsymbolic-functions \
+		-Wl,-z,nodelete $(LIBSHMGC_OBJECTS) $(LIBSHMGC_LIBS)
+
+$(LIBSHMGC_SO): $(BUILD)/$(LIBSHMGC_SONAME)
+	$(Q)ln -sf $(<F) $@
+
+$(BUILD)/shmgc.pc: userlib/shmgc.pc.in userlib/build.mk userlib/include/shmgc/base.h
+	$(call say,GEN)
+	$(Q)sed -e '/^#/d' -e 's|@INCLUDEDIR@|$(abspath userlib/include)|' \
+		-e 's|@LIBDIR@|$(abspath $(BUILD))|' -e 's|@RPATH@|$(LIBSHMGC_RPATH)|' \
+		-e 's|@VERSION@|$(LIBSHMGC_VERSION)|' -e 's|@LIBS@|$(LIBSHMGC_LIBS)|' $< >$@

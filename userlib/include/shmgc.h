@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * libshmgc: one garbage-collected heap for several processes.
+ *
+ * Include this header only. Every call is thread-safe, and none is
+ * async-signal-safe. A call that fails returns -1, NULL or a handle of 0, sets
+ * errno and leaves a message for shmgc_error().
+ */
+#ifndef SHMGC_H
+#define SHMGC_H
+
+#include <shmgc/base.h>
+#include <shmgc/heap.h>
+#include <shmgc/section.h>
+#include <shmgc/type.h>
+#include <shmgc/object.h>
+#include <shmgc/root.h>
+#include <shmgc/handle.h>
+#include <shmgc/inspect.h>
+
+#endif /* SHMGC_H */

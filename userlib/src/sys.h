@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Every system call on a shmgc descriptor. The native rig replaces sys.c.
+ *
+ * Each returns what its namesake does, with errno, and retries nothing. Only
+ * shmgc__sys_poll() is a cancellation point.
+ */
+#ifndef SHMGC_SRC_SYS_H
+#define SHMGC_SRC_SYS_H
+
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+int shmgc__sys_open_device(void);
+int shmgc__sys_ioctl(int fd, unsigned long request, void *argument);
+void *shmgc__sys_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset);
+int shmgc__sys_munmap(void *address, size_t size);
+int shmgc__sys_close(int fd);
+/* Makes @to, which is open, a close-on-exec copy of @from. */
+int shmgc__sys_replace_fd(int from, int to);
+ssize_t shmgc__sys_read(int fd, void *buffer, size_t size);
+/* Waits for one of @events. Returns those that came, 0 at the deadline, or -1. */
+int shmgc__sys_poll(int fd, short events, uint64_t deadline);
+
+#endif /* SHMGC_SRC_SYS_H */
