@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A cache is a map with a bound in bytes and times to live. Use it through <shmgc/map.h>.
+ *
+ * An entry that has expired is absent to every call. An update that would pass the bound removes
+ * expired entries first and then those written longest ago, in the same atomic step, so the bound
+ * and the accounts hold whenever a process dies. Reading does not renew an entry.
+ *
+ * An entry is charged for its key, its bookkeeping and all of its value, shared with others or
+ * not. For a map, a snapshot or a program's object in the value, only that one object counts;
+ * struct shmgc_change can state a charge instead. Leave the heap room for garbage above the bound.
+ *
+ * Expiry times are in CLOCK_REALTIME, which is the same in every time namespace. Setting that
+ * clock shortens or lengthens the lives of existing entries.
+ */
+#ifndef SHMGC_CACHE_H
+#define SHMGC_CACHE_H
+
+#include <shmgc/map.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* @ttl_ns is the default time to live; 0 and SHMGC_FOREVER both mean no limit. */
+shmgc_value shmgc_cache_new(shmgc_thread *t, uint64_t max_bytes, uint64_t ttl_ns);
+
+/* As shmgc_map_open(). A cache that exists keeps its own bound and default. */
+shmgc_handle shmgc_cache_open(shmgc_heap *heap, const char *root, unsigned int flags,
+			      uint64_t max_bytes, uint64_t ttl_ns);
+
+/* As shmgc_map_put(), with a time to live: SHMGC_FOREVER for no limit, or 0 for the default. */
+int shmgc_cache_put(shmgc_thread *t, shmgc_value cache, struct shmgc_key key, shmgc_value value,
+		    uint64_t ttl_ns);
+
+struct shmgc_cache_entry {
+	uint64_t expires_ns; /* CLOCK_REALTIME, or SHMGC_FOREVER */
+	uint64_t charge; /* in bytes, key and bookkeeping included */
+};
+
+/* As shmgc_map_get(), and describes the entry. It takes a cache's snapshot too. */
+shmgc_value shmgc_cache_get(shmgc_thread *t, shmgc_value cache, struct shmgc_key key,
+			    struct shmgc_cache_entry *entry);
+
+/*
+ * Removes up to @limit expired entries and returns how many. Puts do this as they go, so it is
+ * only needed to get memory back from an idle cache. It works in a full heap.
+ */
+ssize_t shmgc_cache_purge(shmgc_thread *t, shmgc_value cache, size_t limit);
+
+/* Expired entries count until they are removed. Clearing the cache zeroes the last four. */
+struct shmgc_cache_stats {
+	uint64_t max_bytes;
+	uint64_t ttl_ns; /* or SHMGC_FOREVER */
+	uint64_t entries;
+	uint64_t bytes;
+	uint64_t evictions; /* entries removed, before their time, to keep the bound */
+	uint64_t expirations;
+};
+
+int shmgc_cache_stats(shmgc_thread *t, shmgc_value cache, struct shmgc_cache_stats *stats);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* SHMGC_CACHE_H */

@@ -1,0 +1,131 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A map is a mutable table from strings, bytes and integers to values, which any number of
+ * processes change at once. It is itself a value. Every update builds a new version of an
+ * immutable hash trie and publishes it with one compare-and-swap: there are no locks, an update
+ * is seen whole or not at all, and one that fails, or whose process dies, changes nothing.
+ *
+ * Every call here takes a cache (<shmgc/cache.h>) too, and those that only read take a snapshot
+ * and work in a read-only client. Errors are those of <shmgc/value.h>, and:
+ *
+ *   ENOENT     the key is absent
+ *   EEXIST     the key is present
+ *   ESTALE     the key does not have the expected value
+ *   EOVERFLOW  a counter would leave the range of 64 signed bits
+ *   E2BIG      a key is longer than SHMGC_KEY_MAX, or an entry is larger than its whole cache
+ *   EAGAIN     leave the section and start again
+ */
+#ifndef SHMGC_MAP_H
+#define SHMGC_MAP_H
+
+#include <shmgc/value.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SHMGC_KEY_MAX 65535 /* bytes in a map's key */
+
+/* Inside a section */
+
+shmgc_value shmgc_map_new(shmgc_thread *t);
+
+/* An independent map or cache with the same entries, in constant time. A snapshot is EINVAL. */
+shmgc_value shmgc_map_copy(shmgc_thread *t, shmgc_value map);
+
+shmgc_value shmgc_map_get(shmgc_thread *t, shmgc_value map, struct shmgc_key key);
+
+/* Takes constant time, plus in a cache the time to count what has expired but is still there. */
+ssize_t shmgc_map_count(shmgc_thread *t, shmgc_value map);
+
+int shmgc_map_put(shmgc_thread *t, shmgc_value map, struct shmgc_key key, shmgc_value value);
+
+/* Puts only if the key is absent. */
+int shmgc_map_add(shmgc_thread *t, shmgc_value map, struct shmgc_key key, shmgc_value value);
+
+/* Puts only if the key's value is shmgc_equal() to @expected. An absent key is ESTALE too. */
+int shmgc_map_cas(shmgc_thread *t, shmgc_value map, struct shmgc_key key, shmgc_value expected,
+		  shmgc_value value);
+
+/*
+ * Adds @delta to an integer, which counts as 0 if absent, and sets @sum unless that is NULL. In a
+ * cache, a counter that exists keeps its expiry time.
+ */
+int shmgc_map_incr(shmgc_thread *t, shmgc_value map, struct shmgc_key key, int64_t delta,
+		   int64_t *sum);
+
+/* These two work in a full heap. */
+int shmgc_map_delete(shmgc_thread *t, shmgc_value map, struct shmgc_key key);
+int shmgc_map_clear(shmgc_thread *t, shmgc_value map);
+
+enum shmgc_op {
+	SHMGC_OP_PUT,
+	SHMGC_OP_ADD, /* put, or EEXIST if the key is present */
+	SHMGC_OP_INCR,
+	SHMGC_OP_DELETE, /* an absent key is no error */
+	SHMGC_OP_CHECK, /* change nothing; with no @expected, EEXIST if the key is present */
+};
+
+/**
+ * struct shmgc_change - one step of an update; zero what is not used
+ * @op: what to do
+ * @key: to which key
+ * @value: the value to put; set to the sum by SHMGC_OP_INCR
+ * @expected: unless NULL, ESTALE if the key's value is not equal to this
+ * @delta: for SHMGC_OP_INCR
+ * @ttl_ns: in a cache, the time to live, or SHMGC_FOREVER; 0 is the cache's default
+ * @charge: in a cache, the bytes to charge for the value; 0 has it measured
+ * @previous: set to the key's value before this step, or NULL
+ * @error: set to errno in the step that failed, and to 0 in the others
+ */
+struct shmgc_change {
+	enum shmgc_op op;
+	struct shmgc_key key;
+	shmgc_value value;
+	shmgc_value expected;
+	int64_t delta;
+	uint64_t ttl_ns;
+	uint64_t charge;
+	shmgc_value previous;
+	int error;
+};
+
+/*
+ * Makes the changes in order, each seeing those before it, and publishes them as one. If any
+ * fails, none is made. An update that puts nothing works in a full heap. If another update gets in
+ * first the whole of this one is redone, so a long one can be held off by a stream of short ones.
+ */
+int shmgc_map_apply(shmgc_thread *t, shmgc_value map, struct shmgc_change *changes, size_t count);
+
+/* The entries as they are now, as an immutable value. It takes constant time and no memory. */
+shmgc_value shmgc_map_snapshot(shmgc_thread *t, shmgc_value map);
+
+/*
+ * Returns a snapshot's next value and sets @key, whose data lies in the heap, or returns NULL with
+ * ENOENT at the end. Start with *@cursor at 0. The order is arbitrary. A cursor is a plain number,
+ * so a loop can keep the snapshot in a handle and leave its section between any two calls.
+ */
+shmgc_value shmgc_map_next(shmgc_thread *t, shmgc_value snapshot, uint64_t *cursor,
+			   struct shmgc_key *key);
+
+/* Outside sections these wait for cycles and never fail with EAGAIN. */
+
+/*
+ * Returns a handle to the map in the named root, for the caller to drop, or 0. With SHMGC_CREATE
+ * an absent or empty root gets a new map, and processes that race all get the same one.
+ */
+shmgc_handle shmgc_map_open(shmgc_heap *heap, const char *root, unsigned int flags);
+
+/* Puts a copy of @data, as bytes. */
+int shmgc_map_write(shmgc_heap *heap, shmgc_handle map, struct shmgc_key key, const void *data,
+		    size_t size);
+
+/* Copies up to @size bytes of a string or bytes value, and returns its whole size. */
+ssize_t shmgc_map_read(shmgc_heap *heap, shmgc_handle map, struct shmgc_key key, void *buffer,
+		       size_t size);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* SHMGC_MAP_H */

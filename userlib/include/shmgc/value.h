@@ -1,0 +1,263 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Values: immutable data that every client of a heap reads the same way.
+ *
+ * A value is a reference, so it can be kept in a root, a handle or a reference field, and like any
+ * reference it is good until the section ends. NULL is not a value: it reports an error, and a
+ * call that is given NULL for a value fails and leaves errno and the message alone, so calls can
+ * be nested and checked once. Any object is a value, of kind SHMGC_KIND_OBJECT if it is no other.
+ *
+ * A call that fails returns NULL or -1 and sets errno:
+ *
+ *   EINVAL   a value of the wrong kind, or another bad argument
+ *   ENOENT   no such key, index or path
+ *   EILSEQ   a string is not UTF-8
+ *   ELOOP    nesting is deeper than SHMGC_DEPTH_MAX
+ *   EPROTO   the value is in a format version that this library cannot read
+ *
+ * Calls that make a value also fail as shmgc_new() does, with EAGAIN for one: leave the section
+ * and start again. Calls that only read never allocate, and work in a read-only client.
+ * To make a value of any size without minding sections, see <shmgc/builder.h>.
+ */
+#ifndef SHMGC_VALUE_H
+#define SHMGC_VALUE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/types.h>
+
+#include <shmgc.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SHMGC_DEPTH_MAX 1024 /* lists and dictionaries inside each other */
+#define SHMGC_DICT_MAX (1UL << 30) /* keys in one dictionary */
+#define SHMGC_RANK_MAX 64 /* dimensions of an array */
+
+typedef void *shmgc_value;
+
+/* These need no section and compare with ==. */
+#define SHMGC_NULL ((shmgc_value)0x45)
+#define SHMGC_FALSE ((shmgc_value)0x4d)
+#define SHMGC_TRUE ((shmgc_value)0x55)
+
+enum shmgc_kind {
+	SHMGC_KIND_ERROR, /* see errno */
+	SHMGC_KIND_NULL,
+	SHMGC_KIND_BOOL,
+	SHMGC_KIND_INT,
+	SHMGC_KIND_DOUBLE,
+	SHMGC_KIND_STRING,
+	SHMGC_KIND_BYTES,
+	SHMGC_KIND_LIST,
+	SHMGC_KIND_DICT,
+	SHMGC_KIND_ARRAY,
+	SHMGC_KIND_MAP,
+	SHMGC_KIND_CACHE,
+	SHMGC_KIND_SNAPSHOT, /* of a map or a cache */
+	SHMGC_KIND_OBJECT, /* of a program's own type */
+};
+
+enum shmgc_kind shmgc_kind_of(shmgc_thread *t, shmgc_value value);
+
+/* "null", "boolean", "integer" and so on. */
+const char *shmgc_kind_name(enum shmgc_kind kind);
+
+/*
+ * Returns 1 if the values are equal and 0 if not. Integers and doubles compare by their exact
+ * value, a NaN equals a NaN, and the order of a dictionary's keys does not count. Arrays need the
+ * same type, shape and bytes. Maps, caches, snapshots and objects equal only themselves.
+ */
+int shmgc_equal(shmgc_thread *t, shmgc_value a, shmgc_value b);
+
+/* The bytes of a string or bytes, the items of a list or dictionary, or an array's elements. */
+ssize_t shmgc_value_length(shmgc_thread *t, shmgc_value value);
+
+/* Scalars */
+
+static inline shmgc_value shmgc_bool(bool truth)
+{
+	return truth ? SHMGC_TRUE : SHMGC_FALSE;
+}
+
+shmgc_value shmgc_int(shmgc_thread *t, int64_t number);
+shmgc_value shmgc_double(shmgc_thread *t, double number);
+shmgc_value shmgc_string(shmgc_thread *t, const char *text);
+/* The text may contain NULs. */
+shmgc_value shmgc_string_n(shmgc_thread *t, const char *text, size_t size);
+shmgc_value shmgc_bytes(shmgc_thread *t, const void *data, size_t size);
+
+int shmgc_as_bool(shmgc_thread *t, shmgc_value value, bool *truth);
+int shmgc_as_int(shmgc_thread *t, shmgc_value value, int64_t *number);
+/* Takes an integer too, and rounds it. */
+int shmgc_as_double(shmgc_thread *t, shmgc_value value, double *number);
+
+/* A short string lives in the reference itself, and is unpacked into @local. */
+struct shmgc_text {
+	size_t size;
+	char local[8];
+};
+
+/*
+ * Returns the string, with a NUL after it, and sets @text->size. The result is good while the
+ * section and @text last.
+ */
+const char *shmgc_as_string(shmgc_thread *t, shmgc_value value, struct shmgc_text *text);
+
+/* The result is 8-byte aligned, and lies in @value, an object that can be pinned. */
+const void *shmgc_as_bytes(shmgc_thread *t, shmgc_value value, size_t *size);
+
+/* Keys */
+
+/*
+ * A key for a lookup, which needs no room in the heap. Dictionaries take strings and integers,
+ * and maps take bytes too. Keys of different kinds are different keys.
+ */
+struct shmgc_key {
+	enum shmgc_kind kind; /* SHMGC_KIND_STRING, _BYTES or _INT */
+	const void *data; /* of a string or bytes; need not end with a NUL */
+	size_t size;
+	int64_t number;
+};
+
+static inline struct shmgc_key shmgc_key_string_n(const char *text, size_t size)
+{
+	struct shmgc_key key = { SHMGC_KIND_STRING, text, size, 0 };
+
+	return key;
+}
+
+static inline struct shmgc_key shmgc_key_string(const char *text)
+{
+	return shmgc_key_string_n(text, strlen(text));
+}
+
+static inline struct shmgc_key shmgc_key_bytes(const void *data, size_t size)
+{
+	struct shmgc_key key = { SHMGC_KIND_BYTES, data, size, 0 };
+
+	return key;
+}
+
+static inline struct shmgc_key shmgc_key_int(int64_t number)
+{
+	struct shmgc_key key = { SHMGC_KIND_INT, NULL, 0, number };
+
+	return key;
+}
+
+/* Lists */
+
+shmgc_value shmgc_list(shmgc_thread *t, const shmgc_value *items, size_t count);
+shmgc_value shmgc_list_get(shmgc_thread *t, shmgc_value list, size_t index);
+
+/* A copy with one item replaced, in logarithmic time. */
+shmgc_value shmgc_list_with(shmgc_thread *t, shmgc_value list, size_t index, shmgc_value item);
+
+/*
+ * A copy with @removed items from @index on replaced by @count others. Apart from the new items,
+ * it takes logarithmic time at the end of the list or if the length stays, and otherwise time in
+ * proportion to the items that follow.
+ */
+shmgc_value shmgc_list_splice(shmgc_thread *t, shmgc_value list, size_t index, size_t removed,
+			      const shmgc_value *items, size_t count);
+
+/* Dictionaries, which keep their keys in order */
+
+/* @keys are strings and integers. A repeated key keeps its first place and its last value. */
+shmgc_value shmgc_dict(shmgc_thread *t, const shmgc_value *keys, const shmgc_value *values,
+		       size_t count);
+
+/* A dictionary that shares the keys of @model. @count must be the number of those. */
+shmgc_value shmgc_dict_like(shmgc_thread *t, shmgc_value model, const shmgc_value *values,
+			    size_t count);
+
+shmgc_value shmgc_dict_get(shmgc_thread *t, shmgc_value dict, struct shmgc_key key);
+
+/* Returns the value at position @index, and sets @key unless that is NULL. */
+shmgc_value shmgc_dict_at(shmgc_thread *t, shmgc_value dict, size_t index, shmgc_value *key);
+
+/*
+ * Changed copies. Replacing a value takes logarithmic time and shares the keys. Adding a key,
+ * which goes last, or removing one takes linear time: keep keys that come and go in a map.
+ */
+shmgc_value shmgc_dict_with(shmgc_thread *t, shmgc_value dict, struct shmgc_key key,
+			    shmgc_value value);
+shmgc_value shmgc_dict_without(shmgc_thread *t, shmgc_value dict, struct shmgc_key key);
+
+/* Typed arrays: row-major, in the machine's byte order */
+
+enum shmgc_dtype {
+	SHMGC_DTYPE_BOOL = 1, /* one byte */
+	SHMGC_DTYPE_INT8,
+	SHMGC_DTYPE_INT16,
+	SHMGC_DTYPE_INT32,
+	SHMGC_DTYPE_INT64,
+	SHMGC_DTYPE_UINT8,
+	SHMGC_DTYPE_UINT16,
+	SHMGC_DTYPE_UINT32,
+	SHMGC_DTYPE_UINT64,
+	SHMGC_DTYPE_FLOAT16,
+	SHMGC_DTYPE_FLOAT32,
+	SHMGC_DTYPE_FLOAT64,
+	SHMGC_DTYPE_COMPLEX64,
+	SHMGC_DTYPE_COMPLEX128,
+};
+
+/* An element's size and numpy's name for it, such as "float32"; 0 and NULL for no such type. */
+size_t shmgc_dtype_size(enum shmgc_dtype dtype);
+const char *shmgc_dtype_name(enum shmgc_dtype dtype);
+
+struct shmgc_array_info {
+	enum shmgc_dtype dtype;
+	unsigned int rank; /* 0 for a single element */
+	const uint64_t *shape;
+	const void *data; /* 8-byte aligned */
+	size_t size; /* of the data, in bytes */
+};
+
+/* Copies @data. EOVERFLOW if the shape is too large for any object. */
+shmgc_value shmgc_array(shmgc_thread *t, enum shmgc_dtype dtype, unsigned int rank,
+			const uint64_t *shape, const void *data);
+
+/* The shape and the data lie in @value, an object that can be pinned. */
+int shmgc_as_array(shmgc_thread *t, shmgc_value value, struct shmgc_array_info *info);
+
+/* Paths */
+
+/*
+ * Follows @count keys from @value through lists (integer keys from 0), dictionaries, maps, caches
+ * and snapshots. A step into anything else is ENOENT, and the message names the step.
+ */
+shmgc_value shmgc_path_get(shmgc_thread *t, shmgc_value value, const struct shmgc_key *path,
+			   size_t count);
+
+/*
+ * A copy of @value with @item at the end of the path, which shares all that is off the path. The
+ * path leads through lists and dictionaries only. Its last step may be a new key, or a list's
+ * length to append.
+ */
+shmgc_value shmgc_path_with(shmgc_thread *t, shmgc_value value, const struct shmgc_key *path,
+			    size_t count, shmgc_value item);
+shmgc_value shmgc_path_without(shmgc_thread *t, shmgc_value value, const struct shmgc_key *path,
+			       size_t count);
+
+/*
+ * The same with an RFC 6901 JSON pointer, such as "/images/0/file_name"; "" is @value itself, and
+ * "-" is the end of a list. A step that matches no string key is tried as a decimal integer, and
+ * in a map as bytes. A malformed pointer is EINVAL.
+ */
+shmgc_value shmgc_pointer_get(shmgc_thread *t, shmgc_value value, const char *pointer);
+shmgc_value shmgc_pointer_with(shmgc_thread *t, shmgc_value value, const char *pointer,
+			       shmgc_value item);
+shmgc_value shmgc_pointer_without(shmgc_thread *t, shmgc_value value, const char *pointer);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* SHMGC_VALUE_H */
