@@ -17,5 +17,10 @@
 #include <shmgc/root.h>
 #include <shmgc/handle.h>
 #include <shmgc/inspect.h>
+#include <shmgc/value.h>
+#include <shmgc/builder.h>
+#include <shmgc/json.h>
+#include <shmgc/map.h>
+#include <shmgc/cache.h>
 
 #endif /* SHMGC_H */

@@ -26,9 +26,7 @@
 
 #include <shmgc/value.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+SHMGC_BEGIN_DECLS
 
 typedef struct shmgc_builder shmgc_builder;
 
@@ -69,8 +67,6 @@ int shmgc_build_list(shmgc_builder *b);
 int shmgc_build_dict(shmgc_builder *b);
 int shmgc_build_end(shmgc_builder *b);
 
-#ifdef __cplusplus
-}
-#endif
+SHMGC_END_DECLS
 
 #endif /* SHMGC_BUILDER_H */

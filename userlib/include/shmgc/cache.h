@@ -18,9 +18,7 @@
 
 #include <shmgc/map.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+SHMGC_BEGIN_DECLS
 
 /* @ttl_ns is the default time to live; 0 and SHMGC_FOREVER both mean no limit. */
 shmgc_value shmgc_cache_new(shmgc_thread *t, uint64_t max_bytes, uint64_t ttl_ns);
@@ -60,8 +58,6 @@ struct shmgc_cache_stats {
 
 int shmgc_cache_stats(shmgc_thread *t, shmgc_value cache, struct shmgc_cache_stats *stats);
 
-#ifdef __cplusplus
-}
-#endif
+SHMGC_END_DECLS
 
 #endif /* SHMGC_CACHE_H */

@@ -11,9 +11,7 @@
 
 #include <shmgc/value.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+SHMGC_BEGIN_DECLS
 
 /* Where an import stopped. The error message has the same figures. */
 struct shmgc_json_position {
@@ -74,8 +72,6 @@ int shmgc_json_write_fd(shmgc_heap *heap, shmgc_handle handle, unsigned int flag
 /* Returns the text, NUL-terminated, for the caller to free(). */
 char *shmgc_json_format(shmgc_heap *heap, shmgc_handle handle, unsigned int flags);
 
-#ifdef __cplusplus
-}
-#endif
+SHMGC_END_DECLS
 
 #endif /* SHMGC_JSON_H */

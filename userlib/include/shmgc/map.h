@@ -20,9 +20,7 @@
 
 #include <shmgc/value.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+SHMGC_BEGIN_DECLS
 
 #define SHMGC_KEY_MAX 65535 /* bytes in a map's key */
 
@@ -124,8 +122,6 @@ int shmgc_map_write(shmgc_heap *heap, shmgc_handle map, struct shmgc_key key, co
 ssize_t shmgc_map_read(shmgc_heap *heap, shmgc_handle map, struct shmgc_key key, void *buffer,
 		       size_t size);
 
-#ifdef __cplusplus
-}
-#endif
+SHMGC_END_DECLS
 
 #endif /* SHMGC_MAP_H */

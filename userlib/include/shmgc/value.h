@@ -3,9 +3,10 @@
  * Values: immutable data that every client of a heap reads the same way.
  *
  * A value is a reference, so it can be kept in a root, a handle or a reference field, and like any
- * reference it is good until the section ends. NULL is not a value: it reports an error, and a
- * call that is given NULL for a value fails and leaves errno and the message alone, so calls can
- * be nested and checked once. Any object is a value, of kind SHMGC_KIND_OBJECT if it is no other.
+ * reference it is good until the section ends. Any object is a value, of kind SHMGC_VALUE_OBJECT
+ * if it is no other. NULL is not a value: it reports an error, and a call that is given NULL for a
+ * value fails and leaves errno and the message alone, so calls can be nested and checked once.
+ * Test a reference that may just be empty, such as a new root's, before passing it.
  *
  * A call that fails returns NULL or -1 and sets errno:
  *
@@ -22,17 +23,13 @@
 #ifndef SHMGC_VALUE_H
 #define SHMGC_VALUE_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <string.h>
 #include <sys/types.h>
 
-#include <shmgc.h>
+#include <shmgc/handle.h>
+#include <shmgc/heap.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+SHMGC_BEGIN_DECLS
 
 #define SHMGC_DEPTH_MAX 1024 /* lists and dictionaries inside each other */
 #define SHMGC_DICT_MAX (1UL << 30) /* keys in one dictionary */
@@ -45,27 +42,27 @@ typedef void *shmgc_value;
 #define SHMGC_FALSE ((shmgc_value)0x4d)
 #define SHMGC_TRUE ((shmgc_value)0x55)
 
-enum shmgc_kind {
-	SHMGC_KIND_ERROR, /* see errno */
-	SHMGC_KIND_NULL,
-	SHMGC_KIND_BOOL,
-	SHMGC_KIND_INT,
-	SHMGC_KIND_DOUBLE,
-	SHMGC_KIND_STRING,
-	SHMGC_KIND_BYTES,
-	SHMGC_KIND_LIST,
-	SHMGC_KIND_DICT,
-	SHMGC_KIND_ARRAY,
-	SHMGC_KIND_MAP,
-	SHMGC_KIND_CACHE,
-	SHMGC_KIND_SNAPSHOT, /* of a map or a cache */
-	SHMGC_KIND_OBJECT, /* of a program's own type */
+enum shmgc_value_kind {
+	SHMGC_VALUE_ERROR, /* see errno */
+	SHMGC_VALUE_NULL,
+	SHMGC_VALUE_BOOL,
+	SHMGC_VALUE_INT,
+	SHMGC_VALUE_DOUBLE,
+	SHMGC_VALUE_STRING,
+	SHMGC_VALUE_BYTES,
+	SHMGC_VALUE_LIST,
+	SHMGC_VALUE_DICT,
+	SHMGC_VALUE_ARRAY,
+	SHMGC_VALUE_MAP,
+	SHMGC_VALUE_CACHE,
+	SHMGC_VALUE_SNAPSHOT, /* of a map or a cache */
+	SHMGC_VALUE_OBJECT, /* of a program's own type */
 };
 
-enum shmgc_kind shmgc_kind_of(shmgc_thread *t, shmgc_value value);
+enum shmgc_value_kind shmgc_value_kind_of(shmgc_thread *t, shmgc_value value);
 
 /* "null", "boolean", "integer" and so on. */
-const char *shmgc_kind_name(enum shmgc_kind kind);
+const char *shmgc_value_kind_name(enum shmgc_value_kind kind);
 
 /*
  * Returns 1 if the values are equal and 0 if not. Integers and doubles compare by their exact
@@ -118,7 +115,7 @@ const void *shmgc_as_bytes(shmgc_thread *t, shmgc_value value, size_t *size);
  * and maps take bytes too. Keys of different kinds are different keys.
  */
 struct shmgc_key {
-	enum shmgc_kind kind; /* SHMGC_KIND_STRING, _BYTES or _INT */
+	enum shmgc_value_kind kind; /* SHMGC_VALUE_STRING, _BYTES or _INT */
 	const void *data; /* of a string or bytes; need not end with a NUL */
 	size_t size;
 	int64_t number;
@@ -126,7 +123,7 @@ struct shmgc_key {
 
 static inline struct shmgc_key shmgc_key_string_n(const char *text, size_t size)
 {
-	struct shmgc_key key = { SHMGC_KIND_STRING, text, size, 0 };
+	struct shmgc_key key = { SHMGC_VALUE_STRING, text, size, 0 };
 
 	return key;
 }
@@ -138,14 +135,14 @@ static inline struct shmgc_key shmgc_key_string(const char *text)
 
 static inline struct shmgc_key shmgc_key_bytes(const void *data, size_t size)
 {
-	struct shmgc_key key = { SHMGC_KIND_BYTES, data, size, 0 };
+	struct shmgc_key key = { SHMGC_VALUE_BYTES, data, size, 0 };
 
 	return key;
 }
 
 static inline struct shmgc_key shmgc_key_int(int64_t number)
 {
-	struct shmgc_key key = { SHMGC_KIND_INT, NULL, 0, number };
+	struct shmgc_key key = { SHMGC_VALUE_INT, NULL, 0, number };
 
 	return key;
 }
@@ -256,8 +253,6 @@ shmgc_value shmgc_pointer_with(shmgc_thread *t, shmgc_value value, const char *p
 			       shmgc_value item);
 shmgc_value shmgc_pointer_without(shmgc_thread *t, shmgc_value value, const char *pointer);
 
-#ifdef __cplusplus
-}
-#endif
+SHMGC_END_DECLS
 
 #endif /* SHMGC_VALUE_H */
