@@ -9,7 +9,8 @@ uint64_t shmgc_deadline_after(uint64_t nanoseconds)
 	uint64_t deadline;
 
 	clock_gettime(CLOCK_MONOTONIC, &now);
-	if (__builtin_add_overflow(now.tv_sec * 1000000000ULL + now.tv_nsec, nanoseconds, &deadline))
+	if (__builtin_add_overflow(now.tv_sec * 1000000000ULL + now.tv_nsec, nanoseconds,
+				   &deadline))
 		return SHMGC_FOREVER;
 	return deadline;
 }

@@ -34,7 +34,7 @@ enum shmgc__part_id {
 struct shmgc__part {
 	enum shmgc__part_id id;
 	size_t size;
-	/* Optional. Runs at the last close, before the heap is unmapped and @state is freed. */
+	/* Optional. Runs at the last close, with the list of heaps locked and the heap mapped. */
 	void (*close)(shmgc_heap *heap, void *state);
 	/* Optional. Runs in the child of a fork, with heap->lock held. */
 	void (*forked)(shmgc_heap *heap, void *state);
@@ -56,7 +56,9 @@ struct shmgc_heap {
 	int fd; /* the heap descriptor */
 	int client_fd; /* -1 if not attached */
 	int clone_fd; /* during a fork */
+	int clone_error; /* why there is no clone_fd */
 	int fork_error; /* why a child has no client */
+	bool has_stand_in; /* private memory lies where its control mapping would */
 	bool read_only;
 	bool checking;
 	uint64_t base, span;
@@ -70,6 +72,7 @@ struct shmgc_heap {
 	pthread_mutex_t lock;
 	struct shmgc_root *roots;
 	struct shmgc__type **types[(SHMGC_TYPE_MASK + 1) / SHMGC__TYPE_PAGE];
+	struct shmgc__type *newest_type;
 	const struct shmgc__part *parts[SHMGC__PARTS];
 	void *part_states[SHMGC__PARTS];
 
@@ -79,7 +82,8 @@ struct shmgc_heap {
 /* The words of a slot's user[]. All are 0 in the inert slot that a fork leaves. */
 enum {
 	SHMGC__USER_HEAP,
-	SHMGC__USER_ALLOC_FLAGS,
+	SHMGC__USER_RESERVE_DEPTH,
+	SHMGC__USER_RESERVE_USED,
 	SHMGC__USER_CHECK,
 };
 
@@ -92,6 +96,21 @@ static inline uint32_t shmgc__depth(const shmgc_thread *t)
 {
 	return t->state & SHMGC_DEPTH_MASK;
 }
+
+/* What the library keeps for a thread, from its first section or error until it exits. */
+struct shmgc__thread {
+	struct shmgc__registration *registrations;
+	unsigned int count;
+	bool exiting;
+	char message[1024];
+};
+
+/* thread.c */
+
+/* The calling thread's record, or NULL if there is none and none is made. Keeps errno. */
+struct shmgc__thread *shmgc__self(bool create);
+/* The calling thread's slot, or NULL if it has none yet. */
+shmgc_thread *shmgc__own_slot(const shmgc_heap *heap);
 
 /* error.c. All that fail return -1, with errno and the message set. */
 
@@ -107,7 +126,11 @@ int shmgc__fail_no_memory(void);
 /* Copies a name for an ioctl, or fails. @what is "heap", "root" and so on. */
 int shmgc__copy_name(char to[SHMGC_NAME_SIZE], const char *name, const char *what);
 
-/* heap.c */
+int shmgc__fail_null(const char *what);
+/* Fails unless @flags has only bits of @known. */
+int shmgc__need_flags(unsigned int flags, unsigned int known);
+
+/* device.c */
 
 /* An ioctl that is repeated after EINTR. Sets errno but no message. */
 int shmgc__ioctl(int fd, unsigned long request, void *argument);
@@ -115,6 +138,34 @@ int shmgc__ioctl(int fd, unsigned long request, void *argument);
 void shmgc__close_fd(int fd);
 /* A new descriptor of the device, whose ABI version has been checked. */
 int shmgc__open_device(void);
+/* Copies a struct to a caller that may know fewer or more of its fields. */
+void shmgc__copy_out(void *to, size_t to_size, const void *from, size_t from_size);
+/* Copies a caller's struct, which starts with its size and may be newer, or fails. */
+int shmgc__copy_in(void *to, size_t size, const void *from, const char *what);
+
+/* client.c */
+
+int shmgc__attach(shmgc_heap *heap);
+void shmgc__detach(shmgc_heap *heap);
+/* The steps of a fork for one heap, whose locks are held. */
+void shmgc__client_prepare_fork(shmgc_heap *heap);
+void shmgc__client_forked(shmgc_heap *heap);
+/* Fails unless @heap is attached. */
+int shmgc__need_client(shmgc_heap *heap);
+
+/* options.c */
+
+#define SHMGC__OPTION_RULES \
+	"max_size must be at least 1 MiB and min_size, and mode and policy may have only known bits"
+
+int shmgc__config_from(struct shmgc_config *config, const struct shmgc_options *options);
+
+/* heap.c */
+
+void shmgc__lock_heaps(void);
+void shmgc__unlock_heaps(void);
+/* The heap with this serial number, or NULL if it has been closed. */
+shmgc_heap *shmgc__heap_by_serial_locked(uint64_t serial);
 /* For shmgc__adopt(): an attachment that exists will do, whatever its rights. */
 #define SHMGC__ANY_RIGHTS (1U << 31)
 /* As shmgc_open_fd(), but takes @fd over, on failure too. */
@@ -123,8 +174,6 @@ shmgc_heap *shmgc__adopt(int fd, unsigned int flags);
 shmgc_heap *shmgc__find(uint64_t id);
 /* Counts one more open, for shmgc_close() to undo. */
 void shmgc__retain(shmgc_heap *heap);
-/* Fails unless @heap is attached. */
-int shmgc__need_client(shmgc_heap *heap);
 void *shmgc__part_create(shmgc_heap *heap, const struct shmgc__part *part);
 
 /* A part's state, zeroed at first use, or NULL with an error. Call it without heap->lock. */
@@ -164,8 +213,18 @@ int shmgc__retry(shmgc_heap *heap, int (*attempt)(shmgc_thread *t, void *context
 void shmgc__reserve_begin(shmgc_thread *t);
 void shmgc__reserve_end(shmgc_thread *t);
 
+/* root.c */
+
+void shmgc__roots_free(shmgc_heap *heap);
+
+/* type.c */
+
+void shmgc__types_free(shmgc_heap *heap);
+
 /* handle.c */
 
+int shmgc__handles_init(shmgc_heap *heap);
+void shmgc__handles_free(shmgc_heap *heap);
 /* A handle that holds NULL, for the kernel to fill. Needs no section. 0 on failure. */
 shmgc_handle shmgc__handle_new(shmgc_heap *heap);
 /* A live handle's index in the kernel's table, or -1 with ESTALE. Takes no lock. */

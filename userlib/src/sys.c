@@ -34,11 +34,6 @@ int shmgc__sys_close(int fd)
 	return syscall(SYS_close, fd);
 }
 
-int shmgc__sys_replace_fd(int from, int to)
-{
-	return dup3(from, to, O_CLOEXEC);
-}
-
 ssize_t shmgc__sys_read(int fd, void *buffer, size_t size)
 {
 	return syscall(SYS_read, fd, buffer, size);

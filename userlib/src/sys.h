@@ -17,8 +17,6 @@ int shmgc__sys_ioctl(int fd, unsigned long request, void *argument);
 void *shmgc__sys_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset);
 int shmgc__sys_munmap(void *address, size_t size);
 int shmgc__sys_close(int fd);
-/* Makes @to, which is open, a close-on-exec copy of @from. */
-int shmgc__sys_replace_fd(int from, int to);
 ssize_t shmgc__sys_read(int fd, void *buffer, size_t size);
 /* Waits for one of @events. Returns those that came, 0 at the deadline, or -1. */
 int shmgc__sys_poll(int fd, short events, uint64_t deadline);

@@ -42,8 +42,8 @@ struct shmgc_options {
 
 /* Makes options: &SHMGC_OPTIONS(.max_size = 1 << 30). C++ needs the fields in order. */
 #ifdef __cplusplus
-#define SHMGC_OPTIONS(...)                                \
-	(static_cast<const struct shmgc_options &>(       \
+#define SHMGC_OPTIONS(...)                          \
+	(static_cast<const struct shmgc_options &>( \
 		__extension__ shmgc_options{ .struct_size = sizeof(shmgc_options), __VA_ARGS__ }))
 #else
 #define SHMGC_OPTIONS(...) \

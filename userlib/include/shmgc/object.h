@@ -132,9 +132,9 @@ SHMGC_INLINE_ bool shmgc_cas_(shmgc_thread *t, void *slot, __u64 expected, uintp
 }
 
 /* Gives @value as a word, once the compiler has agreed that it could be assigned to *@slot. */
-#define SHMGC_WORD_FOR_(slot, value)                        \
-	((void)sizeof(char[sizeof(*(slot)) == 8 ? 1 : -1]), \
-	 0 ? (void)(*(slot) = (value)) : (void)0, (uintptr_t)(value))
+#define SHMGC_WORD_FOR_(slot, value)                                              \
+	((void)sizeof(char[sizeof(__typeof__(*(slot) = (value))) == 8 ? 1 : -1]), \
+	 (uintptr_t)(value))
 
 /*
  * Stores a reference in the field that @slot points to, with release order. In

@@ -91,7 +91,7 @@ typedef const struct shmgc_type_info *shmgc_type;
 #define SHMGC_ARRAY_TYPE(T, array, ...) SHMGC_NAMED_ARRAY_TYPE(#T, 0, T, array, __VA_ARGS__)
 #define SHMGC_NAMED_TYPE(name, version, T, ...) \
 	SHMGC_SPEC_(name, NULL, version, sizeof(T), 0, T, __VA_ARGS__)
-#define SHMGC_NAMED_ARRAY_TYPE(name, version, T, array, ...)                                    \
+#define SHMGC_NAMED_ARRAY_TYPE(name, version, T, array, ...)                                  \
 	SHMGC_SPEC_(name, #array, version, offsetof(T, array), sizeof(((T *)0)->array[0]), T, \
 		    __VA_ARGS__)
 

@@ -1,0 +1,294 @@
+// SPDX-License-Identifier: MIT
+/* Roots and their watches. */
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "internal.h"
+
+struct shmgc_root {
+	struct shmgc_root_entry *entry;
+	shmgc_heap *heap;
+	uint32_t index;
+	/* Guarded by heap->lock. */
+	unsigned long opens;
+	struct shmgc_root *next;
+};
+
+struct shmgc_watch {
+	shmgc_root *root;
+	int fd;
+};
+
+static void close_index(shmgc_heap *heap, uint32_t index)
+{
+	struct shmgc_ioc_index request = { .index = index };
+
+	if (heap->client_fd >= 0)
+		shmgc__ioctl(heap->client_fd, SHMGC_IOC_ROOT_CLOSE, &request);
+}
+
+static shmgc_root *open_locked(shmgc_heap *heap, struct shmgc_ioc_root *request)
+{
+	shmgc_root *root = heap->roots;
+
+	if (shmgc__ioctl(heap->client_fd, SHMGC_IOC_ROOT_OPEN, request)) {
+		shmgc__fail_errno(heap, "open root \"%s\"", request->name);
+		return NULL;
+	}
+	while (root && root->index != request->index)
+		root = root->next;
+	if (!root) {
+		root = calloc(1, sizeof(*root));
+		if (!root) {
+			close_index(heap, request->index);
+			shmgc__fail_no_memory();
+			return NULL;
+		}
+		root->entry = (struct shmgc_root_entry *)heap->layout.roots + request->index;
+		root->heap = heap;
+		root->index = request->index;
+		root->next = heap->roots;
+		heap->roots = root;
+	}
+	root->opens++;
+	return root;
+}
+
+shmgc_root *shmgc_root_open(shmgc_heap *heap, const char *name, unsigned int flags)
+{
+	struct shmgc_ioc_root request = { .flags = flags };
+	shmgc_root *root;
+
+	if (shmgc__need_client(heap) || shmgc__need_flags(flags, SHMGC_CREATE | SHMGC_EXCLUSIVE) ||
+	    shmgc__copy_name(request.name, name, "root"))
+		return NULL;
+	pthread_mutex_lock(&heap->lock);
+	root = open_locked(heap, &request);
+	pthread_mutex_unlock(&heap->lock);
+	return root;
+}
+
+void shmgc_root_close(shmgc_root *root)
+{
+	int saved = errno;
+	shmgc_heap *heap;
+
+	if (!root)
+		return;
+	heap = root->heap;
+	pthread_mutex_lock(&heap->lock);
+	if (!--root->opens) {
+		shmgc_root **link = &heap->roots;
+
+		while (*link != root)
+			link = &(*link)->next;
+		*link = root->next;
+		close_index(heap, root->index);
+		free(root);
+	}
+	pthread_mutex_unlock(&heap->lock);
+	errno = saved;
+}
+
+void shmgc__roots_free(shmgc_heap *heap)
+{
+	while (heap->roots) {
+		shmgc_root *root = heap->roots;
+
+		heap->roots = root->next;
+		free(root);
+	}
+}
+
+int shmgc_root_unlink(shmgc_heap *heap, const char *name)
+{
+	struct shmgc_ioc_root request = {};
+
+	if (!heap)
+		return shmgc__fail_null("heap");
+	if (shmgc__copy_name(request.name, name, "root"))
+		return -1;
+	if (shmgc__ioctl(heap->fd, SHMGC_IOC_ROOT_UNLINK, &request))
+		return shmgc__fail_errno(heap, "unlink root \"%s\"", name);
+	return 0;
+}
+
+int shmgc_root_next(shmgc_heap *heap, uint32_t *cursor, char name[SHMGC_NAME_SIZE])
+{
+	struct shmgc_ioc_root request = { .index = *cursor };
+
+	if (!heap)
+		return shmgc__fail_null("heap");
+	if (*cursor >= SHMGC_ROOTS_MAX)
+		return 0;
+	if (shmgc__ioctl(heap->fd, SHMGC_IOC_ROOT_NEXT, &request))
+		return errno == ENOENT ? 0 : shmgc__fail_errno(heap, "list roots");
+	*cursor = request.index + 1;
+	memcpy(name, request.name, SHMGC_NAME_SIZE);
+	return 1;
+}
+
+static inline bool usable(const shmgc_thread *t, const shmgc_root *root, uint32_t refused)
+{
+	return likely(root) && likely(root->heap == shmgc__heap_of(t)) &&
+	       likely(!(__atomic_load_n(&t->status, __ATOMIC_RELAXED) & refused));
+}
+
+static SHMGC_COLD_ __attribute__((__noinline__)) void *fail_unusable(shmgc_thread *t,
+								     const shmgc_root *root,
+								     const char *what)
+{
+	if (!root)
+		shmgc__fail_null("root");
+	else if (shmgc__heap_of(t) && root->heap != shmgc__heap_of(t))
+		shmgc__fail(EINVAL, "cannot %s of heap %lu in a section of heap %lu", what,
+			    root->heap->id, shmgc__heap_of(t)->id);
+	else
+		shmgc__fail_status(t, what);
+	return NULL;
+}
+
+void *shmgc_root_get(shmgc_thread *t, const shmgc_root *root)
+{
+	if (!usable(t, root, SHMGC_STATUS_EVICTED))
+		return fail_unusable(t, root, "read a root");
+	return (void *)__atomic_load_n(&root->entry->ref, __ATOMIC_ACQUIRE);
+}
+
+static void announce(shmgc_root *root)
+{
+	struct shmgc_ioc_index request = { .index = root->index };
+
+	__atomic_fetch_add(&root->entry->version, 1, __ATOMIC_SEQ_CST);
+	/* This fails only after eviction, when the kernel wakes the watchers itself. */
+	if (__atomic_load_n(&root->entry->watchers, __ATOMIC_SEQ_CST))
+		shmgc__ioctl(root->heap->client_fd, SHMGC_IOC_ROOT_WAKE, &request);
+}
+
+/* Stores @ref, if @expected is NULL or points to what the root holds. */
+static int publish(shmgc_thread *t, shmgc_root *root, __u64 *expected, const void *ref)
+{
+	bool changed = true;
+
+	if (!usable(t, root, ~0U)) {
+		fail_unusable(t, root, "change a root");
+		return -1;
+	}
+	__atomic_store_n(&t->publishing, root->index + 1, __ATOMIC_RELAXED);
+	if (expected)
+		changed = __atomic_compare_exchange_n(&root->entry->ref, expected, (uintptr_t)ref,
+						      false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+	else
+		__atomic_store_n(&root->entry->ref, (uintptr_t)ref, __ATOMIC_RELEASE);
+	if (changed)
+		announce(root);
+	__atomic_store_n(&t->publishing, 0, __ATOMIC_RELEASE);
+	return changed;
+}
+
+int shmgc_root_set(shmgc_thread *t, shmgc_root *root, const void *ref)
+{
+	return publish(t, root, NULL, ref) < 0 ? -1 : 0;
+}
+
+int shmgc_root_cas(shmgc_thread *t, shmgc_root *root, const void *expected, const void *ref)
+{
+	return publish(t, root, &(__u64){ (uintptr_t)expected }, ref);
+}
+
+uint64_t shmgc_root_version(const shmgc_root *root)
+{
+	shmgc_thread *t;
+
+	if (!root) {
+		shmgc__fail_null("root");
+		return 0;
+	}
+	/* Only a slot can tell that the table would fault. */
+	t = shmgc_thread_lookup_(root->heap);
+	if (!t || shmgc__need_reader(t, "read a root's version"))
+		return 0;
+	return __atomic_load_n(&root->entry->version, __ATOMIC_ACQUIRE);
+}
+
+shmgc_watch *shmgc_watch_open(shmgc_root *root)
+{
+	struct shmgc_ioc_index request = {};
+	shmgc_watch *watch;
+
+	if (root ? shmgc__need_client(root->heap) : shmgc__fail_null("root"))
+		return NULL;
+	watch = malloc(sizeof(*watch));
+	if (!watch) {
+		shmgc__fail_no_memory();
+		return NULL;
+	}
+	request.index = root->index;
+	watch->root = root;
+	watch->fd = shmgc__ioctl(root->heap->client_fd, SHMGC_IOC_ROOT_WATCH, &request);
+	if (watch->fd < 0) {
+		shmgc__fail_errno(root->heap, "watch a root");
+		free(watch);
+		return NULL;
+	}
+	shmgc__retain(root->heap);
+	pthread_mutex_lock(&root->heap->lock);
+	root->opens++;
+	pthread_mutex_unlock(&root->heap->lock);
+	return watch;
+}
+
+void shmgc_watch_close(shmgc_watch *watch)
+{
+	shmgc_heap *heap;
+
+	if (!watch)
+		return;
+	heap = watch->root->heap;
+	shmgc__close_fd(watch->fd);
+	shmgc_root_close(watch->root);
+	shmgc_close(heap);
+	free(watch);
+}
+
+int shmgc_watch_fd(const shmgc_watch *watch)
+{
+	return watch ? watch->fd : shmgc__fail_null("watch");
+}
+
+int shmgc_watch_read(shmgc_watch *watch, uint64_t *version)
+{
+	uint64_t unwanted;
+
+	if (!watch)
+		return shmgc__fail_null("watch");
+	if (shmgc__sys_read(watch->fd, version ?: &unwanted, sizeof(*version)) >= 0)
+		return 0;
+	if (errno == EAGAIN)
+		return shmgc__fail(EAGAIN, "the root has not changed");
+	return shmgc__fail_errno(watch->root->heap, "read a watch");
+}
+
+int shmgc_watch_wait(shmgc_watch *watch, uint64_t deadline, uint64_t *version)
+{
+	if (!watch)
+		return shmgc__fail_null("watch");
+	if (shmgc__need_no_section(watch->root->heap, "wait for a root to change"))
+		return -1;
+	for (;;) {
+		int events = shmgc__sys_poll(watch->fd, POLLIN, deadline);
+
+		if (!events)
+			return shmgc__fail(ETIMEDOUT,
+					   "the root did not change before the deadline");
+		if (events < 0 && errno != EINTR)
+			return shmgc__fail_errno(watch->root->heap, "wait for a root to change");
+		if (events < 0)
+			continue;
+		if (!shmgc_watch_read(watch, version))
+			return 0;
+		if (errno != EAGAIN || !(events & POLLIN))
+			return -1;
+	}
+}

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Finding the calling thread's slot.
+ *
+ * A thread knows a heap by its serial number, never by its address. So closing
+ * a heap or forking need not visit other threads: their entries just stop matching.
+ */
+#include <stdlib.h>
+
+#include "internal.h"
+
+struct shmgc__registration {
+	uint64_t serial;
+	shmgc_thread *slot;
+};
+
+static __thread __attribute__((__tls_model__("initial-exec"))) struct {
+	struct shmgc__registration last;
+	struct shmgc__thread *self;
+} local;
+
+static pthread_once_t key_once = PTHREAD_ONCE_INIT;
+static pthread_key_t exit_key;
+static bool have_key;
+
+static void unregister_locked(const struct shmgc__registration *registration)
+{
+	shmgc_heap *heap = shmgc__heap_by_serial_locked(registration->serial);
+	shmgc_thread *t = registration->slot;
+	struct shmgc_ioc_index request = {};
+
+	if (!heap)
+		return;
+	request.index = t - (shmgc_thread *)heap->layout.slots;
+	__atomic_store_n(&t->state, t->state & ~SHMGC_DEPTH_MASK, __ATOMIC_RELEASE);
+	shmgc__ioctl(heap->client_fd, SHMGC_IOC_THREAD_REMOVE, &request);
+}
+
+static void forget_thread(void *value)
+{
+	struct shmgc__thread *self = value;
+
+	/* Wait a round, since the program's own destructors may still leave a section. */
+	if (!self->exiting) {
+		self->exiting = true;
+		if (!pthread_setspecific(exit_key, self))
+			return;
+	}
+	if (self->count) {
+		shmgc__lock_heaps();
+		for (unsigned int i = 0; i < self->count; i++)
+			unregister_locked(&self->registrations[i]);
+		shmgc__unlock_heaps();
+	}
+	local.last.serial = 0;
+	local.self = NULL;
+	free(self->registrations);
+	free(self);
+}
+
+static void create_key(void)
+{
+	have_key = !pthread_key_create(&exit_key, forget_thread);
+}
+
+struct shmgc__thread *shmgc__self(bool create)
+{
+	struct shmgc__thread *self = local.self;
+	int saved = errno;
+
+	if (self || !create)
+		return self;
+	pthread_once(&key_once, create_key);
+	self = calloc(1, sizeof(*self));
+	if (self && have_key && !pthread_setspecific(exit_key, self))
+		local.self = self;
+	else
+		free(self);
+	errno = saved;
+	return local.self;
+}
+
+shmgc_thread *shmgc__own_slot(const shmgc_heap *heap)
+{
+	struct shmgc__thread *self = local.self;
+
+	for (unsigned int i = 0; self && i < self->count; i++) {
+		if (self->registrations[i].serial == heap->serial)
+			return self->registrations[i].slot;
+	}
+	return NULL;
+}
+
+/* Drops the entries of closed heaps, and makes room for one more. */
+static int make_room(struct shmgc__thread *self)
+{
+	struct shmgc__registration *entries = self->registrations;
+	unsigned int kept = 0;
+
+	if (self->count) {
+		shmgc__lock_heaps();
+		for (unsigned int i = 0; i < self->count; i++) {
+			if (shmgc__heap_by_serial_locked(entries[i].serial))
+				entries[kept++] = entries[i];
+		}
+		shmgc__unlock_heaps();
+	}
+	self->count = kept;
+	entries = reallocarray(entries, kept + 1, sizeof(*entries));
+	if (!entries)
+		return -1;
+	self->registrations = entries;
+	return 0;
+}
+
+static shmgc_thread *register_thread(shmgc_heap *heap)
+{
+	struct shmgc__thread *self = shmgc__self(true);
+	struct shmgc_ioc_index request = {};
+	shmgc_thread *t;
+
+	if (shmgc__need_client(heap))
+		return NULL;
+	if (!self || make_room(self)) {
+		shmgc__fail_no_memory();
+		return NULL;
+	}
+	if (shmgc__ioctl(heap->client_fd, SHMGC_IOC_THREAD_ADD, &request)) {
+		shmgc__fail_errno(heap, "register a thread, of at most %u", heap->layout.max_slots);
+		return NULL;
+	}
+	t = (shmgc_thread *)heap->layout.slots + request.index;
+	t->user[SHMGC__USER_HEAP] = (uintptr_t)heap;
+	self->registrations[self->count++] = (struct shmgc__registration){ heap->serial, t };
+	return t;
+}
+
+static __attribute__((__noinline__)) shmgc_thread *look_further(shmgc_heap *heap)
+{
+	shmgc_thread *t = heap ? shmgc__own_slot(heap) : NULL;
+
+	if (!t)
+		t = register_thread(heap);
+	if (t)
+		local.last = (struct shmgc__registration){ heap->serial, t };
+	return t;
+}
+
+shmgc_thread *shmgc_thread_lookup_(shmgc_heap *heap)
+{
+	if (likely(heap && heap->serial == local.last.serial))
+		return local.last.slot;
+	return look_further(heap);
+}
