@@ -10,7 +10,7 @@ LIBSHMGC_VERSION := $(LIBSHMGC_MAJOR).$(call version_part,MINOR).$(call version_
 LIBSHMGC_SOURCES := $(sort $(shell find userlib/src -name '*.c'))
 LIBSHMGC_OBJECTS := $(LIBSHMGC_SOURCES:%.c=$(BUILD)/obj/%.o)
 # The libraries that libshmgc itself needs.
-LIBSHMGC_LIBS := -pthread
+LIBSHMGC_LIBS := -pthread -lyajl
 
 LIBSHMGC_A := $(BUILD)/libshmgc.a
 LIBSHMGC_SO := $(BUILD)/libshmgc.so

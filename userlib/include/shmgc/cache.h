@@ -40,9 +40,12 @@ struct shmgc_cache_entry {
 shmgc_value shmgc_cache_get(shmgc_thread *t, shmgc_value cache, struct shmgc_key key,
 			    struct shmgc_cache_entry *entry);
 
+#define SHMGC_PURGE_MAX 64
+
 /*
- * Removes up to @limit expired entries and returns how many. Puts do this as they go, so it is
- * only needed to get memory back from an idle cache. It works in a full heap.
+ * Removes up to @limit expired entries, but at most SHMGC_PURGE_MAX, and returns how many. Puts do
+ * this as they go, so it is only needed to get memory back from an idle cache. It works in a full
+ * heap.
  */
 ssize_t shmgc_cache_purge(shmgc_thread *t, shmgc_value cache, size_t limit);
 
