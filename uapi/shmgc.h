@@ -495,6 +495,29 @@ struct shmgc_ioc_handles {
 	__u32 reserved;
 };
 
+#define SHMGC_CHECK_ALONE (1U << 0) /* the client was the only writer */
+
+/* Bit i of @words is set if the word at @address + 8 * i has changed. */
+struct shmgc_check_entry {
+	__u64 address;
+	__u64 words;
+	__u32 flags; /* SHMGC_CHECK_* */
+	__u32 reserved;
+};
+
+/*
+ * With SHMGC_ATTACH_CHECK, a fault on an object from outside a section is a
+ * SIGSEGV unless the client has it pinned, and pages are copied at their first
+ * fault, up to a limit. This unmaps the objects, and lists up to @count cards
+ * that differ from their copies and cannot be another client's proper stores.
+ * Copies are dropped as they are compared. Call it until @count comes back 0.
+ */
+struct shmgc_ioc_check {
+	__u64 entries; /* address of struct shmgc_check_entry[count] */
+	__u32 count; /* in and out */
+	__u32 reserved;
+};
+
 #define SHMGC_IOC_MAGIC 0xb9
 
 /* On the device */
@@ -549,5 +572,8 @@ struct shmgc_ioc_handles {
  * the version as a __u64, or EAGAIN; it never blocks.
  */
 #define SHMGC_IOC_ROOT_WATCH _IOW(SHMGC_IOC_MAGIC, 0x3c, struct shmgc_ioc_index)
+
+/* On a client descriptor that was attached with SHMGC_ATTACH_CHECK */
+#define SHMGC_IOC_CHECK _IOWR(SHMGC_IOC_MAGIC, 0x60, struct shmgc_ioc_check)
 
 #endif /* _UAPI_LINUX_SHMGC_H */

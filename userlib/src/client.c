@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "internal.h"
+#include "check.h"
 
 /* Copies the line of /proc/self/maps for the first mapping in a range. */
 static bool find_mapping(uint64_t start, uint64_t size, char *line, int line_size)
@@ -84,6 +84,10 @@ int shmgc__attach(shmgc_heap *heap)
 {
 	struct shmgc_ioc_flags request = { .flags = heap->read_only ? SHMGC_ATTACH_READ_ONLY : 0 };
 
+	if (shmgc__check_init(heap))
+		return -1;
+	if (heap->checking)
+		request.flags |= SHMGC_ATTACH_CHECK;
 	heap->client_fd = shmgc__ioctl(heap->fd, SHMGC_IOC_ATTACH, &request);
 	if (heap->client_fd < 0)
 		return shmgc__fail_errno(heap, "attach to heap %lu", heap->id);

@@ -15,6 +15,14 @@ const char *shmgc_error(void)
 	return self && self->message[0] ? self->message : "no message was recorded";
 }
 
+void shmgc__make_printable(char *text)
+{
+	for (; *text; text++) {
+		if ((unsigned char)*text < ' ' || *text == 0x7f)
+			*text = '?';
+	}
+}
+
 int shmgc__fail(int error, const char *format, ...)
 {
 	struct shmgc__thread *self = shmgc__self(true);
@@ -25,11 +33,7 @@ int shmgc__fail(int error, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
-	/* Names come from other processes, and messages go to terminals and logs. */
-	for (char *c = message; *c; c++) {
-		if ((unsigned char)*c < ' ' || *c == 0x7f)
-			*c = '?';
-	}
+	shmgc__make_printable(message);
 	if (self)
 		strcpy(self->message, message);
 	errno = error;

@@ -6,7 +6,7 @@
  */
 #include <sys/mman.h>
 
-#include "internal.h"
+#include "check.h"
 
 #define FIRST_CAPACITY 512
 
@@ -90,8 +90,11 @@ static bool is_live(const shmgc_heap *heap, shmgc_handle handle)
 
 static int fail_stale(shmgc_heap *heap, shmgc_handle handle)
 {
-	return shmgc__fail(ESTALE, "stale handle %#lx: it was dropped, or is not one of heap %lu",
-			   handle, heap->id);
+	shmgc__fail(ESTALE, "stale handle: %#lx was dropped, or is not one of heap %lu", handle,
+		    heap->id);
+	if (heap->checking)
+		shmgc__misuse("%s", shmgc_error());
+	return -1;
 }
 
 static void fill(shmgc_heap *heap, uint32_t index, const void *ref)
@@ -128,6 +131,7 @@ shmgc_handle shmgc_hold(shmgc_thread *t, const void *ref)
 
 	if (shmgc__need_reader(t, "make a handle"))
 		return 0;
+	shmgc__check_ref(t, ref, "a handle");
 	handle = shmgc__handle_new(heap);
 	if (handle)
 		fill(heap, handle, ref);
@@ -140,6 +144,7 @@ void *shmgc_handle_get(shmgc_thread *t, shmgc_handle handle)
 
 	if (shmgc__need_reader(t, "read a handle") || !handle)
 		return NULL;
+	shmgc__check_ref(t, NULL, "a handle");
 	if (likely(is_live(heap, handle))) {
 		__u64 ref = __atomic_load_n(entry_of(heap, handle), __ATOMIC_ACQUIRE);
 
@@ -158,6 +163,7 @@ int shmgc_handle_set(shmgc_thread *t, shmgc_handle handle, const void *ref)
 
 	if (shmgc__need_reader(t, "set a handle"))
 		return -1;
+	shmgc__check_ref(t, ref, "a handle");
 	pthread_mutex_lock(&heap->handles.lock);
 	live = is_live(heap, handle);
 	if (live)

@@ -70,6 +70,11 @@ static void watch_forks(void)
 	fork_setup_error = pthread_atfork(prepare_fork, resume_parent, start_child);
 }
 
+shmgc_heap *shmgc__heaps_locked(void)
+{
+	return heaps;
+}
+
 shmgc_heap *shmgc__heap_by_serial_locked(uint64_t serial)
 {
 	shmgc_heap *heap = heaps;

@@ -84,7 +84,7 @@ enum {
 	SHMGC__USER_HEAP,
 	SHMGC__USER_RESERVE_DEPTH,
 	SHMGC__USER_RESERVE_USED,
-	SHMGC__USER_CHECK,
+	SHMGC__USER_HIDDEN_DEPTH, /* see check.c */
 };
 
 static inline shmgc_heap *shmgc__heap_of(const shmgc_thread *t)
@@ -94,7 +94,7 @@ static inline shmgc_heap *shmgc__heap_of(const shmgc_thread *t)
 
 static inline uint32_t shmgc__depth(const shmgc_thread *t)
 {
-	return t->state & SHMGC_DEPTH_MASK;
+	return (t->state & SHMGC_DEPTH_MASK) - t->user[SHMGC__USER_HIDDEN_DEPTH];
 }
 
 /* What the library keeps for a thread, from its first section or error until it exits. */
@@ -126,6 +126,8 @@ int shmgc__fail_no_memory(void);
 /* Copies a name for an ioctl, or fails. @what is "heap", "root" and so on. */
 int shmgc__copy_name(char to[SHMGC_NAME_SIZE], const char *name, const char *what);
 
+/* Replaces control characters: names come from other processes, and messages go to terminals. */
+void shmgc__make_printable(char *text);
 int shmgc__fail_null(const char *what);
 /* Fails unless @flags has only bits of @known. */
 int shmgc__need_flags(unsigned int flags, unsigned int known);
@@ -164,6 +166,7 @@ int shmgc__config_from(struct shmgc_config *config, const struct shmgc_options *
 
 void shmgc__lock_heaps(void);
 void shmgc__unlock_heaps(void);
+shmgc_heap *shmgc__heaps_locked(void);
 /* The heap with this serial number, or NULL if it has been closed. */
 shmgc_heap *shmgc__heap_by_serial_locked(uint64_t serial);
 /* For shmgc__adopt(): an attachment that exists will do, whatever its rights. */

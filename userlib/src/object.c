@@ -2,6 +2,7 @@
 /* The slow path of allocation, and copying. */
 #include <string.h>
 
+#include "check.h"
 #include "type.h"
 
 static int check_request(shmgc_thread *t, shmgc_type type, size_t length)
@@ -12,6 +13,7 @@ static int check_request(shmgc_thread *t, shmgc_type type, size_t length)
 		return shmgc__fail_null("type");
 	if (shmgc__need_writer(t, "allocate"))
 		return -1;
+	shmgc__check_ref(t, NULL, "an allocation");
 	name = shmgc__type_of(type)->name;
 	if (shmgc__type_of(type)->heap->id != shmgc__heap_of(t)->id)
 		return shmgc__fail(EINVAL, "type \"%s\" is another heap's; define it for this one",
@@ -62,13 +64,6 @@ void shmgc__reserve_end(shmgc_thread *t)
 	t->user[SHMGC__USER_RESERVE_USED] = false;
 	/* Ordinary allocation must not use up the buffer. */
 	t->end = t->cur;
-}
-
-void shmgc_barrier_slow(shmgc_thread *t, const void *slot, uintptr_t value)
-{
-	(void)t;
-	(void)slot;
-	(void)value;
 }
 
 /*

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "internal.h"
+#include "check.h"
 
 struct shmgc_root {
 	struct shmgc_root_entry *entry;
@@ -153,6 +153,7 @@ void *shmgc_root_get(shmgc_thread *t, const shmgc_root *root)
 {
 	if (!usable(t, root, SHMGC_STATUS_EVICTED))
 		return fail_unusable(t, root, "read a root");
+	shmgc__check_ref(t, NULL, "a root");
 	return (void *)__atomic_load_n(&root->entry->ref, __ATOMIC_ACQUIRE);
 }
 
@@ -175,6 +176,7 @@ static int publish(shmgc_thread *t, shmgc_root *root, __u64 *expected, const voi
 		fail_unusable(t, root, "change a root");
 		return -1;
 	}
+	shmgc__check_ref(t, ref, "a root");
 	__atomic_store_n(&t->publishing, root->index + 1, __ATOMIC_RELAXED);
 	if (expected)
 		changed = __atomic_compare_exchange_n(&root->entry->ref, expected, (uintptr_t)ref,

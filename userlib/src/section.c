@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The slow paths of sections, and the calls that wait for a cycle. */
-#include "internal.h"
+#include "check.h"
 
 static int fail_inert(void)
 {
@@ -44,17 +44,26 @@ shmgc_thread *shmgc_enter_slow(shmgc_thread *t, unsigned int sync_flags)
 		}
 		__atomic_exchange_n(&t->state, outside + SHMGC_DEPTH_MASK + 2, __ATOMIC_SEQ_CST);
 	}
+	if (shmgc__heap_of(t)->checking)
+		shmgc__check_enter(t);
 	return t;
 }
 
 void shmgc_leave_slow(shmgc_thread *t)
 {
+	shmgc_heap *heap = shmgc__heap_of(t);
 	int saved = errno;
 
-	if (shmgc__depth(t) || !shmgc__heap_of(t))
+	if (!heap)
+		return;
+	if (heap->checking)
+		shmgc__check_leave(t);
+	if (shmgc__depth(t))
 		return;
 	if (shmgc_should_leave(t))
 		sync_slot(t, SHMGC_SYNC_NOWAIT);
+	if (heap->checking)
+		shmgc__check_left(heap);
 	errno = saved;
 }
 

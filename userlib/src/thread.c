@@ -7,7 +7,7 @@
  */
 #include <stdlib.h>
 
-#include "internal.h"
+#include "check.h"
 
 struct shmgc__registration {
 	uint64_t serial;
@@ -31,6 +31,8 @@ static void unregister_locked(const struct shmgc__registration *registration)
 
 	if (!heap)
 		return;
+	if (heap->checking)
+		shmgc__check_thread_exit(t);
 	request.index = t - (shmgc_thread *)heap->layout.slots;
 	__atomic_store_n(&t->state, t->state & ~SHMGC_DEPTH_MASK, __ATOMIC_RELEASE);
 	shmgc__ioctl(heap->client_fd, SHMGC_IOC_THREAD_REMOVE, &request);
