@@ -12,7 +12,7 @@
 #include "utf8.h"
 
 #define ESCAPE_SIZE 6 /* of \uXXXX */
-#define LITERAL_MAX 5 /* of "false" */
+#define WORD_MAX 32 /* far beyond any literal, so the parser will refuse it */
 
 static size_t refuse(struct json_guard *guard, int error, const char *problem)
 {
@@ -75,7 +75,7 @@ static bool continues_token(unsigned char c, size_t run)
 {
 	if ((c >= '0' && c <= '9') || c == '-' || c == '+' || c == '.' || c == 'e' || c == 'E')
 		return true;
-	return c >= 'a' && c <= 'z' && run < LITERAL_MAX;
+	return c >= 'a' && c <= 'z' && run < WORD_MAX;
 }
 
 void shmgc__json_guard(struct json_guard *guard, const unsigned char *text, size_t size, bool last)

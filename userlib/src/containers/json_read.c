@@ -2,7 +2,6 @@
 /* JSON in: the text passes the guard, then yajl in runs of whole tokens, and then a builder. */
 #include <inttypes.h>
 #include <setjmp.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -27,6 +26,7 @@ struct import {
 	struct shmgc_json_position position;
 	struct json_guard guard;
 	size_t accepted; /* the end of the last token in @text that reached the builder */
+	bool separated; /* by a comma or a colon since then, which have no callback */
 	bool any_token;
 };
 
@@ -56,6 +56,7 @@ static int accept_token(struct import *in, int result)
 	if (result)
 		return false;
 	in->accepted = yajl_get_bytes_consumed(in->parser);
+	in->separated = false;
 	in->any_token = true;
 	return true;
 }
@@ -158,13 +159,10 @@ static void advance(struct import *in, size_t size)
 
 static int fail_at(struct import *in, size_t offset, int error, const char *problem)
 {
-	char copy[512];
-
-	snprintf(copy, sizeof(copy), "%.*s", (int)strcspn(problem, "\n"), problem);
 	advance(in, offset);
 	return shmgc__fail(error,
 			   "JSON at line %" PRIu64 ", column %" PRIu64 " (byte %" PRIu64 "): %s",
-			   in->position.line, in->position.column, in->position.offset, copy);
+			   in->position.line, in->position.column, in->position.offset, problem);
 }
 
 static size_t skip_space(const struct import *in, size_t at)
@@ -174,30 +172,31 @@ static size_t skip_space(const struct import *in, size_t at)
 	return at;
 }
 
-/*
- * yajl's own offset is somewhere near the token at fault. That is the first after the last good
- * one, unless this is a separator, which has no callback, and the parser got beyond it.
- */
-static size_t bad_token(const struct import *in)
+/* Steps to the first token after the last good one, and past a separator that belongs there. */
+static size_t next_token(struct import *in, size_t end)
 {
-	size_t at = skip_space(in, in->accepted);
 	const struct container *c = innermost(in->builder);
-	char separator = c && c->count % c->lanes ? ':' : ',';
+	size_t at = skip_space(in, in->accepted);
 
-	if (at < in->size && in->text[at] == separator && c && c->count &&
-	    yajl_get_bytes_consumed(in->parser) > at)
-		at = skip_space(in, at + 1);
-	return at;
+	if (in->separated || at >= end || !c || !c->count ||
+	    in->text[at] != (c->count % c->lanes ? ':' : ','))
+		return at;
+	in->separated = true;
+	return skip_space(in, at + 1);
 }
 
-static int fail_parse(struct import *in)
+/* yajl's own offsets are only near the fault, and its messages speak of its insides. */
+static const char *expectation(const struct import *in)
 {
-	unsigned char *message = yajl_get_error(in->parser, false, NULL, 0);
-	const char *problem = strstr((char *)message, ": ");
+	const struct container *c = innermost(in->builder);
 
-	fail_at(in, bad_token(in), EBADMSG, problem ? problem + 2 : (char *)message);
-	yajl_free_error(in->parser, message);
-	return -1;
+	if (!c)
+		return in->any_token ? "more text follows the document" : "expected a value";
+	if (c->count % c->lanes)
+		return in->separated ? "expected a value" : "expected ':'";
+	if (c->count && !in->separated)
+		return c->lanes == 1 ? "expected ',' or ']'" : "expected ',' or '}'";
+	return c->lanes == 1 ? "expected a value" : "expected a key in double quotes";
 }
 
 static int fail_build(struct import *in)
@@ -213,13 +212,17 @@ static int parse_some(struct import *in, bool last)
 {
 	struct json_guard *guard = &in->guard;
 	yajl_status status;
+	size_t next;
 
 	shmgc__json_guard(guard, in->text, in->size, last);
 	in->accepted = 0;
 	status = yajl_parse(in->parser, in->text, guard->whole);
 	shmgc__builder_pause(in->builder);
+	if (status == yajl_status_client_canceled)
+		return fail_build(in);
+	next = next_token(in, guard->whole);
 	if (status != yajl_status_ok)
-		return status == yajl_status_error ? fail_parse(in) : fail_build(in);
+		return fail_at(in, next, EBADMSG, expectation(in));
 	if (guard->error)
 		return fail_at(in, guard->scanned, guard->error, guard->problem);
 	advance(in, guard->whole);
