@@ -88,7 +88,7 @@ void shmgc__json_guard(struct json_guard *guard, const unsigned char *text, size
 		size_t length = 1;
 
 		if (c == '"') {
-			whole = at + in_string;
+			whole = in_string ? at + 1 : whole;
 			in_string = !in_string;
 		} else if (in_string) {
 			if (c < ' ' || c == '\\' || c >= 0x80) {
