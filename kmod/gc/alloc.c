@@ -1,0 +1,209 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Lending allocation buffers. */
+#include "space.h"
+
+#define FIRST_BUFFER_WORDS (SZ_16K / SHMGC_WORD_SIZE)
+
+/* Spare regions that one request looks at. */
+#define SPARE_TRIES 1024
+
+struct request {
+	struct shmgc_mutator_thread *thread;
+	u32 flags;
+	u32 words;
+	struct shmgc_region *region;
+	u32 start;
+	u32 end;
+};
+
+/* Buffers double while a thread keeps asking, but all threads together stay inside the nursery. */
+static u32 buffer_words(struct shmgc_gc *gc, const struct request *request)
+{
+	struct shmgc_appetite *appetite = &request->thread->appetite;
+	u32 threads = max3(gc->pace.allocators, gc->pace.were_allocators, 1U);
+	u64 share = gc->pace.trigger / SHMGC_WORD_SIZE / (2 * threads);
+
+	if (request->flags & SHMGC_ALLOC_RESERVE)
+		return 0;
+	if (appetite->reserved)
+		return gc->region_words;
+
+	appetite->buffer_words = clamp_t(u32, 2 * appetite->buffer_words, FIRST_BUFFER_WORDS,
+					 gc->region_words);
+	return min_t(u64, appetite->buffer_words, share);
+}
+
+static bool has_room(const struct shmgc_gc *gc, const struct shmgc_region *region, u32 words)
+{
+	return region && gc->region_words - region->top >= words;
+}
+
+/* Old regions that are passed over are offered again by the next full cycle. */
+static struct shmgc_region *reopen_spare(struct shmgc_gc *gc, u32 words)
+{
+	struct shmgc_region *region;
+	int tries;
+
+	for (tries = 0; tries < SPARE_TRIES && !list_empty(&gc->space.spare); tries++) {
+		region = list_first_entry(&gc->space.spare, struct shmgc_region, spare);
+		list_del_init(&region->spare);
+		if (has_room(gc, region, words) && !shmgc_region_frozen(gc, region)) {
+			shmgc_space_reopen(gc, region);
+			return region;
+		}
+	}
+	return NULL;
+}
+
+/* -ENOENT: there is room, but no free region has memory. */
+static int choose_region(struct shmgc_gc *gc, struct request *request)
+{
+	struct shmgc_space *space = &gc->space;
+	long room = shmgc_space_room(gc, request->thread, request->flags);
+	bool own = request->thread->appetite.reserved && request->thread->appetite.credit;
+
+	/* Promises do not come into this: they are of whole regions. */
+	if (room + space->promised - request->thread->appetite.credit < 0)
+		return -ENOSPC;
+
+	request->region = space->current_region;
+	if (!own && has_room(gc, request->region, request->words))
+		return 0;
+
+	if (room > 0) {
+		request->region = shmgc_space_take(gc);
+		if (request->region)
+			shmgc_credit_spend(gc, request->thread, 1, 0);
+	} else {
+		request->region = reopen_spare(gc, request->words);
+	}
+	if (!request->region)
+		return room > 0 ? -ENOENT : -ENOSPC;
+	if (!own)
+		space->current_region = request->region;
+	return 0;
+}
+
+static int cut_buffer(struct shmgc_gc *gc, struct request *request)
+{
+	u32 granule = shmgc_granule(gc);
+	struct shmgc_region *region;
+	int err;
+
+	err = shmgc_credit_admit(gc, request->thread) ?: choose_region(gc, request);
+	if (err)
+		return err;
+
+	region = request->region;
+	request->start = region->top;
+	request->end = region->top + max(request->words, buffer_words(gc, request));
+	request->end = min(round_up(request->end, granule), gc->region_words);
+	if (request->start != region->floor)
+		region->buffers |= BIT_ULL(request->start / granule);
+	region->top = request->end;
+
+	/* A walk stops here until the rest has been cleared. */
+	WRITE_ONCE(region->mem[request->start], 0);
+	WRITE_ONCE(gc->stop.zeroing, gc->stop.zeroing + 1);
+	shmgc_credit_spend(gc, request->thread, 0,
+			   (request->end - request->start) * SHMGC_WORD_SIZE);
+	return 0;
+}
+
+/* Clears the buffer on the CPU that will use it, without the lock. No cycle starts meanwhile. */
+static u64 lend_buffer(struct shmgc_gc *gc, const struct request *request, u64 header)
+{
+	struct shmgc_slot *slot = request->thread->slot;
+	struct shmgc_region *region = request->region;
+
+	if (!region->fresh)
+		memset64(region->mem + request->start + 1, 0, request->end - request->start - 1);
+
+	mutex_lock(&gc->lock);
+	WRITE_ONCE(region->mem[request->start], header);
+	if (!READ_ONCE(request->thread->mutator->gone)) {
+		WRITE_ONCE(slot->cur, shmgc_address_of(region, request->start + request->words));
+		WRITE_ONCE(slot->end, shmgc_address_of(region, request->end));
+	}
+	WRITE_ONCE(gc->stop.zeroing, gc->stop.zeroing - 1);
+	if (!gc->stop.zeroing && READ_ONCE(request->thread->mutator->gone))
+		wake_up_all(&gc->wait);
+	mutex_unlock(&gc->lock);
+	return shmgc_address_of(region, request->start + 1);
+}
+
+/* Makes sure that a region is free, in the place of one that a large object has left, if any. */
+static int grow(struct shmgc_gc *gc)
+{
+	bool needed, trade;
+	long limit;
+	int err = 0;
+
+	if (mutex_lock_killable(&gc->grow_lock))
+		return -EINTR;
+
+	mutex_lock(&gc->lock);
+	needed = list_empty(&gc->space.free[0]);
+	trade = !list_empty(&gc->space.free[1]);
+	limit = shmgc_space_limit(gc);
+	mutex_unlock(&gc->lock);
+
+	if (needed) {
+		shmgc_commit_trim(gc, min(gc->space.committed - trade, limit - 1));
+		if (gc->space.committed < limit)
+			err = shmgc_commit_small(gc);
+	}
+	mutex_unlock(&gc->grow_lock);
+	return err;
+}
+
+static int alloc_small(struct shmgc_gc *gc, struct request *request, u64 header, u64 *object)
+{
+	int err;
+
+	/* Another turn means that another thread has used the region, so the heap fills up. */
+	do {
+		err = shmgc_gate_enter(gc);
+		if (err)
+			return err;
+		err = cut_buffer(gc, request);
+		shmgc_gate_leave(gc);
+		if (!err) {
+			*object = lend_buffer(gc, request, header);
+			return 0;
+		}
+		if (err == -ENOENT)
+			err = grow(gc);
+	} while (!err);
+	return err;
+}
+
+/* Makes an object for the calling thread. Objects of over half a region get whole regions. */
+int shmgc_gc_alloc(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread, u64 header, u32 flags,
+		   u64 *object)
+{
+	struct request request = { .thread = thread, .flags = flags };
+	u64 words;
+	int err;
+
+	mutex_lock(&gc->lock);
+	words = shmgc_object_words(gc, header);
+	mutex_unlock(&gc->lock);
+	if (!words ||
+	    header != SHMGC_HEADER(header & SHMGC_TYPE_MASK, header >> SHMGC_LENGTH_SHIFT))
+		return -EINVAL;
+
+	if (words > gc->region_words / 2) {
+		err = shmgc_large_alloc(gc, thread, header, flags, object);
+	} else {
+		request.words = words;
+		err = alloc_small(gc, &request, header, object);
+	}
+
+	if (err == -ENOSPC || err == -ENOMEM || err == -EDQUOT) {
+		mutex_lock(&gc->lock);
+		err = shmgc_credit_refuse(gc, thread, words * SHMGC_WORD_SIZE, err);
+		mutex_unlock(&gc->lock);
+	}
+	return err;
+}

@@ -1,0 +1,513 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Marking. Only the holder of a worker's turf sets bits in that worker's
+ * regions, so no bit needs an atomic operation. References into other regions
+ * travel in batches.
+ *
+ * Reaching an object sets its start bit; scanning it sets its live bits. An
+ * object that the stack has no room for is found again by the difference.
+ *
+ * A chain that crosses between owners would pay for a message at every hop. So a
+ * worker that has nothing left but a few references for an idle worker takes
+ * that one's turf too, and follows them until they branch out.
+ */
+#include "cycle.h"
+#include "scan.h"
+
+/* The most references, or objects on the stack, that count as a chain. */
+#define CHAIN_WIDTH 4
+
+/* What the inner loops need, in a form that can stay in registers. */
+struct marker {
+	struct shmgc_worker *worker;
+	struct shmgc_gc *gc;
+	struct shmgc_table regions;
+	struct shmgc_table roles;
+	u64 span_words;
+	u64 held;
+	u64 ignored;
+	struct shmgc_grey *top;
+	struct shmgc_grey *limit;
+};
+
+static __always_inline struct marker marker_open(struct shmgc_worker *worker)
+{
+	struct shmgc_gc *gc = worker->gc;
+	struct marker marker = {
+		.worker = worker,
+		.gc = gc,
+		.regions = gc->regions,
+		.roles = gc->roles,
+		.span_words = gc->span / SHMGC_WORD_SIZE,
+		.held = worker->marking.held,
+		.ignored = BIT_ULL(SHMGC_ROLE_FROZEN),
+		.top = worker->stack + worker->marking.depth,
+		.limit = worker->stack + SHMGC_STACK_SIZE,
+	};
+
+	/* The two tables have one geometry; this lets the compiler know. */
+	marker.roles.shift = marker.regions.shift;
+	if (!shmgc_cycle_full(gc->cycle))
+		marker.ignored |= BIT_ULL(SHMGC_ROLE_NONE);
+	return marker;
+}
+
+static __always_inline void marker_close(struct marker *marker)
+{
+	marker->worker->marking.depth = marker->top - marker->worker->stack;
+}
+
+static noinline void bad_reference(struct shmgc_worker *worker, u64 ref, u64 place)
+{
+	shmgc_cycle_fail(worker->gc->cycle, SHMGC_DAMAGE_REFERENCE, place, ref);
+}
+
+static noinline void pass_on(struct shmgc_worker *worker, unsigned int role, u64 ref, u64 place)
+{
+	struct shmgc_batch *batch;
+
+	if (role == SHMGC_ROLE_NONE)
+		return bad_reference(worker, ref, place);
+
+	batch = &worker->batches[role - 1];
+	batch->refs[batch->count++] = ref;
+	worker->marking.pending |= BIT_ULL(role - 1);
+	worker->marking.crowded |= batch->count >= SHMGC_BATCH_REFS;
+}
+
+/* Opens a region to marking when it is first reached. Returns whether @word is inside it. */
+static noinline bool reach(struct shmgc_worker *worker, struct shmgc_region *region, u32 word)
+{
+	if (region->bound || (region->head && region->head != region))
+		return false;
+	if (shmgc_cycle_full(worker->gc->cycle))
+		shmgc_space_clear_marks(worker->gc, region);
+	region->bound = region->head ? 1 : region->top;
+	return word < region->bound;
+}
+
+static noinline void overflow(struct shmgc_worker *worker, struct shmgc_region *region, u32 word)
+{
+	u16 block = word / SHMGC_BLOCK_WORDS;
+
+	if (region->queued) {
+		region->grey_first = min(region->grey_first, block);
+		region->grey_last = max(region->grey_last, block);
+		return;
+	}
+	region->queued = true;
+	region->grey_first = block;
+	region->grey_last = block;
+	shmgc_queue_push(&worker->marking.rescan, region);
+}
+
+/* @place is where @ref was found, if that is in the heap. */
+static __always_inline void visit(struct marker *marker, u64 ref, u64 place)
+{
+	u64 address = ref - SHMGC_HEADER_SIZE, bit;
+	struct shmgc_region *region;
+	struct shmgc_block *block;
+	unsigned int role;
+	u32 word;
+
+	if (!shmgc_is_pointer(ref))
+		return;
+	/* The rotation turns an unaligned offset into a huge one. */
+	if (unlikely(ror64(address - marker->regions.first, SHMGC_WORD_SHIFT) >=
+		     marker->span_words))
+		return bad_reference(marker->worker, ref, place);
+
+	role = shmgc_table_at(&marker->roles, u8, address);
+	if (!(marker->held >> role & 1)) {
+		if (!(marker->ignored >> role & 1))
+			pass_on(marker->worker, role, ref, place);
+		return;
+	}
+
+	region = shmgc_table_at(&marker->regions, struct shmgc_region *, address);
+	word = (address - region->address) >> SHMGC_WORD_SHIFT;
+	if (unlikely(word >= region->bound) && !reach(marker->worker, region, word))
+		return bad_reference(marker->worker, ref, place);
+
+	block = shmgc_block_of(region, word);
+	bit = shmgc_bit_of(word);
+	if (block->starts & bit)
+		return;
+	if (unlikely(block->live & bit))
+		return bad_reference(marker->worker, ref, place);
+	block->starts |= bit;
+
+	if (unlikely(marker->top == marker->limit))
+		return overflow(marker->worker, region, word);
+	__builtin_prefetch(region->mem + word);
+	*marker->top++ = (struct shmgc_grey){ .region = region, .word = word };
+}
+
+/* Visits the slots in @mask, counted from @word of @region. */
+static __always_inline void visit_slots(struct marker *marker, const struct shmgc_region *region,
+					u32 word, u64 mask)
+{
+	const u64 *slots = region->mem + word;
+	unsigned int bit;
+
+	shmgc_for_each_bit(bit, mask)
+		visit(marker, READ_ONCE(slots[bit]), shmgc_address_of(region, word + bit));
+}
+
+static noinline bool bad_object(struct shmgc_worker *worker, struct shmgc_region *region, u32 word,
+				u32 cause, u64 header)
+{
+	shmgc_cycle_fail(worker->gc->cycle, cause, shmgc_address_of(region, word), header);
+	return false;
+}
+
+/* Makes an object live that is large, damaged, or not within one block. */
+static noinline bool claim(struct shmgc_worker *worker, struct shmgc_region *region, u32 word,
+			   u64 header)
+{
+	u64 words = shmgc_object_words(worker->gc, header);
+
+	if (!words || (region->head ? words != region->size : words > region->top - word))
+		return bad_object(worker, region, word, SHMGC_DAMAGE_HEADER, header);
+
+	if (region->head) {
+		region->blocks[0].live = 1;
+		region->live = region->top;
+		return true;
+	}
+	return shmgc_marks_claim(region, word, words) ||
+	       bad_object(worker, region, word, SHMGC_DAMAGE_OVERLAP, header);
+}
+
+/* Scans one block of a long object, and leaves the rest on the stack. */
+static __always_inline void scan_part(struct marker *marker, struct shmgc_grey grey)
+{
+	struct shmgc_region *region = grey.region;
+	u64 header = READ_ONCE(region->mem[grey.word]), words, address;
+	const struct shmgc_layout *layout = shmgc_layout_of(marker->gc, header);
+	s64 first = (s64)(grey.block - 1) * SHMGC_BLOCK_WORDS - (grey.word + 1);
+
+	if (!layout)
+		return;
+	/* The header has been checked, but may have changed since. */
+	words = min(shmgc_layout_words(layout, header),
+		    (region->head ? region->size : region->top - grey.word) - 1);
+	if (first >= (s64)words)
+		return;
+
+	address = region->address + ((u64)(grey.block - 1) << SHMGC_CARD_SHIFT);
+	grey.block++;
+	*marker->top++ = grey;
+	visit_slots(marker, shmgc_table_at(&marker->regions, struct shmgc_region *, address),
+		    shmgc_word_of(marker->gc, address), shmgc_layout_window(layout, first, words));
+}
+
+static __always_inline void scan_object(struct marker *marker, struct shmgc_grey grey)
+{
+	struct shmgc_region *region = grey.region;
+	struct shmgc_block *block = shmgc_block_of(region, grey.word);
+	u64 header = READ_ONCE(region->mem[grey.word]);
+	const struct shmgc_layout *layout = shmgc_layout_of(marker->gc, header);
+	u32 shift = grey.word % SHMGC_BLOCK_WORDS;
+	u64 words = layout ? shmgc_layout_words(layout, header) : U32_MAX;
+	u64 payload = shmgc_low_bits(min_t(u64, words, 64)), bits = (2 * payload + 1) << shift;
+
+	if (likely(shift + words < SHMGC_BLOCK_WORDS && grey.word + words < region->bound &&
+		   ((block->starts | block->live) & bits) == BIT_ULL(shift))) {
+		block->live |= bits;
+		region->live += words + 1;
+	} else if (!claim(marker->worker, region, grey.word, header)) {
+		return;
+	} else if (words > 64) {
+		grey.block = grey.word / SHMGC_BLOCK_WORDS + 1;
+		if (layout->has_refs)
+			*marker->top++ = grey;
+		return;
+	}
+	visit_slots(marker, region, grey.word + 1, layout->mask & payload);
+}
+
+/* Scans from the stack until it is empty or deeper than @deepest. Returns the budget left. */
+static noinline int drain(struct shmgc_worker *worker, int budget, u32 deepest)
+{
+	struct marker marker = marker_open(worker);
+	unsigned int objects = 0;
+	struct shmgc_grey grey;
+
+	while (budget > 0 && (size_t)(marker.top - worker->stack - 1) < deepest &&
+	       !worker->marking.crowded) {
+		grey = *--marker.top;
+		if (unlikely(grey.block)) {
+			scan_part(&marker, grey);
+			budget -= 16;
+		} else {
+			scan_object(&marker, grey);
+			objects++;
+			budget--;
+		}
+	}
+	marker_close(&marker);
+	shmgc_count(worker->collector->work.marked_objects, objects);
+	return budget;
+}
+
+static noinline void visit_all(struct shmgc_worker *worker, const u64 *refs, unsigned int count,
+			       unsigned int stride)
+{
+	struct marker marker = marker_open(worker);
+
+	for (; count; count--, refs += stride)
+		visit(&marker, READ_ONCE(*refs), 0);
+	marker_close(&marker);
+}
+
+/* Scans some of the objects in a frozen region, or on the dirty cards of an old one. */
+static noinline int scan_region(struct shmgc_worker *worker, int budget)
+{
+	struct shmgc_marking *marking = &worker->marking;
+	struct shmgc_region *region = marking->scanning;
+	const u8 *cards = shmgc_cards_at(worker->gc, region->address);
+	u32 end = shmgc_scan_worthwhile(worker->gc, region) ? shmgc_blocks_in(region->top) : 0;
+	u32 all_from = region->frozen ? shmgc_cycle_first_block(worker->gc->cycle, region) : end;
+	struct marker marker = marker_open(worker);
+	struct shmgc_scan scan = SHMGC_SCAN_INIT;
+	u32 block = marking->block;
+
+	while (budget > 0 && !marking->crowded && marker.limit - marker.top > SHMGC_BLOCK_WORDS) {
+		block = shmgc_scan_next(cards, block, min(all_from, end));
+		if (block >= end) {
+			marking->scanning = region->next_scan;
+			block = 0;
+			break;
+		}
+		visit_slots(&marker, region, block * SHMGC_BLOCK_WORDS,
+			    shmgc_scan_block(worker->gc, &scan, region, block));
+		block++;
+		marking->blocks++;
+		budget -= 16;
+	}
+	marking->block = block;
+	marker_close(&marker);
+	return budget - 16;
+}
+
+/* Refills the empty stack with objects that it had no room for. */
+static void rescan(struct shmgc_worker *worker)
+{
+	struct shmgc_marking *marking = &worker->marking;
+	struct shmgc_region *region = marking->rescan.first;
+	unsigned int bit;
+	u64 greys;
+
+	shmgc_count(worker->collector->work.rescans, 1);
+	for (; region->grey_first <= region->grey_last; region->grey_first++) {
+		const struct shmgc_block *block = &region->blocks[region->grey_first];
+
+		if (marking->depth > SHMGC_STACK_SIZE / 4)
+			return;
+		greys = block->starts & ~block->live;
+		shmgc_for_each_bit(bit, greys)
+			worker->stack[marking->depth++] = (struct shmgc_grey){
+				.region = region,
+				.word = region->grey_first * SHMGC_BLOCK_WORDS + bit,
+			};
+	}
+	region->queued = false;
+	shmgc_queue_pop(&marking->rescan);
+}
+
+static bool take_turf(struct shmgc_worker *worker, struct shmgc_worker *owner)
+{
+	if (atomic_read(&owner->turf) || atomic_cmpxchg_acquire(&owner->turf, 0, 1))
+		return false;
+	worker->marking.held |= BIT_ULL(owner->id + 1);
+	return true;
+}
+
+static bool is_following(const struct shmgc_worker *worker)
+{
+	return worker->marking.held != BIT_ULL(worker->id + 1);
+}
+
+/* Gives back all turf, or all but its own. Objects on the stack go back to their owners. */
+static void give_back(struct shmgc_worker *worker, bool all)
+{
+	struct shmgc_marking *marking = &worker->marking;
+	u64 held = marking->held & ~(all ? 0 : BIT_ULL(worker->id + 1));
+	u32 kept = 0, i;
+	unsigned int role;
+
+	for (i = 0; is_following(worker) && i < marking->depth; i++) {
+		struct shmgc_grey grey = worker->stack[i];
+
+		if (grey.block || grey.region->owner == worker->id) {
+			worker->stack[kept++] = grey;
+			continue;
+		}
+		shmgc_block_of(grey.region, grey.word)->starts &= ~shmgc_bit_of(grey.word);
+		pass_on(worker, grey.region->owner + 1,
+			shmgc_address_of(grey.region, grey.word + 1), 0);
+	}
+	marking->depth -= i - kept;
+
+	marking->held &= ~held;
+	shmgc_for_each_bit(role, held)
+		atomic_set_release(&worker->gc->cycle->workers[role - 1]->turf, 0);
+}
+
+/* With an empty stack: takes over the only batch, if it is short and its owner is idle. */
+static bool follow(struct shmgc_worker *worker)
+{
+	struct shmgc_marking *marking = &worker->marking;
+	struct shmgc_worker *owner;
+	struct shmgc_batch *batch;
+
+	if (!is_power_of_2(marking->pending))
+		return false;
+	owner = worker->gc->cycle->workers[__ffs64(marking->pending)];
+	batch = &worker->batches[owner->id];
+	if (batch->count > CHAIN_WIDTH || !READ_ONCE(owner->hungry) || !take_turf(worker, owner))
+		return false;
+
+	marking->pending = 0;
+	visit_all(worker, batch->refs, batch->count, 1);
+	batch->count = 0;
+	return true;
+}
+
+/* Sends the batches that hold at least @least references. Returns false if a ring was full. */
+static bool send_batches(struct shmgc_worker *worker, u32 least)
+{
+	struct shmgc_marking *marking = &worker->marking;
+	u64 pending = marking->pending;
+	bool all_sent = true;
+	unsigned int to;
+
+	marking->crowded = false;
+	shmgc_for_each_bit(to, pending) {
+		struct shmgc_batch *batch = &worker->batches[to];
+
+		while (batch->count >= least) {
+			u32 count = min_t(u32, batch->count, SHMGC_BATCH_REFS);
+
+			if (!shmgc_worker_send(worker, SHMGC_MSG_MARKED, to,
+					       batch->refs + batch->count - count, count)) {
+				marking->crowded |= batch->count >= SHMGC_BATCH_REFS;
+				all_sent = false;
+				break;
+			}
+			batch->count -= count;
+			marking->sent++;
+		}
+		if (!batch->count)
+			marking->pending &= ~BIT_ULL(to);
+	}
+	return all_sent;
+}
+
+static bool has_own_work(const struct shmgc_worker *worker)
+{
+	const struct shmgc_marking *marking = &worker->marking;
+
+	return marking->depth || marking->rescan.first || marking->scanning ||
+	       shmgc_roots_left(&worker->roots);
+}
+
+/* Returns the budget left, which is positive only if there is nothing more to do here. */
+static int mark_some(struct shmgc_worker *worker)
+{
+	struct shmgc_marking *marking = &worker->marking;
+	int budget = SHMGC_STEP_UNITS;
+	struct shmgc_root_run run;
+
+	while (budget > 0) {
+		if (marking->crowded && !send_batches(worker, SHMGC_BATCH_REFS))
+			break;
+		if (is_following(worker) && marking->depth > CHAIN_WIDTH) {
+			give_back(worker, false);
+		} else if (marking->depth) {
+			budget = drain(worker, budget,
+				       is_following(worker) ? CHAIN_WIDTH : SHMGC_STACK_SIZE);
+		} else if (marking->rescan.first) {
+			rescan(worker);
+			budget -= 64;
+		} else if (shmgc_roots_next(worker->gc, &worker->roots, &run)) {
+			visit_all(worker, run.refs, run.count, run.stride);
+			budget -= 1 + run.count / 4;
+		} else if (marking->scanning) {
+			budget = scan_region(worker, budget);
+		} else if (!follow(worker)) {
+			break;
+		}
+	}
+	return budget;
+}
+
+/* After damage has been found, nothing that is left matters. */
+static void abandon(struct shmgc_worker *worker)
+{
+	struct shmgc_marking *marking = &worker->marking;
+	struct shmgc_region *region;
+	unsigned int to;
+
+	while ((region = shmgc_queue_pop(&marking->rescan)))
+		region->queued = false;
+	shmgc_for_each_bit(to, marking->pending)
+		worker->batches[to].count = 0;
+	marking->crowded = false;
+	marking->depth = 0;
+	marking->scanning = NULL;
+	worker->roots = (struct shmgc_roots){};
+}
+
+static enum shmgc_step mark_step(struct shmgc_worker *worker)
+{
+	struct shmgc_marking *marking = &worker->marking;
+	bool chain;
+	int budget;
+
+	if (marking->reported)
+		return SHMGC_STEP_IDLE;
+	if (!take_turf(worker, worker))
+		return SHMGC_STEP_STALLED;
+	if (shmgc_cycle_failed(worker->gc->cycle))
+		abandon(worker);
+	budget = mark_some(worker);
+	chain = is_following(worker) && budget <= 0;
+	give_back(worker, true);
+
+	/* The next step can take up the chain again, without waking anybody. */
+	if (chain && !marking->depth)
+		return SHMGC_STEP_WORKED;
+	if (!send_batches(worker, 1))
+		return budget < SHMGC_STEP_UNITS ? SHMGC_STEP_WORKED : SHMGC_STEP_STALLED;
+	if (!has_own_work(worker)) {
+		marking->reported = true;
+		WRITE_ONCE(worker->hungry, true);
+		shmgc_worker_post(worker, SHMGC_MSG_MARK_DONE, 0, marking->sent, marking->received,
+				  0);
+	}
+	return SHMGC_STEP_WORKED;
+}
+
+void shmgc_mark_begin(struct shmgc_worker *worker)
+{
+	if (!worker->id)
+		shmgc_roots_begin(worker->gc, &worker->roots, shmgc_cycle_full(worker->gc->cycle));
+	worker->marking.scanning = worker->scans;
+	worker->task = mark_step;
+}
+
+/* Returns false if another worker has the turf just now. */
+bool shmgc_mark_receive(struct shmgc_worker *worker, const u64 *refs, unsigned int count)
+{
+	WRITE_ONCE(worker->hungry, false);
+	if (!take_turf(worker, worker))
+		return false;
+	visit_all(worker, refs, count, 1);
+	give_back(worker, true);
+
+	worker->marking.received++;
+	worker->marking.reported = false;
+	return true;
+}
