@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: MIT
+#
+# Each tests/guest/NAME.c becomes build/tests/NAME, linked with what it uses of lib/.
+
+GUEST_TESTS := $(patsubst tests/guest/%.c,$(BUILD)/tests/%,$(wildcard tests/guest/*.c))
+GUEST_LIB := $(BUILD)/obj/tests/guest/libtest.a
+
+test-programs: $(GUEST_TESTS)
+
+$(GUEST_LIB): $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/guest/lib/*.c))
+	$(call say,AR)
+	$(Q)rm -f $@ && $(AR) qcs $@ $^
+
+$(GUEST_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/guest/%.o $(GUEST_LIB) $(LIBSHMGC_SO)
+	$(call say,LD)
+	$(Q)$(CC) $(LDFLAGS) -o $@ $< $(GUEST_LIB) $(LIBSHMGC_LINK)

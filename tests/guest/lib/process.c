@@ -1,0 +1,52 @@
+// SPDX-License-Identifier: MIT
+/* Worker processes. */
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "test.h"
+
+pid_t spawn(void (*work)(void *arg), void *arg)
+{
+	pid_t pid = fork();
+
+	CHECK(pid >= 0);
+	if (!pid) {
+		work(arg);
+		_exit(0);
+	}
+	return pid;
+}
+
+/* A wait status is 0 after a clean exit, and the signal's number after a death. */
+void join_killed(pid_t pid, int signal)
+{
+	int status;
+
+	CHECK_EQ(TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)), pid);
+	if ((status & ~WCOREFLAG) == signal)
+		return;
+	if (WIFSIGNALED(status))
+		FAIL("process %d died of signal %d", pid, WTERMSIG(status));
+	FAIL("process %d exited with %d", pid, WEXITSTATUS(status));
+}
+
+void join(pid_t pid)
+{
+	join_killed(pid, 0);
+}
+
+void kill_and_join(pid_t pid)
+{
+	CHECK(!kill(pid, SIGKILL));
+	join_killed(pid, SIGKILL);
+}
+
+void *shared_memory(size_t size)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+	CHECK(memory != MAP_FAILED);
+	return memory;
+}
