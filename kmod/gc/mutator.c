@@ -13,9 +13,9 @@ void shmgc_mutator_add(struct shmgc_gc *gc, struct shmgc_mutator *mutator)
 	list_add_tail(&mutator->link, &gc->mutators);
 }
 
-static void let_go(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread)
+/* Takes back the thread's buffer, and all that it was promised or was waiting for. */
+static void drop_buffer(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread)
 {
-	shmgc_mutator_forget_section(thread);
 	shmgc_credit_set(gc, thread, 0);
 	thread->appetite.starved = 0;
 	WRITE_ONCE(thread->slot->end, 0);
@@ -35,12 +35,25 @@ void shmgc_mutator_remove(struct shmgc_gc *gc, struct shmgc_mutator *mutator)
 	WRITE_ONCE(mutator->gone, true);
 	list_del_init(&mutator->link);
 	list_for_each_entry(thread, &mutator->threads, link) {
-		let_go(gc, thread);
+		shmgc_mutator_forget_section(thread);
+		drop_buffer(gc, thread);
 		shmgc_mutator_signal(gc, thread);
 	}
 	if (mutator->handles.count)
 		shmgc_pace_untidy(gc);
 	shmgc_stop_kick(gc);
+}
+
+/* The client has no writable mapping left, and gives up write access. */
+void shmgc_mutator_restrict(struct shmgc_gc *gc, struct shmgc_mutator *mutator)
+{
+	struct shmgc_mutator_thread *thread;
+
+	WRITE_ONCE(mutator->read_only, true);
+	list_for_each_entry(thread, &mutator->threads, link) {
+		drop_buffer(gc, thread);
+		shmgc_mutator_signal(gc, thread);
+	}
 }
 
 /* @thread and @slot are zeroed. */
@@ -57,7 +70,8 @@ void shmgc_mutator_add_thread(struct shmgc_gc *gc, struct shmgc_mutator *mutator
 
 void shmgc_mutator_remove_thread(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread)
 {
-	let_go(gc, thread);
+	shmgc_mutator_forget_section(thread);
+	drop_buffer(gc, thread);
 	list_del(&thread->link);
 	shmgc_stop_kick(gc);
 }

@@ -149,6 +149,7 @@ static inline u64 shmgc_slot_sequence(const struct shmgc_slot *slot)
 void shmgc_mutator_init(struct shmgc_mutator *mutator);
 void shmgc_mutator_add(struct shmgc_gc *gc, struct shmgc_mutator *mutator);
 void shmgc_mutator_remove(struct shmgc_gc *gc, struct shmgc_mutator *mutator);
+void shmgc_mutator_restrict(struct shmgc_gc *gc, struct shmgc_mutator *mutator);
 void shmgc_mutator_add_thread(struct shmgc_gc *gc, struct shmgc_mutator *mutator,
 			      struct shmgc_mutator_thread *thread, struct shmgc_slot *slot);
 void shmgc_mutator_remove_thread(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread);

@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A client's life. It joins its heap at once, is bound by its control mapping,
+ * and leaves when that mapping goes, when it is evicted or, if it was never
+ * bound, when its file is released. Its memory lasts until that release.
+ */
+#include <linux/file.h>
+#include <linux/module.h>
+#include <linux/mount.h>
+#include <linux/pseudo_fs.h>
+#include <linux/sched/mm.h>
+
+#include "root.h"
+
+#define SHMGC_FS_MAGIC 0x73686763
+
+static atomic64_t last_id;
+static struct vfsmount *mount;
+
+static int init_fs_context(struct fs_context *context)
+{
+	return init_pseudo(context, SHMGC_FS_MAGIC) ? 0 : -ENOMEM;
+}
+
+/* It has no owner, or the module's own mount would keep the module loaded. */
+static struct file_system_type fs_type = {
+	.name = "shmgc",
+	.init_fs_context = init_fs_context,
+	.kill_sb = kill_anon_super,
+};
+
+int __init shmgc_client_init(void)
+{
+	mount = kern_mount(&fs_type);
+	return PTR_ERR_OR_ZERO(mount);
+}
+
+void shmgc_client_exit(void)
+{
+	kern_unmount(mount);
+}
+
+void shmgc_client_free(struct shmgc_client *client)
+{
+	shmgc_thread_free_all(client);
+	shmgc_handle_free_all(client);
+	shmgc_pages_destroy(&client->pages);
+	shmgc_account_close(&client->account);
+	if (client->mm)
+		mmdrop(client->mm);
+	put_pid(client->pid);
+	shmgc_heap_put(client->heap);
+	kfree(client);
+}
+
+/* An inode for each client gives each an address_space. */
+static struct file *create_file(struct shmgc_client *client)
+{
+	struct inode *inode = alloc_anon_inode(mount->mnt_sb);
+	struct file *file;
+
+	if (IS_ERR(inode))
+		return ERR_CAST(inode);
+	file = alloc_file_pseudo(inode, mount, "shmgc", O_RDWR, &shmgc_client_fops);
+	if (IS_ERR(file)) {
+		iput(inode);
+		return file;
+	}
+	__module_get(THIS_MODULE); /* the file's release puts it */
+	file->private_data = client;
+	client->mapping = file->f_mapping;
+	return file;
+}
+
+/* The file of a client that has not joined its heap yet. */
+static struct file *create(struct shmgc_heap *heap, bool read_only, bool checking)
+{
+	struct shmgc_client *client = kzalloc(sizeof(*client), SHMGC_GFP);
+	struct file *file;
+
+	if (!client || shmgc_account_open(&client->account)) {
+		kfree(client);
+		return ERR_PTR(-ENOMEM);
+	}
+	shmgc_mutator_init(&client->mutator);
+	client->mutator.read_only = read_only;
+	client->mutator.checking = checking;
+	client->heap = shmgc_heap_get(heap);
+	INIT_LIST_HEAD(&client->link);
+	shmgc_pages_init(&client->pages, &client->account);
+	client->uid = current_euid();
+	mutex_init(&client->lock);
+	xa_init_flags(&client->threads, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	init_rwsem(&client->fault_lock);
+	init_waitqueue_head(&client->wait);
+
+	file = create_file(client);
+	if (IS_ERR(file))
+		shmgc_client_free(client);
+	return file;
+}
+
+/* Needs the gate and clients_lock, which also keeps the list in order of ids. */
+static void join_locked(struct shmgc_client *client)
+{
+	struct shmgc_heap *heap = client->heap;
+
+	client->id = atomic64_inc_return(&last_id);
+	list_add_tail(&client->link, &heap->clients);
+	shmgc_mutator_add(&heap->gc, &client->mutator);
+}
+
+static struct file *finish(struct file *file, int err)
+{
+	if (!err)
+		return file;
+	fput(file);
+	return ERR_PTR(err);
+}
+
+struct file *shmgc_client_attach(struct shmgc_heap *heap, u32 flags)
+{
+	struct file *file = create(heap, flags & SHMGC_ATTACH_READ_ONLY,
+				   flags & SHMGC_ATTACH_CHECK);
+	int err;
+
+	if (IS_ERR(file))
+		return file;
+	if (mutex_lock_killable(&heap->admin_lock))
+		return finish(file, -EINTR);
+
+	mutex_lock(&heap->clients_lock);
+	err = shmgc_gate_enter(&heap->gc);
+	if (!err) {
+		join_locked(file->private_data);
+		shmgc_gate_leave(&heap->gc);
+	}
+	mutex_unlock(&heap->clients_lock);
+	mutex_unlock(&heap->admin_lock);
+	return finish(file, err);
+}
+
+/* Nobody else knows the clone, so the parent's lock serves for both. */
+static int clone_locked(struct shmgc_client *clone, struct shmgc_client *parent)
+{
+	struct shmgc_gc *gc = &parent->heap->gc;
+	int err;
+
+	if (parent->mutator.gone)
+		return -ENOTCONN;
+	clone->mutator.read_only = parent->mutator.read_only;
+	err = shmgc_thread_clone_inert(clone, parent);
+	err = err ?: shmgc_handle_grow(clone, parent->mutator.handles.count);
+	err = err ?: shmgc_gate_enter(gc);
+	if (err)
+		return err;
+
+	shmgc_handle_copy(clone, parent);
+	join_locked(clone);
+	shmgc_gate_leave(gc);
+	shmgc_root_clone_all(clone, parent);
+	return 0;
+}
+
+struct file *shmgc_client_clone(struct shmgc_client *parent)
+{
+	struct shmgc_heap *heap = parent->heap;
+	struct file *file = create(heap, true, parent->mutator.checking);
+	int err;
+
+	if (IS_ERR(file))
+		return file;
+
+	mutex_lock(&heap->clients_lock);
+	mutex_lock(&parent->lock);
+	err = clone_locked(file->private_data, parent);
+	mutex_unlock(&parent->lock);
+	mutex_unlock(&heap->clients_lock);
+	return finish(file, err);
+}
+
+/* The mappings go first: once the collector has let go, it reuses what the client pointed to. */
+static void leave_locked(struct shmgc_client *client, bool evicted)
+{
+	struct shmgc_gc *gc = &client->heap->gc;
+
+	shmgc_mapping_detach(client);
+	list_del_init(&client->link);
+
+	shmgc_gate_enter_nofail(gc);
+	gc->stats.evictions += evicted;
+	shmgc_mutator_remove(gc, &client->mutator);
+	shmgc_gate_leave(gc);
+
+	shmgc_thread_finish_all(client);
+	shmgc_root_close_all(client);
+}
+
+static void count_death(struct shmgc_client *client)
+{
+	struct shmgc_gc *gc = &client->heap->gc;
+	struct shmgc_mutator_thread *thread;
+	bool in_section = false;
+
+	mutex_lock(&gc->lock);
+	if (!list_empty(&client->mutator.link)) {
+		list_for_each_entry(thread, &client->mutator.threads, link)
+			in_section |= !!(READ_ONCE(thread->slot->state) & SHMGC_DEPTH_MASK);
+		gc->stats.deaths_in_section += in_section;
+		gc->stats.deaths_in_pause += gc->stop.phase == SHMGC_PHASE_PAUSED;
+	}
+	mutex_unlock(&gc->lock);
+}
+
+/* Does nothing if the client has left already. */
+void shmgc_client_end(struct shmgc_client *client)
+{
+	count_death(client);
+	mutex_lock(&client->heap->clients_lock);
+	if (!list_empty(&client->link))
+		leave_locked(client, false);
+	mutex_unlock(&client->heap->clients_lock);
+}
+
+int shmgc_client_evict(struct shmgc_heap *heap, u64 id)
+{
+	struct shmgc_client *client;
+	int err = -ENOENT;
+
+	mutex_lock(&heap->clients_lock);
+	list_for_each_entry(client, &heap->clients, link) {
+		if (client->id == id) {
+			leave_locked(client, true);
+			err = 0;
+			break;
+		}
+	}
+	mutex_unlock(&heap->clients_lock);
+	return err;
+}
+
+void shmgc_client_evict_all(struct shmgc_heap *heap)
+{
+	struct shmgc_client *client, *next;
+
+	mutex_lock(&heap->clients_lock);
+	list_for_each_entry_safe(client, next, &heap->clients, link)
+		leave_locked(client, true);
+	mutex_unlock(&heap->clients_lock);
+}

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The memory of a client's handle table. */
+#include "client.h"
+
+static size_t chunks_of(const struct shmgc_handles *handles)
+{
+	return handles->count / SHMGC_HANDLE_CHUNK;
+}
+
+static void release(struct shmgc_client *client, struct shmgc_handles *handles)
+{
+	shmgc_pages_unmap(handles->shared);
+	shmgc_pages_unmap(handles->dirty);
+	shmgc_account_free(&client->account, handles->copy, handles->count * sizeof(u64));
+	shmgc_account_free(&client->account, handles->chunks, chunks_of(handles) * sizeof(u32));
+}
+
+/* Needs the client's lock. The shared pages stay; only the kernel's views are replaced. */
+int shmgc_handle_grow(struct shmgc_client *client, u32 count)
+{
+	const struct shmgc_client_layout *layout = &client->heap->layout;
+	struct shmgc_handles *handles = &client->mutator.handles, new = {};
+	struct shmgc_gc *gc = &client->heap->gc;
+	int err;
+
+	if (count <= handles->count)
+		return 0;
+	if (count > SHMGC_HANDLES_MAX)
+		return -ENOSPC;
+
+	new.count = max_t(u32, roundup_pow_of_two(count), PAGE_SIZE / sizeof(u64));
+	new.shared = shmgc_pages_map(&client->pages, layout->handles, new.count * sizeof(u64));
+	new.dirty = shmgc_pages_map(&client->pages, layout->dirty, chunks_of(&new));
+	new.copy = shmgc_account_alloc(&client->account, new.count * sizeof(u64));
+	new.chunks = shmgc_account_alloc(&client->account, chunks_of(&new) * sizeof(u32));
+	err = PTR_ERR_OR_ZERO(new.shared) ?: PTR_ERR_OR_ZERO(new.dirty);
+	err = err ?: PTR_ERR_OR_ZERO(new.copy) ?: PTR_ERR_OR_ZERO(new.chunks);
+
+	/* The new copy may start empty: it only spares checking a handle again. */
+	err = err ?: shmgc_gate_enter(gc);
+	if (!err) {
+		swap(*handles, new);
+		shmgc_gate_leave(gc);
+	}
+	release(client, &new);
+	return err;
+}
+
+/* Needs the gate. The tables have the same size. */
+void shmgc_handle_copy(struct shmgc_client *clone, struct shmgc_client *parent)
+{
+	struct shmgc_handles *to = &clone->mutator.handles, *from = &parent->mutator.handles;
+	u32 i;
+
+	for (i = 0; i < from->count; i++) {
+		if (i % SHMGC_HANDLE_CHUNK == 0)
+			to->dirty[i / SHMGC_HANDLE_CHUNK] =
+				READ_ONCE(from->dirty[i / SHMGC_HANDLE_CHUNK]);
+		to->shared[i] = READ_ONCE(from->shared[i]);
+	}
+}
+
+void shmgc_handle_free_all(struct shmgc_client *client)
+{
+	release(client, &client->mutator.handles);
+}
