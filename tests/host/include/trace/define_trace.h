@@ -1,0 +1,2 @@
+/* SPDX-License-Identifier: MIT */
+/* Tracepoints need no second pass here. */

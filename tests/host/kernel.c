@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: MIT
+/* The kernel's functions that do not depend on how collectors are scheduled. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <linux/string.h>
+#include <linux/wait_bit.h>
+
+wait_queue_head_t host_var_queue;
+
+void host_panic(const char *file, int line, const char *what)
+{
+	fprintf(stderr, "%s:%d: must not happen: %s\n", file, line, what);
+	abort();
+}
+
+void *memchr_inv(const void *start, int byte, size_t size)
+{
+	u64 word, pattern = (u8)byte * (U64_MAX / U8_MAX);
+	const u8 *at = start, *end = at + size;
+
+	for (; (size_t)(end - at) >= sizeof(word); at += sizeof(word)) {
+		memcpy(&word, at, sizeof(word));
+		if (word != pattern)
+			break;
+	}
+	while (at < end && *at == (u8)byte)
+		at++;
+	return at < end ? (void *)at : NULL;
+}
