@@ -1,0 +1,145 @@
+/* SPDX-License-Identifier: MIT */
+/* What the subcommands share. A failure ends the process, and the kernel cleans up after it. */
+#ifndef SHMGC_CLI_H
+#define SHMGC_CLI_H
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <shmgc.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define NS_PER_SECOND 1000000000ULL
+
+/* Scripts depend on these numbers; shmgc(1) lists them. */
+enum status {
+	STATUS_OK = 0,
+	STATUS_FAILED = 1,
+	STATUS_USAGE = 2,
+	STATUS_NOT_FOUND = 3,
+	STATUS_EXISTS = 4,
+	STATUS_DENIED = 5,
+	STATUS_FULL = 6,
+	STATUS_DAMAGED = 7,
+	STATUS_BAD_DATA = 8,
+	STATUS_NO_MODULE = 9,
+	STATUS_TIMED_OUT = 10,
+};
+
+/* The command line. */
+struct request {
+	char **operands;
+	int operand_count;
+	bool json, by_id, all, names, progress, pretty, lossy, ascii, young;
+	const char *root;
+	uint64_t count; /* 0 for no limit */
+	uint64_t interval_ns;
+	uint64_t timeout_ns;
+	struct shmgc_options settings;
+	unsigned int settings_mask; /* SHMGC_SET_* */
+	unsigned int policy_mask; /* the bits of settings.policy that were given */
+};
+
+struct command {
+	const char *name;
+	enum status (*run)(const struct request *request);
+	const char *operands;
+	int min_operands, max_operands;
+	const char *options; /* their long names, with a space after each */
+	const char *summary;
+};
+
+/* arguments.c */
+void parse_arguments(const struct command *command, int argc, char **argv, struct request *request);
+uint64_t parse_number(const char *text, const char *what);
+
+/* fail.c */
+enum status status_of(int error);
+void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+_Noreturn void die(enum status status, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+/* Ends with the library's last error. */
+_Noreturn void die_library(void);
+/* Returns @pointer, the result of an allocation, unless that failed. */
+void *allocated(void *pointer);
+void die_on_heap_faults(void);
+void flush_output(void);
+
+/* Returns a library call's result, unless that is negative. */
+static inline long checked(long result)
+{
+	if (result < 0)
+		die_library();
+	return result;
+}
+
+/* Returns a library call's result, unless that is NULL. */
+static inline void *nonnull(void *result)
+{
+	if (!result)
+		die_library();
+	return result;
+}
+
+/* survey.c */
+struct sample {
+	struct shmgc_heap_info info;
+	bool readable; /* or else the rest is zero */
+	struct shmgc_heap_stats stats;
+	uint64_t pauses[SHMGC_PAUSE_BUCKETS]; /* of all kinds */
+};
+
+struct survey {
+	struct sample *heaps;
+	size_t count;
+};
+
+shmgc_heap *open_heap(const struct request *request, int operand, unsigned int flags);
+void take_sample(shmgc_heap *heap, struct sample *sample);
+/* Samples the heaps that the operands name, or else all. The caller frees the array. */
+struct survey take_survey(const struct request *request);
+const char *heap_state(const struct sample *sample);
+
+/* stat.c */
+enum statistic_unit {
+	UNIT_COUNT,
+	UNIT_BYTES,
+	UNIT_NS
+};
+
+struct statistic {
+	const char *key;
+	size_t offset;
+	enum statistic_unit unit;
+	const char *metric; /* a counter if it ends in _total; NULL for none */
+	const char *help;
+};
+
+extern const struct statistic statistics[]; /* ends with a NULL key */
+uint64_t statistic_value(const struct statistic *statistic, const struct sample *sample);
+void report_sample(const struct sample *sample);
+void report_damage(const struct shmgc_damage *damage);
+
+enum status run_create(const struct request *request);
+enum status run_doctor(const struct request *request);
+enum status run_evict(const struct request *request);
+enum status run_gc(const struct request *request);
+enum status run_get(const struct request *request);
+enum status run_load(const struct request *request);
+enum status run_ls(const struct request *request);
+enum status run_metrics(const struct request *request);
+enum status run_reset(const struct request *request);
+enum status run_rm(const struct request *request);
+enum status run_roots(const struct request *request);
+enum status run_set(const struct request *request);
+enum status run_stat(const struct request *request);
+enum status run_top(const struct request *request);
+enum status run_verify(const struct request *request);
+enum status run_watch(const struct request *request);
+enum status run_who(const struct request *request);
+enum status run_why(const struct request *request);
+
+#endif /* SHMGC_CLI_H */

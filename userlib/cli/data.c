@@ -1,0 +1,261 @@
+// SPDX-License-Identifier: MIT
+/* The subcommands that work on roots and their values: load, get, roots and watch. */
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli.h"
+#include "report.h"
+
+#define PROGRESS_INTERVAL_NS (NS_PER_SECOND / 4)
+
+struct input {
+	int fd;
+	int error;
+	uint64_t done, total; /* 0 if the total is not known */
+	uint64_t next_progress;
+	bool terminal, shown;
+};
+
+static void show_progress(struct input *input)
+{
+	char done[SIZE_TEXT_MAX], total[SIZE_TEXT_MAX], share[64] = "";
+
+	if (input->total && input->total >= input->done)
+		snprintf(share, sizeof(share), " of %s (%" PRIu64 "%%)",
+			 format_size(total, input->total), input->done * 100 / input->total);
+	fprintf(stderr, input->terminal ? "\rread %s%s\033[K" : "read %s%s\n",
+		format_size(done, input->done), share);
+	input->next_progress = shmgc_deadline_after(PROGRESS_INTERVAL_NS);
+	input->shown = true;
+}
+
+static ssize_t read_input(void *context, void *buffer, size_t size)
+{
+	struct input *input = context;
+	ssize_t got = TEMP_FAILURE_RETRY(read(input->fd, buffer, size));
+
+	if (got < 0) {
+		input->error = errno;
+		return -1;
+	}
+	input->done += got;
+	if (got ? shmgc_deadline_after(0) >= input->next_progress : input->shown)
+		show_progress(input);
+	return got;
+}
+
+static struct input open_input(const char *path, bool progress)
+{
+	struct input input = { .next_progress = SHMGC_FOREVER, .terminal = isatty(STDERR_FILENO) };
+	struct stat file;
+
+	input.fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
+	if (input.fd < 0 || fstat(input.fd, &file))
+		die(status_of(errno), "cannot open %s: %m", path);
+	if (S_ISREG(file.st_mode))
+		input.total = file.st_size;
+	if (progress || input.terminal)
+		input.next_progress = shmgc_deadline_after(progress ? 0 : PROGRESS_INTERVAL_NS);
+	return input;
+}
+
+static shmgc_handle import(shmgc_heap *heap, struct input *input, const char *path)
+{
+	shmgc_handle value = shmgc_json_read(heap, read_input, input, NULL);
+	enum status status = errno == ERANGE ? STATUS_BAD_DATA : status_of(errno);
+
+	if (input->terminal && input->shown)
+		fputc('\n', stderr);
+	if (input->error)
+		die(STATUS_FAILED, "cannot read %s: %s", path, strerror(input->error));
+	if (!value)
+		die(status, "%s: %s", input->fd ? path : "standard input", shmgc_error());
+	return value;
+}
+
+enum status run_load(const struct request *request)
+{
+	const char *name = request->operands[1], *path = request->operands[2];
+	shmgc_heap *heap = open_heap(request, 0, 0);
+	struct input input = open_input(path, request->progress);
+	shmgc_root *root = shmgc_root_open(heap, name, 0);
+	shmgc_handle value;
+	shmgc_thread *t;
+
+	/* A bad name fails at once, and a failed import leaves no new root behind. */
+	if (!root && errno != ENOENT)
+		die_library();
+	value = import(heap, &input, path);
+	root = nonnull(shmgc_root_open(heap, name, SHMGC_CREATE));
+	t = nonnull(shmgc_enter(heap));
+	checked(shmgc_root_set(t, root, nonnull(shmgc_handle_get(t, value))));
+	shmgc_leave(t);
+
+	begin_record(NULL);
+	put_text("root", NULL, name);
+	put_count("version", NULL, shmgc_root_version(root));
+	put_bytes("input_bytes", NULL, input.done);
+	end_record();
+	return STATUS_OK;
+}
+
+/* Returns a handle to the value at @pointer, or 0 if there is none, which is fatal if @needed. */
+static shmgc_handle look_up(shmgc_heap *heap, shmgc_root *root, const char *pointer, bool needed)
+{
+	SHMGC_SCOPE(t, heap);
+	shmgc_handle handle;
+	shmgc_value value;
+
+	nonnull(t);
+	errno = 0;
+	value = shmgc_root_get(t, root);
+	if (!value && !errno) {
+		if (needed)
+			die(STATUS_NOT_FOUND, "the root is empty");
+		return 0;
+	}
+	value = shmgc_pointer_get(t, value, pointer);
+	if (!value && errno == ENOENT && !needed)
+		return 0;
+	handle = shmgc_hold(t, nonnull(value));
+	if (!handle)
+		die_library();
+	return handle;
+}
+
+static int write_output(void *stream, const void *data, size_t size)
+{
+	if (fwrite(data, 1, size, stream) != size)
+		flush_output();
+	return 0;
+}
+
+static void print_value(const struct request *request, shmgc_heap *heap, shmgc_handle value)
+{
+	unsigned int flags = (request->pretty ? SHMGC_JSON_PRETTY : 0) |
+			     (request->ascii ? SHMGC_JSON_ASCII : 0) |
+			     (request->lossy ? SHMGC_JSON_LOSSY : 0);
+
+	if (shmgc_json_write(heap, value, flags, write_output, stdout)) {
+		if (errno == EDOM)
+			die(STATUS_BAD_DATA, "%s (here: --lossy)", shmgc_error());
+		die(errno == EPROTO ? STATUS_BAD_DATA : status_of(errno), "%s", shmgc_error());
+	}
+	shmgc_drop(heap, value);
+}
+
+enum status run_get(const struct request *request)
+{
+	shmgc_heap *heap = open_heap(request, 0, SHMGC_READ_ONLY);
+	shmgc_root *root = nonnull(shmgc_root_open(heap, request->operands[1], 0));
+
+	die_on_heap_faults();
+	print_value(request, heap, look_up(heap, root, request->operands[2] ?: "", true));
+	putchar('\n');
+	return STATUS_OK;
+}
+
+enum status run_watch(const struct request *request)
+{
+	shmgc_heap *heap = open_heap(request, 0, SHMGC_READ_ONLY);
+	shmgc_root *root = nonnull(shmgc_root_open(heap, request->operands[1], 0));
+	shmgc_watch *watch = nonnull(shmgc_watch_open(root));
+	const char *pointer = request->operands[2];
+	uint64_t version = shmgc_root_version(root), deadline = SHMGC_FOREVER;
+
+	die_on_heap_faults();
+	for (uint64_t lines = 1;; lines++) {
+		shmgc_handle value = pointer ? look_up(heap, root, pointer, false) : 0;
+		uint64_t printed = version;
+
+		printf(request->json ? "{\"version\":%" PRIu64 : "%" PRIu64, version);
+		if (value) {
+			fputs(request->json ? ",\"value\":" : " ", stdout);
+			print_value(request, heap, value);
+		}
+		puts(request->json ? "}" : "");
+		flush_output();
+		if (lines == request->count)
+			return STATUS_OK;
+		if (request->timeout_ns)
+			deadline = shmgc_deadline_after(request->timeout_ns);
+		while (version == printed)
+			checked(shmgc_watch_wait(watch, deadline, &version));
+	}
+}
+
+/* What a root holds. It is read in a section, and printed outside. */
+struct contents {
+	const char *kind, *type;
+	ssize_t length;
+};
+
+static struct contents describe(shmgc_heap *heap, shmgc_root *root, bool damaged)
+{
+	struct contents contents = { .kind = "empty", .length = -1 };
+	SHMGC_SCOPE(t, heap);
+	void *ref = shmgc_root_get(nonnull(t), root);
+	enum shmgc_value_kind kind;
+
+	if (!ref)
+		return contents;
+	contents.kind = "invalid";
+	if (shmgc_is_object(ref)) {
+		shmgc_type type = NULL;
+
+		if (shmgc_locate(heap, ref) == ref)
+			type = shmgc_type_by_id(heap, shmgc_type_id_of(ref));
+		if (!type)
+			return contents;
+		contents.type = shmgc_type_describe(type)->name;
+	}
+	kind = shmgc_value_kind_of(t, ref);
+	contents.kind = kind ? shmgc_value_kind_name(kind) : "unknown";
+	/* A length may lie behind further references. */
+	if (damaged)
+		return contents;
+	if (kind == SHMGC_VALUE_MAP || kind == SHMGC_VALUE_CACHE || kind == SHMGC_VALUE_SNAPSHOT)
+		contents.length = shmgc_map_count(t, ref);
+	else
+		contents.length = shmgc_value_length(t, ref);
+	return contents;
+}
+
+static void list_root(shmgc_heap *heap, const char *name, bool damaged)
+{
+	shmgc_root *root = shmgc_root_open(heap, name, 0);
+	struct contents contents;
+
+	if (!root && errno == ENOENT)
+		return;
+	contents = describe(heap, nonnull(root), damaged);
+	begin_record(NULL);
+	put_count("version", "VERSION", shmgc_root_version(root));
+	put_text("kind", "KIND", contents.kind);
+	put_count("length", "LENGTH", contents.length < 0 ? UNKNOWN : (uint64_t)contents.length);
+	put_text("type", "TYPE", contents.type);
+	put_text("name", "NAME", name);
+	end_record();
+	shmgc_root_close(root);
+}
+
+enum status run_roots(const struct request *request)
+{
+	shmgc_heap *heap = open_heap(request, 0, SHMGC_READ_ONLY);
+	struct shmgc_heap_stats stats;
+	char name[SHMGC_NAME_SIZE];
+	uint32_t cursor = 0;
+
+	die_on_heap_faults();
+	checked(shmgc_get_stats(heap, &stats));
+	begin_list(NULL);
+	while (checked(shmgc_root_next(heap, &cursor, name))) {
+		if (request->names)
+			put_name(name);
+		else
+			list_root(heap, name, stats.damage.cause);
+	}
+	end_list();
+	return STATUS_OK;
+}

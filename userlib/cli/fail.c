@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: MIT
+/* Error messages and exit statuses. */
+#include <signal.h>
+#include <stdarg.h>
+#include <unistd.h>
+
+#include "cli.h"
+#include "escape.h"
+
+enum status status_of(int error)
+{
+	switch (error) {
+	case EINVAL:
+	case ENAMETOOLONG:
+	case ERANGE:
+		return STATUS_USAGE;
+	case ENOENT:
+		return STATUS_NOT_FOUND;
+	case EEXIST:
+		return STATUS_EXISTS;
+	case EACCES:
+	case EPERM:
+	case EROFS:
+		return STATUS_DENIED;
+	case ENOMEM:
+	case ENOSPC:
+	case EDQUOT:
+	case EADDRNOTAVAIL:
+		return STATUS_FULL;
+	case EUCLEAN:
+		return STATUS_DAMAGED;
+	case EBADMSG:
+	case EILSEQ:
+	case ELOOP:
+	case EDOM:
+		return STATUS_BAD_DATA;
+	case ENODEV:
+	case EPROTO:
+		return STATUS_NO_MODULE;
+	case EBUSY:
+	case ETIMEDOUT:
+		return STATUS_TIMED_OUT;
+	default:
+		return STATUS_FAILED;
+	}
+}
+
+static void print_complaint(const char *format, va_list arguments)
+{
+	char message[2048];
+
+	vsnprintf(message, sizeof(message), format, arguments);
+	fflush(stdout);
+	setvbuf(stderr, NULL, _IOLBF, 0);
+	fputs("shmgc: ", stderr);
+	print_sentence(stderr, message);
+	fputc('\n', stderr);
+}
+
+void complain(const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	print_complaint(format, arguments);
+	va_end(arguments);
+}
+
+void die(enum status status, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	print_complaint(format, arguments);
+	va_end(arguments);
+	exit(status);
+}
+
+void die_library(void)
+{
+	die(status_of(errno), "%s", shmgc_error());
+}
+
+void *allocated(void *pointer)
+{
+	if (!pointer)
+		die(STATUS_FULL, "this process is out of private memory");
+	return pointer;
+}
+
+static void report_fault(int signal __attribute__((unused)))
+{
+	static const char message[] =
+		"\nshmgc: a reference leads nowhere: the heap is damaged, or this process was evicted; see 'shmgc verify'\n";
+
+	(void)!write(STDERR_FILENO, message, sizeof(message) - 1);
+	_exit(STATUS_DAMAGED);
+}
+
+/* The library trusts the references that it follows, and any writer can spoil them. */
+void die_on_heap_faults(void)
+{
+	signal(SIGSEGV, report_fault);
+	signal(SIGBUS, report_fault);
+}
+
+void flush_output(void)
+{
+	if (fflush(stdout) || ferror(stdout))
+		die(STATUS_FAILED, "cannot write the output: %m");
+}

@@ -1,0 +1,157 @@
+// SPDX-License-Identifier: MIT
+/* The subcommands that make, change, collect and remove heaps. */
+#include "cli.h"
+#include "report.h"
+
+/* A command that changes a heap is silent, but gives JSON readers the new state. */
+static enum status finish(const struct request *request, shmgc_heap *heap)
+{
+	struct sample sample;
+
+	if (request->json) {
+		take_sample(heap, &sample);
+		report_sample(&sample);
+	}
+	return STATUS_OK;
+}
+
+enum status run_create(const struct request *request)
+{
+	struct shmgc_options options = request->settings;
+	shmgc_heap *heap;
+
+	options.uid = 0;
+	options.gid = 0;
+	heap = nonnull(shmgc_open(request->operands[0],
+				  SHMGC_CREATE | SHMGC_EXCLUSIVE | SHMGC_NO_ATTACH, &options));
+	/* Creation takes no owner, and reads a zero as the default. */
+	if (request->settings_mask &&
+	    shmgc_set_options(heap, request->settings_mask, &request->settings)) {
+		enum status status = status_of(errno);
+
+		complain("%s", shmgc_error());
+		shmgc_unlink_id(shmgc_heap_id(heap));
+		return status;
+	}
+	return finish(request, heap);
+}
+
+enum status run_set(const struct request *request)
+{
+	struct shmgc_options options = request->settings;
+	struct shmgc_heap_info info;
+	shmgc_heap *heap;
+
+	if (!request->settings_mask)
+		die(STATUS_USAGE, "nothing to set; 'shmgc set --help' lists the settings");
+	heap = open_heap(request, 0, SHMGC_NO_ATTACH);
+	checked(shmgc_get_info(heap, &info));
+	options.policy |= info.config.policy & ~request->policy_mask;
+	checked(shmgc_set_options(heap, request->settings_mask, &options));
+	return finish(request, heap);
+}
+
+static int remove_operand(const struct request *request, int operand)
+{
+	const char *text = request->operands[operand];
+
+	if (request->root)
+		return shmgc_root_unlink(open_heap(request, operand, SHMGC_NO_ATTACH),
+					 request->root);
+	if (request->by_id)
+		return shmgc_unlink_id(parse_number(text, "a heap's id"));
+	return shmgc_unlink(text);
+}
+
+static void remove_all(const struct request *request)
+{
+	struct shmgc_heap_info info;
+	uint64_t cursor = 0;
+
+	while (checked(shmgc_heap_next(&cursor, 0, &info))) {
+		if (shmgc_unlink_id(info.id)) {
+			if (errno != EPERM && errno != ENOENT)
+				die_library();
+		} else if (request->json) {
+			put_name(info.name);
+		}
+	}
+}
+
+enum status run_rm(const struct request *request)
+{
+	enum status status = STATUS_OK;
+
+	if (!request->operand_count && (!request->all || request->root))
+		die(STATUS_USAGE, "rm takes HEAP... or --all; see 'shmgc rm --help'");
+	begin_list(NULL);
+	if (request->all)
+		remove_all(request);
+	for (int i = 0; i < request->operand_count; i++) {
+		if (remove_operand(request, i)) {
+			status = status_of(errno);
+			complain("%s", shmgc_error());
+		} else if (request->json) {
+			put_name(request->operands[i]);
+		}
+	}
+	end_list();
+	return status;
+}
+
+enum status run_gc(const struct request *request)
+{
+	shmgc_heap *heap = open_heap(request, 0, SHMGC_NO_ATTACH);
+	struct shmgc_heap_stats before, after;
+
+	checked(shmgc_get_stats(heap, &before));
+	checked(shmgc_collect_with(heap, request->young ? SHMGC_COLLECT_YOUNG : 0, NULL));
+	checked(shmgc_get_stats(heap, &after));
+	begin_record(NULL);
+	put_bytes("reclaimed_bytes", "reclaimed", after.reclaimed_bytes - before.reclaimed_bytes);
+	put_bytes("moved_bytes", "moved", after.moved_bytes - before.moved_bytes);
+	put_bytes("live_bytes", "live", after.live_bytes);
+	put_time("pause_ns", "pause", after.pause_last_ns);
+	end_record();
+	return STATUS_OK;
+}
+
+enum status run_verify(const struct request *request)
+{
+	shmgc_heap *heap = open_heap(request, 0, SHMGC_NO_ATTACH);
+	struct shmgc_heap_stats stats;
+
+	if (shmgc_collect_with(heap, SHMGC_COLLECT_VERIFY, NULL) && errno != EUCLEAN)
+		die_library();
+	checked(shmgc_get_stats(heap, &stats));
+	begin_record(NULL);
+	put_text("state", "state", stats.damage.cause ? "damaged" : "ok");
+	report_damage(&stats.damage);
+	end_record();
+	if (!stats.damage.cause)
+		return STATUS_OK;
+	complain(
+		"run the writers with SHMGC_DEBUG=1 to find the cause; 'shmgc reset' empties the heap");
+	return STATUS_DAMAGED;
+}
+
+enum status run_reset(const struct request *request)
+{
+	shmgc_heap *heap = open_heap(request, 0, SHMGC_NO_ATTACH);
+
+	checked(shmgc_reset(heap));
+	return finish(request, heap);
+}
+
+enum status run_evict(const struct request *request)
+{
+	uint64_t client = parse_number(request->operands[1], "a client's id");
+	shmgc_heap *heap = open_heap(request, 0, SHMGC_NO_ATTACH);
+
+	if (!shmgc_evict(heap, client))
+		return finish(request, heap);
+	if (errno != ENOENT)
+		die_library();
+	die(STATUS_NOT_FOUND, "the heap has no client %" PRIu64 "; 'shmgc who' lists their ids",
+	    client);
+}

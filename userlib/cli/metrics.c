@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: MIT
+/* shmgc metrics: version 0.0.4 of Prometheus's text format. */
+#include "cli.h"
+#include "escape.h"
+#include "report.h"
+
+/* The histogram has a bound for each doubling, of which the kernel's has four. */
+#define BUCKET_STEP 4
+#define FIRST_BOUND 12
+
+static void begin_family(const char *name, const char *type, const char *help)
+{
+	printf("# HELP shmgc_%s %s\n# TYPE shmgc_%s %s\n", name, help, name, type);
+}
+
+/* Leaves the labels open. */
+static void begin_series(const char *name, const struct sample *sample)
+{
+	char *heap = escape_name(sample->info.name);
+
+	printf("shmgc_%s{heap=\"", name);
+	for (const char *next = heap; *next; next++) {
+		if (*next == '"' || *next == '\\')
+			putchar('\\');
+		putchar(*next);
+	}
+	printf("\",id=\"%llu\"", sample->info.id);
+	free(heap);
+}
+
+static void print_series(const char *name, const struct sample *sample, uint64_t value, bool is_ns)
+{
+	begin_series(name, sample);
+	if (is_ns)
+		printf("} %.9f\n", value / 1e9);
+	else
+		printf("} %" PRIu64 "\n", value);
+}
+
+static void print_histogram(const struct sample *sample)
+{
+	uint64_t count = 0;
+
+	for (unsigned int i = 0; i < SHMGC_PAUSE_BUCKETS; i++) {
+		if (i >= FIRST_BOUND && i % BUCKET_STEP == 0) {
+			begin_series("pause_seconds_bucket", sample);
+			printf(",le=\"%.6f\"} %" PRIu64 "\n", SHMGC_PAUSE_FLOOR_US(i) / 1e6, count);
+		}
+		count += sample->pauses[i];
+	}
+	begin_series("pause_seconds_bucket", sample);
+	printf(",le=\"+Inf\"} %" PRIu64 "\n", count);
+	print_series("pause_seconds_sum", sample, sample->stats.pause_total_ns, true);
+	print_series("pause_seconds_count", sample, count, false);
+}
+
+static void print_metrics(const struct sample *first, const struct sample *end)
+{
+	const struct sample *sample;
+
+	for (const struct statistic *statistic = statistics; statistic->key; statistic++) {
+		const char *name = statistic->metric;
+
+		if (!name)
+			continue;
+		begin_family(name, strstr(name, "_total") ? "counter" : "gauge", statistic->help);
+		for (sample = first; sample < end; sample++)
+			print_series(name, sample, statistic_value(statistic, sample),
+				     statistic->unit == UNIT_NS);
+	}
+	begin_family("damaged", "gauge", "1 if the heap is flagged as damaged.");
+	for (sample = first; sample < end; sample++)
+		print_series("damaged", sample, !!sample->stats.damage.cause, false);
+	begin_family("straggler_seconds", "gauge", "How long a section has held up cycles.");
+	for (sample = first; sample < end; sample++)
+		print_series("straggler_seconds", sample, sample->stats.straggler.age_ns, true);
+	begin_family("pause_seconds", "histogram", "Pauses, with the wait for threads.");
+	for (sample = first; sample < end; sample++)
+		print_histogram(sample);
+}
+
+/* Prometheus refuses a series that appears twice. */
+static bool is_among(const struct sample *sample, const struct sample *others, size_t count)
+{
+	while (count && others[count - 1].info.id != sample->info.id)
+		count--;
+	return count;
+}
+
+enum status run_metrics(const struct request *request)
+{
+	struct survey survey = take_survey(request);
+	size_t kept = 0;
+
+	for (size_t i = 0; i < survey.count; i++) {
+		if (survey.heaps[i].readable && !is_among(&survey.heaps[i], survey.heaps, kept))
+			survey.heaps[kept++] = survey.heaps[i];
+	}
+	if (request->json) {
+		begin_list(NULL);
+		for (size_t i = 0; i < kept; i++)
+			report_sample(&survey.heaps[i]);
+		end_list();
+	} else if (kept) {
+		print_metrics(survey.heaps, survey.heaps + kept);
+	}
+	free(survey.heaps);
+	return STATUS_OK;
+}
