@@ -138,6 +138,9 @@ struct shmgc_root_entry {
 /* The device */
 
 #define SHMGC_FEATURE_YOUNG_CYCLES (1ULL << 0)
+#define SHMGC_FEATURE_PINS (1ULL << 8)
+#define SHMGC_FEATURE_TICKETS (1ULL << 9)
+#define SHMGC_FEATURE_CHANNELS (1ULL << 10)
 
 struct shmgc_ioc_version {
 	__u32 abi; /* out: SHMGC_ABI_VERSION */
@@ -518,6 +521,131 @@ struct shmgc_ioc_check {
 	__u32 reserved;
 };
 
+/*
+ * Pins, tickets and channels
+ *
+ * References go in and come out through the client's handles, given by index.
+ * None of these calls needs a section. EFAULT also means that a handle does not
+ * hold a reference, or for a pin an object.
+ */
+
+#define SHMGC_PINS_MAX (1U << 20) /* for each client */
+
+/*
+ * SHMGC_IOC_PIN fixes the address of the object in @handle, and sets @id,
+ * @object and @header.
+ *
+ * SHMGC_IOC_PIN_SHARE pins the object of pin @id once more, and sets @id to the
+ * new pin and @key to a number that lasts as long. Clones do not get that pin.
+ * @offset and @length go with the key, and mean nothing to the kernel.
+ *
+ * SHMGC_IOC_PIN_KEY pins the object of any client's @key, or fails with ENOENT.
+ * It sets all the rest but @handle.
+ */
+struct shmgc_ioc_pin {
+	__u32 id;
+	__u32 handle;
+	__u64 key;
+	__u64 object;
+	__u64 header;
+	__u64 offset;
+	__u64 length;
+};
+
+#define SHMGC_TICKETS_MAX (1U << 20) /* outstanding, for each client */
+
+struct shmgc_ticket {
+	__u64 heap; /* its id */
+	__u8 secret[16];
+};
+
+#define SHMGC_TICKET_READ_ONLY (1U << 0)
+
+/*
+ * SHMGC_IOC_TICKET_ISSUE takes @flags, @handle and @linger_ms, and sets @ticket.
+ * The others take @ticket, and fail with ESTALE unless it is outstanding.
+ *
+ * SHMGC_IOC_TICKET_OPEN takes @flags too, and returns a heap descriptor. It
+ * replaces @ticket by one that cannot open the heap again, and that expires when
+ * the old one would have or after a minute, whichever is sooner.
+ *
+ * SHMGC_IOC_TICKET_REDEEM fills @handle and ends the ticket.
+ * SHMGC_IOC_TICKET_REVOKE only ends it.
+ */
+struct shmgc_ioc_ticket {
+	struct shmgc_ticket ticket;
+	__u32 flags;
+	__u32 handle;
+	__u32 linger_ms; /* how long the ticket outlasts its issuer */
+	__u32 reserved;
+};
+
+#define SHMGC_CHANNELS_MAX 4096
+#define SHMGC_CHANNEL_CAPACITY_DEFAULT 64
+#define SHMGC_CHANNEL_CAPACITY_MAX (1U << 16)
+#define SHMGC_ANY_TAG (-1)
+
+/*
+ * SHMGC_IOC_CHANNEL_OPEN takes @name, @capacity and SHMGC_OPEN_CREATE or
+ * _EXCLUSIVE. It returns an endpoint: a descriptor that can be polled, and that
+ * any client of the heap can send and receive through.
+ *
+ * SHMGC_IOC_CHANNEL_UNLINK takes @name. SHMGC_IOC_CHANNEL_NEXT describes the
+ * first named channel from @index on, or fails with ENOENT.
+ */
+struct shmgc_channel_info {
+	__u32 flags;
+	__u32 index;
+	__u32 capacity;
+	__u32 messages; /* out */
+	char name[SHMGC_NAME_SIZE];
+};
+
+#define SHMGC_ENDPOINT_CANCEL 1 /* waiting and later calls fail with ECANCELED */
+#define SHMGC_ENDPOINT_RESUME 2 /* later calls work again */
+#define SHMGC_ENDPOINT_POLL_TAG 3 /* only messages with @tag make it readable */
+#define SHMGC_ENDPOINT_COPY 4 /* returns a new endpoint with the same channel and tag */
+
+/* EBADF: @endpoint is not one of this heap's. */
+struct shmgc_ioc_endpoint {
+	__s32 endpoint;
+	__u32 action; /* SHMGC_ENDPOINT_* */
+	__s32 tag;
+	__u32 reserved;
+};
+
+/**
+ * struct shmgc_status - the outcome of a receive; its size is fixed
+ * @source: the sender's id as a client
+ * @bytes: the object's size, without header or padding; 0 for any other reference
+ * @tag: the message's tag, or SHMGC_ANY_TAG if there is no message
+ * @error: 0, or the errno value that the receive failed with
+ * @cancelled: 1 if that is ECANCELED
+ * @reserved: 0
+ */
+struct shmgc_status {
+	__u64 source;
+	__u64 bytes;
+	__s32 tag;
+	__s32 error;
+	__u32 cancelled;
+	__u32 reserved;
+};
+
+/*
+ * Sends the reference in @handle, or receives one into it. Tags are not negative,
+ * but a receive can ask for SHMGC_ANY_TAG. ETIMEDOUT: the deadline passed. A call
+ * that fails has moved no message, unless this struct could not be written.
+ */
+struct shmgc_ioc_message {
+	__s32 endpoint;
+	__u32 handle;
+	__s32 tag;
+	__u32 reserved;
+	__u64 deadline;
+	struct shmgc_status status; /* out, from a receive */
+};
+
 #define SHMGC_IOC_MAGIC 0xb9
 
 /* On the device */
@@ -525,6 +653,7 @@ struct shmgc_ioc_check {
 #define SHMGC_IOC_OPEN _IOW(SHMGC_IOC_MAGIC, 0x01, struct shmgc_ioc_open)
 #define SHMGC_IOC_UNLINK _IOW(SHMGC_IOC_MAGIC, 0x02, struct shmgc_ioc_unlink)
 #define SHMGC_IOC_HEAP_NEXT _IOWR(SHMGC_IOC_MAGIC, 0x03, struct shmgc_heap_info)
+#define SHMGC_IOC_TICKET_OPEN _IOWR(SHMGC_IOC_MAGIC, 0x04, struct shmgc_ioc_ticket)
 
 /* On a heap descriptor */
 #define SHMGC_IOC_INFO _IOR(SHMGC_IOC_MAGIC, 0x10, struct shmgc_heap_info)
@@ -546,6 +675,8 @@ struct shmgc_ioc_check {
 #define SHMGC_IOC_RESET _IOW(SHMGC_IOC_MAGIC, 0x1d, struct shmgc_ioc_flags)
 #define SHMGC_IOC_HELD _IOWR(SHMGC_IOC_MAGIC, 0x1e, struct shmgc_ioc_held)
 #define SHMGC_IOC_LOCATE _IOWR(SHMGC_IOC_MAGIC, 0x1f, struct shmgc_ioc_locate)
+#define SHMGC_IOC_CHANNEL_NEXT _IOWR(SHMGC_IOC_MAGIC, 0x20, struct shmgc_channel_info)
+#define SHMGC_IOC_CHANNEL_UNLINK _IOW(SHMGC_IOC_MAGIC, 0x21, struct shmgc_channel_info)
 
 /* On a client descriptor. All but the first need the client to be bound to the caller. */
 #define SHMGC_IOC_LAYOUT _IOR(SHMGC_IOC_MAGIC, 0x30, struct shmgc_client_layout)
@@ -572,6 +703,17 @@ struct shmgc_ioc_check {
  * the version as a __u64, or EAGAIN; it never blocks.
  */
 #define SHMGC_IOC_ROOT_WATCH _IOW(SHMGC_IOC_MAGIC, 0x3c, struct shmgc_ioc_index)
+#define SHMGC_IOC_PIN _IOWR(SHMGC_IOC_MAGIC, 0x40, struct shmgc_ioc_pin)
+#define SHMGC_IOC_PIN_SHARE _IOWR(SHMGC_IOC_MAGIC, 0x41, struct shmgc_ioc_pin)
+#define SHMGC_IOC_PIN_KEY _IOWR(SHMGC_IOC_MAGIC, 0x42, struct shmgc_ioc_pin)
+#define SHMGC_IOC_UNPIN _IOW(SHMGC_IOC_MAGIC, 0x43, struct shmgc_ioc_index)
+#define SHMGC_IOC_TICKET_ISSUE _IOWR(SHMGC_IOC_MAGIC, 0x48, struct shmgc_ioc_ticket)
+#define SHMGC_IOC_TICKET_REDEEM _IOW(SHMGC_IOC_MAGIC, 0x49, struct shmgc_ioc_ticket)
+#define SHMGC_IOC_TICKET_REVOKE _IOW(SHMGC_IOC_MAGIC, 0x4a, struct shmgc_ioc_ticket)
+#define SHMGC_IOC_CHANNEL_OPEN _IOW(SHMGC_IOC_MAGIC, 0x50, struct shmgc_channel_info)
+#define SHMGC_IOC_ENDPOINT _IOW(SHMGC_IOC_MAGIC, 0x51, struct shmgc_ioc_endpoint)
+#define SHMGC_IOC_SEND _IOW(SHMGC_IOC_MAGIC, 0x52, struct shmgc_ioc_message)
+#define SHMGC_IOC_RECEIVE _IOWR(SHMGC_IOC_MAGIC, 0x53, struct shmgc_ioc_message)
 
 /* On a client descriptor that was attached with SHMGC_ATTACH_CHECK */
 #define SHMGC_IOC_CHECK _IOWR(SHMGC_IOC_MAGIC, 0x60, struct shmgc_ioc_check)

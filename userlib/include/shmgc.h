@@ -16,6 +16,9 @@
 #include <shmgc/object.h>
 #include <shmgc/root.h>
 #include <shmgc/handle.h>
+#include <shmgc/pin.h>
+#include <shmgc/ticket.h>
+#include <shmgc/channel.h>
 #include <shmgc/inspect.h>
 #include <shmgc/value.h>
 #include <shmgc/builder.h>

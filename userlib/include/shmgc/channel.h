@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Channels: named, bounded queues of references that the kernel holds.
+ *
+ * A message is a reference and a tag. It is in the queue or in one receiver's
+ * handle, whoever is killed or stopped. Messages that match a receive arrive in
+ * the order sent. Read-only clients can send and receive too.
+ *
+ * Sending and receiving take one system call each. They are not cancellation
+ * points of pthreads, and can fail with:
+ *
+ *   ETIMEDOUT  the deadline passed; with a deadline of 0, the call would wait
+ *   ECANCELED  see shmgc_channel_cancel()
+ *   EINTR      a signal handler ran, and SHMGC_INTERRUPTIBLE was given
+ *   EDEADLK    called inside a section with a deadline other than 0
+ *   ESTALE     the handle was dropped
+ */
+#ifndef SHMGC_CHANNEL_H
+#define SHMGC_CHANNEL_H
+
+#include <shmgc/handle.h>
+#include <shmgc/type.h>
+
+SHMGC_BEGIN_DECLS
+
+#define SHMGC_INTERRUPTIBLE (1U << 17)
+
+typedef struct shmgc_channel shmgc_channel;
+
+/*
+ * Opens a channel. Takes SHMGC_CREATE and SHMGC_EXCLUSIVE. A new one has room
+ * for @capacity messages; 0 selects SHMGC_CHANNEL_CAPACITY_DEFAULT. Each open
+ * gives a shmgc_channel of its own, which keeps the heap open. Any thread may
+ * use it, and a child of fork() gets a copy that is not cancelled.
+ *
+ * ENOENT        no such channel
+ * EEXIST        it exists, and SHMGC_EXCLUSIVE was given
+ * EROFS         it would be created, and the heap was opened read-only
+ * EINVAL        @capacity is above SHMGC_CHANNEL_CAPACITY_MAX
+ * ENOSPC        the heap has SHMGC_CHANNELS_MAX channels
+ * EDQUOT        the user's quota is used up
+ * EMFILE        the process has too many descriptors
+ * ENAMETOOLONG  the name has SHMGC_NAME_SIZE bytes or more
+ */
+shmgc_channel *shmgc_channel_open(shmgc_heap *heap, const char *name, unsigned int flags,
+				  uint32_t capacity);
+
+/* No thread may be using it. NULL is ignored. Keeps errno and the error message. */
+void shmgc_channel_close(shmgc_channel *channel);
+
+/*
+ * Removes a channel's name. It keeps its messages until nobody has it open.
+ *
+ * ENOENT  no such channel
+ * EROFS   the heap was opened read-only
+ */
+int shmgc_channel_unlink(shmgc_heap *heap, const char *name);
+
+int shmgc_channel_next_sized(shmgc_heap *heap, uint32_t *cursor, struct shmgc_channel_info *info,
+			     size_t size);
+
+/* Lists channels. Set *@cursor to 0 at first. Returns 1 with @info, 0 at the end, or -1. */
+static inline int shmgc_channel_next(shmgc_heap *heap, uint32_t *cursor,
+				     struct shmgc_channel_info *info)
+{
+	return shmgc_channel_next_sized(heap, cursor, info, sizeof(*info));
+}
+
+/*
+ * Sends a handle's reference, waiting for room until @deadline. The handle stays
+ * the caller's. Takes SHMGC_INTERRUPTIBLE.
+ *
+ * EINVAL  @tag is negative
+ * EFAULT  the reference is not one of this heap's
+ * EDQUOT  the user's quota is used up
+ */
+int shmgc_send(shmgc_channel *channel, shmgc_handle handle, int32_t tag, uint64_t deadline,
+	       unsigned int flags);
+
+/* The same for a pointer, inside a section, with a deadline of 0. */
+int shmgc_try_send(shmgc_thread *t, shmgc_channel *channel, const void *ref, int32_t tag);
+
+/*
+ * Takes the oldest message with @tag, or with any for SHMGC_ANY_TAG, waiting
+ * until @deadline. Its reference replaces that of *@handle; if *@handle is 0, a
+ * new handle is stored there on success. @status may be NULL, and is filled in
+ * on failure too. Takes SHMGC_INTERRUPTIBLE.
+ */
+int shmgc_receive(shmgc_channel *channel, int32_t tag, uint64_t deadline, unsigned int flags,
+		  shmgc_handle *handle, struct shmgc_status *status);
+
+/*
+ * Makes sends and receives through this shmgc_channel fail with ECANCELED, those
+ * that are waiting and those to come, until it is resumed. No message is lost.
+ */
+int shmgc_channel_cancel(shmgc_channel *channel);
+int shmgc_channel_resume(shmgc_channel *channel);
+
+/*
+ * A descriptor for poll() or epoll, or -1. It is readable while a message waits,
+ * writable while there is room, and both while cancelled. It stays the channel's.
+ * A child of fork() must ask for it again.
+ */
+int shmgc_channel_fd(shmgc_channel *channel);
+
+/* Makes only messages with @tag count as readable. At first it is SHMGC_ANY_TAG. */
+int shmgc_channel_poll_tag(shmgc_channel *channel, int32_t tag);
+
+/*
+ * How many whole items of @type a message's bytes make: elements of the trailing
+ * array if @type has one, else structs. Makes no system call.
+ *
+ * EDOM  the bytes end inside an item
+ */
+int64_t shmgc_status_items(const struct shmgc_status *status, shmgc_type type);
+
+/*
+ * How many basic elements they make, those of a last, partial item included.
+ * Each listed field is one, and so is each member of a fixed array.
+ *
+ * EDOM  the bytes end inside a basic element
+ */
+int64_t shmgc_status_elements(const struct shmgc_status *status, shmgc_type type);
+
+SHMGC_END_DECLS
+
+#endif /* SHMGC_CHANNEL_H */

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Tickets: a few bytes that stand for a reference and can travel by any means.
+ *
+ * Whoever has a struct shmgc_ticket can redeem it, once, for the reference and
+ * for access to its whole heap, named or not. So keep it as secret as the heap.
+ */
+#ifndef SHMGC_TICKET_H
+#define SHMGC_TICKET_H
+
+#include <shmgc/handle.h>
+
+SHMGC_BEGIN_DECLS
+
+#define SHMGC_TICKET_LINGER_MS 30000 /* suits a process that passes a result and exits */
+#define SHMGC_TICKET_TEXT_SIZE 55 /* with the NUL */
+
+/*
+ * Makes a ticket for any reference, with the caller's rights, or less with
+ * SHMGC_READ_ONLY. It keeps the object and the heap alive until it is redeemed
+ * or revoked, or until @linger_ms after this process has closed the heap or
+ * ended. The module's parameter ticket_linger_max_ms caps that time.
+ *
+ * EFAULT  @ref is not a reference of this heap
+ * ENOSPC  the process has SHMGC_TICKETS_MAX tickets outstanding for this heap
+ * EDQUOT  the user's quota is used up
+ */
+int shmgc_ticket_issue(shmgc_thread *t, const void *ref, unsigned int flags, uint32_t linger_ms,
+		       struct shmgc_ticket *ticket);
+
+/*
+ * Uses a ticket up. Opens its heap, for shmgc_close() to undo, and stores a new
+ * handle for its reference. A process that is attached already keeps the rights
+ * that it has. Any other gets the ticket's, or less with SHMGC_READ_ONLY; if it
+ * then cannot attach, the ticket is spent. Fails as shmgc_open(), and:
+ *
+ * ESTALE  the ticket was used, revoked or never issued, has expired, or its heap was reset
+ */
+shmgc_heap *shmgc_ticket_redeem(const struct shmgc_ticket *ticket, unsigned int flags,
+				shmgc_handle *handle);
+
+/* Withdraws a ticket for @heap that has not been redeemed. Fails with ESTALE. */
+int shmgc_ticket_revoke(shmgc_heap *heap, const struct shmgc_ticket *ticket);
+
+/* Writes a ticket as "shmgc-" and 48 hexadecimal digits. */
+void shmgc_ticket_format(const struct shmgc_ticket *ticket, char text[SHMGC_TICKET_TEXT_SIZE]);
+
+/* Reads that form, or fails with EINVAL. */
+int shmgc_ticket_parse(const char *text, struct shmgc_ticket *ticket);
+
+SHMGC_END_DECLS
+
+#endif /* SHMGC_TICKET_H */
