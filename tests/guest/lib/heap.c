@@ -22,7 +22,7 @@ void collect_verified(shmgc_heap *heap, unsigned int flags)
 	CHECK(!shmgc_collect_with(heap, flags | SHMGC_COLLECT_VERIFY, NULL));
 }
 
-bool in_section(shmgc_heap *heap, bool (*step)(shmgc_thread *t, void *arg), void *arg)
+bool in_section(shmgc_heap *heap, section_step step, void *arg)
 {
 	bool done;
 

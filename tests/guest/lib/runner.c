@@ -76,7 +76,7 @@ static bool is_chosen(const char *name, char **patterns)
 	return *patterns;
 }
 
-int test_main(const struct test_case *cases, size_t count, int argc, char **argv)
+void test_main(const struct test_case *cases, size_t count, int argc, char **argv)
 {
 	unsigned int ran = 0, failed = 0;
 
@@ -98,5 +98,5 @@ int test_main(const struct test_case *cases, size_t count, int argc, char **argv
 	if (!ran)
 		FAIL("no case has such a name");
 	dprintf(STDOUT_FILENO, "1..%u\n", ran);
-	return !!failed;
+	exit(!!failed);
 }

@@ -37,13 +37,13 @@ struct test_case {
 		.name = #function, .run = function, .seconds = limit \
 	}
 #define TEST(function) TEST_WITHIN(function, 60)
-#define TEST_MAIN(cases)                                                \
-	int main(int argc, char **argv)                                 \
-	{                                                               \
-		return test_main(cases, ARRAY_SIZE(cases), argc, argv); \
+#define TEST_MAIN(cases)                                         \
+	int main(int argc, char **argv)                          \
+	{                                                        \
+		test_main(cases, ARRAY_SIZE(cases), argc, argv); \
 	}
 
-int test_main(const struct test_case *cases, size_t count, int argc, char **argv);
+_Noreturn void test_main(const struct test_case *cases, size_t count, int argc, char **argv);
 
 /* Checks: check.c. A failed one ends its process with status 1. */
 
@@ -138,11 +138,13 @@ struct shmgc_heap_stats stats_of(shmgc_heap *heap);
 /* Runs a cycle with SHMGC_COLLECT_* @flags and the verifier, which must find nothing. */
 void collect_verified(shmgc_heap *heap, unsigned int flags);
 
+typedef bool section_step(shmgc_thread *t, void *arg);
+
 /*
  * Runs @step in a section, and again in a new one while it returns false with
  * EAGAIN. Returns what it returned last, with its errno.
  */
-bool in_section(shmgc_heap *heap, bool (*step)(shmgc_thread *t, void *arg), void *arg);
+bool in_section(shmgc_heap *heap, section_step step, void *arg);
 
 /*
  * Makes an object, with @length elements if the type has an array. After EAGAIN it
