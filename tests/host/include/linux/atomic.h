@@ -23,9 +23,13 @@ typedef struct {
 #endif
 
 #define barrier() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+/* ThreadSanitizer ignores a fence, so it sees only the orderings that the others give. */
 #define smp_mb() __atomic_thread_fence(__ATOMIC_SEQ_CST)
+/* Later accesses stay after it. */
 #define smp_load_acquire(pointer) __atomic_load_n(pointer, __ATOMIC_ACQUIRE)
+/* Earlier accesses stay before it. */
 #define smp_store_release(pointer, value) __atomic_store_n(pointer, value, __ATOMIC_RELEASE)
+/* Nothing crosses it. */
 #define smp_store_mb(place, value) ((void)xchg(&(place), value))
 #define xchg(pointer, value) __atomic_exchange_n(pointer, value, __ATOMIC_SEQ_CST)
 

@@ -6,7 +6,7 @@
 
 #define GFP_KERNEL 0
 
-#define kvcalloc(count, size, flags) calloc(count, size)
+#define kvcalloc(count, size, flags) ((void)(flags), calloc(count, size))
 #define kvfree(memory) free(memory)
 
 #endif /* HOST_LINUX_SLAB_H */

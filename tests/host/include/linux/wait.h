@@ -24,19 +24,18 @@ static inline u32 host_wakes(wait_queue_head_t *queue)
 	return __atomic_load_n(&queue->wakes, __ATOMIC_SEQ_CST);
 }
 
-static inline u64 host_deadline(long jiffies)
+static inline u64 host_deadline(long timeout)
 {
-	if (jiffies == MAX_SCHEDULE_TIMEOUT)
+	if (timeout == MAX_SCHEDULE_TIMEOUT)
 		return U64_MAX;
-	return ktime_get_ns() + jiffies * (NSEC_PER_SEC / HZ);
+	return ktime_get_ns() + timeout * (NSEC_PER_SEC / HZ);
 }
 
 /* Gives 1 if the condition came true, and 0 at the deadline. */
-#define wait_event_interruptible_timeout(queue, condition, jiffies)        \
+#define wait_event_interruptible_timeout(queue, condition, timeout)        \
 	({                                                                 \
-		u64 until = host_deadline(jiffies);                        \
+		u64 until = host_deadline(timeout);                        \
 		u32 wakes = host_wakes(&(queue));                          \
-                                                                           \
 		while (!(condition) && host_sleep(&(queue), wakes, until)) \
 			wakes = host_wakes(&(queue));                      \
 		(long)!!(condition);                                       \
