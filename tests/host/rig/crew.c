@@ -116,8 +116,10 @@ static void bind_to_cpu(unsigned int place)
 static void *collect(void *argument)
 {
 	struct member *member = argument;
+	char name[32];
 
-	prctl(PR_SET_NAME, "collector");
+	snprintf(name, sizeof(name), "shmgc/%u", member->collector.cpu);
+	prctl(PR_SET_NAME, name);
 	prctl(PR_SET_TIMERSLACK, 1UL);
 	if (crew.size == (unsigned int)CPU_COUNT(&cpus))
 		bind_to_cpu(member->collector.cpu);
