@@ -10,7 +10,10 @@
 #include <linux/pseudo_fs.h>
 #include <linux/sched/mm.h>
 
+#include "channel.h"
+#include "pin.h"
 #include "root.h"
+#include "ticket.h"
 
 #define SHMGC_FS_MAGIC 0x73686763
 
@@ -46,6 +49,7 @@ void shmgc_client_free(struct shmgc_client *client)
 	shmgc_handle_free_all(client);
 	shmgc_pages_destroy(&client->pages);
 	shmgc_account_close(&client->account);
+	shmgc_payer_put(client->payer);
 	if (client->mm)
 		mmdrop(client->mm);
 	put_pid(client->pid);
@@ -91,10 +95,13 @@ static struct file *create(struct shmgc_heap *heap, bool read_only, bool checkin
 	client->uid = current_euid();
 	mutex_init(&client->lock);
 	xa_init_flags(&client->threads, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	xa_init_flags(&client->pins, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	INIT_LIST_HEAD(&client->tickets);
 	init_rwsem(&client->fault_lock);
 	init_waitqueue_head(&client->wait);
 
-	file = create_file(client);
+	client->payer = shmgc_payer_open();
+	file = client->payer ? create_file(client) : ERR_PTR(-ENOMEM);
 	if (IS_ERR(file))
 		shmgc_client_free(client);
 	return file;
@@ -159,7 +166,7 @@ static int clone_locked(struct shmgc_client *clone, struct shmgc_client *parent)
 	join_locked(clone);
 	shmgc_gate_leave(gc);
 	shmgc_root_clone_all(clone, parent);
-	return 0;
+	return shmgc_pin_clone_all(clone, parent);
 }
 
 struct file *shmgc_client_clone(struct shmgc_client *parent)
@@ -194,6 +201,9 @@ static void leave_locked(struct shmgc_client *client, bool evicted)
 
 	shmgc_thread_finish_all(client);
 	shmgc_root_close_all(client);
+	shmgc_pin_orphan_all(client);
+	shmgc_ticket_linger_all(client);
+	shmgc_channel_wake_all(client->heap);
 }
 
 static void count_death(struct shmgc_client *client)

@@ -14,6 +14,7 @@
  * @id: never reused
  * @link: in the heap's list, until the client ends or is evicted
  * @account: of the task that attached
+ * @payer: the same, for pins, tickets and messages
  * @pages: slots, dirty table and handles
  * @mapping: its own, so that its pages can be taken from it alone
  * @uid: who attached
@@ -24,7 +25,10 @@
  * @threads: struct shmgc_client_thread by slot, or a value for an inert slot
  * @control_maps: control mappings in @mm
  * @writable_maps: data mappings, anywhere, that are or can become writable
- * @open_roots: guarded by the heap's lock
+ * @open_roots: this and the next three are guarded by the heap's lock
+ * @pins: struct shmgc_pin by id
+ * @tickets: those that it has issued and still keeps
+ * @nr_tickets: how many
  * @fault_lock: read-held while a fault maps pages; guards the next two
  * @revoked: faults wait
  * @detached: faults in the data mapping fail
@@ -36,6 +40,7 @@ struct shmgc_client {
 	u64 id;
 	struct list_head link;
 	struct shmgc_account account;
+	struct shmgc_payer *payer;
 	struct shmgc_pages pages;
 	struct address_space *mapping;
 	kuid_t uid;
@@ -49,6 +54,9 @@ struct shmgc_client {
 	atomic_t writable_maps;
 
 	DECLARE_BITMAP(open_roots, SHMGC_ROOTS_MAX);
+	struct xarray pins;
+	struct list_head tickets;
+	u32 nr_tickets;
 
 	struct rw_semaphore fault_lock;
 	bool revoked;

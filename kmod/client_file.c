@@ -2,7 +2,10 @@
 /* The client descriptor. */
 #include <linux/module.h>
 
+#include "channel.h"
+#include "pin.h"
 #include "root.h"
+#include "ticket.h"
 
 #define NEEDS_BOUND BIT(0)
 #define NEEDS_LIVE (BIT(1) | NEEDS_BOUND)
@@ -129,10 +132,12 @@ static int ioctl_restrict(struct shmgc_call *call)
 	return err;
 }
 
-/* The two that a busy program makes come first. */
+/* Those that a busy program makes come first. */
 static const struct shmgc_command table[] = {
 	{ SHMGC_IOC_ALLOC, NEEDS_LIVE, ioctl_alloc },
 	{ SHMGC_IOC_SYNC, NEEDS_LIVE, ioctl_sync },
+	{ SHMGC_IOC_SEND, NEEDS_LIVE, shmgc_ioctl_send },
+	{ SHMGC_IOC_RECEIVE, NEEDS_LIVE, shmgc_ioctl_receive },
 	{ SHMGC_IOC_LAYOUT, 0, ioctl_layout },
 	{ SHMGC_IOC_THREAD_ADD, NEEDS_LIVE, shmgc_ioctl_thread_add },
 	{ SHMGC_IOC_THREAD_REMOVE, NEEDS_BOUND, shmgc_ioctl_thread_remove },
@@ -144,6 +149,15 @@ static const struct shmgc_command table[] = {
 	{ SHMGC_IOC_ROOT_CLOSE, NEEDS_LIVE, shmgc_ioctl_root_close },
 	{ SHMGC_IOC_ROOT_WAKE, NEEDS_LIVE, shmgc_ioctl_root_wake },
 	{ SHMGC_IOC_ROOT_WATCH, NEEDS_LIVE, shmgc_ioctl_root_watch },
+	{ SHMGC_IOC_PIN, NEEDS_LIVE, shmgc_ioctl_pin },
+	{ SHMGC_IOC_PIN_SHARE, NEEDS_LIVE, shmgc_ioctl_pin_share },
+	{ SHMGC_IOC_PIN_KEY, NEEDS_LIVE, shmgc_ioctl_pin_key },
+	{ SHMGC_IOC_UNPIN, NEEDS_LIVE, shmgc_ioctl_unpin },
+	{ SHMGC_IOC_TICKET_ISSUE, NEEDS_LIVE, shmgc_ioctl_ticket_issue },
+	{ SHMGC_IOC_TICKET_REDEEM, NEEDS_LIVE, shmgc_ioctl_ticket_redeem },
+	{ SHMGC_IOC_TICKET_REVOKE, NEEDS_LIVE, shmgc_ioctl_ticket_revoke },
+	{ SHMGC_IOC_CHANNEL_OPEN, NEEDS_LIVE, shmgc_ioctl_channel_open },
+	{ SHMGC_IOC_ENDPOINT, NEEDS_LIVE, shmgc_ioctl_endpoint },
 };
 
 static long client_ioctl(struct file *file, unsigned int number, unsigned long arg)

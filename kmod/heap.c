@@ -4,11 +4,14 @@
 #include <linux/user_namespace.h>
 
 #include "arena.h"
+#include "channel.h"
 #include "heap.h"
 #include "kthread.h"
+#include "pin.h"
 #include "registry.h"
 #include "root.h"
 #include "sysfs.h"
+#include "ticket.h"
 
 static atomic64_t last_id;
 
@@ -136,6 +139,9 @@ struct shmgc_heap *shmgc_heap_create(const char *name, struct shmgc_config *conf
 	mutex_init(&heap->lock);
 	hash_init(heap->types);
 	xa_init_flags(&heap->roots, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	xa_init_flags(&heap->channels, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	shmgc_pin_init_heap(heap);
+	shmgc_ticket_init_heap(heap);
 
 	err = shmgc_sysfs_add_heap(heap) ?: shmgc_gc_configure(&heap->gc, config);
 	if (err) {
@@ -153,6 +159,8 @@ void shmgc_heap_put(struct shmgc_heap *heap)
 
 	shmgc_registry_forget(heap);
 	kobject_del(&heap->kobj);
+	shmgc_pin_destroy_all(heap);
+	shmgc_channel_destroy_all(heap);
 	/* Whoever has the lock may yet queue the tick, but sees no references after that. */
 	mutex_lock(&heap->gc.lock);
 	mutex_unlock(&heap->gc.lock);

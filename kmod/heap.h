@@ -20,6 +20,7 @@
 #include <linux/hashtable.h>
 #include <linux/kobject.h>
 #include <linux/refcount.h>
+#include <linux/timerqueue.h>
 #include <linux/workqueue.h>
 
 #include "gc/gc.h"
@@ -32,7 +33,7 @@
 /**
  * struct shmgc_heap - a heap
  * @gc: its collector
- * @refs: descriptors, clients, watches, and one for a linked name
+ * @refs: descriptors, clients, one for a linked name and one for a pending @expiry
  * @account: the creator's
  * @layout: where its parts lie in every client; fixed, and without an id
  * @cards: the user address of the card table
@@ -55,6 +56,13 @@
  * @types: struct shmgc_type by name
  * @roots: struct shmgc_root by index
  * @nr_roots: those that have a name
+ * @pin_keys: struct shmgc_pin by key
+ * @orphans: the pins that have outlasted their clients
+ * @orphan_poll: pending while there are any
+ * @tickets: struct shmgc_stub by digest
+ * @expiring: those that no issuer keeps any more
+ * @expiry: pending while there are any
+ * @channels: struct shmgc_channel by index
  */
 struct shmgc_heap {
 	struct shmgc_gc gc;
@@ -84,6 +92,13 @@ struct shmgc_heap {
 	DECLARE_HASHTABLE(types, 7);
 	struct xarray roots;
 	u32 nr_roots;
+	struct xarray pin_keys;
+	struct rb_root orphans;
+	struct delayed_work orphan_poll;
+	struct rb_root tickets;
+	struct timerqueue_head expiring;
+	struct delayed_work expiry;
+	struct xarray channels;
 };
 
 /* For work that may wait for a cycle. */

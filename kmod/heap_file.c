@@ -3,9 +3,11 @@
 #include <linux/anon_inodes.h>
 #include <linux/module.h>
 
+#include "channel.h"
 #include "client.h"
 #include "registry.h"
 #include "root.h"
+#include "ticket.h"
 
 #define NEEDS_WRITE BIT(0)
 #define NEEDS_OWNER (BIT(1) | NEEDS_WRITE)
@@ -122,6 +124,8 @@ static int ioctl_reset(struct shmgc_call *call)
 	if (mutex_lock_killable(&heap->admin_lock))
 		return -EINTR;
 	shmgc_client_evict_all(heap);
+	shmgc_ticket_drop_all(heap);
+	shmgc_channel_empty_all(heap);
 	shmgc_gc_reset(&heap->gc);
 	shmgc_root_announce_all(heap);
 	mutex_unlock(&heap->admin_lock);
@@ -145,6 +149,8 @@ static const struct shmgc_command table[] = {
 	{ SHMGC_IOC_RESET, NEEDS_OWNER, ioctl_reset },
 	{ SHMGC_IOC_HELD, 0, shmgc_ioctl_held },
 	{ SHMGC_IOC_LOCATE, 0, shmgc_ioctl_locate },
+	{ SHMGC_IOC_CHANNEL_NEXT, 0, shmgc_ioctl_channel_next },
+	{ SHMGC_IOC_CHANNEL_UNLINK, NEEDS_WRITE, shmgc_ioctl_channel_unlink },
 };
 
 static long heap_ioctl(struct file *file, unsigned int number, unsigned long arg)

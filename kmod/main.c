@@ -8,6 +8,7 @@
 #include "kthread.h"
 #include "registry.h"
 #include "sysfs.h"
+#include "ticket.h"
 
 #if BITS_PER_LONG != 64
 #error "shmgc needs a 64-bit kernel"
@@ -20,7 +21,8 @@ static int ioctl_version(struct shmgc_call *call)
 	struct shmgc_ioc_version *version = call->arg;
 
 	version->abi = SHMGC_ABI_VERSION;
-	version->features = SHMGC_FEATURE_YOUNG_CYCLES;
+	version->features = SHMGC_FEATURE_YOUNG_CYCLES | SHMGC_FEATURE_PINS |
+			    SHMGC_FEATURE_TICKETS | SHMGC_FEATURE_CHANNELS;
 	version->arena_base = shmgc_arena_base;
 	version->arena_size = shmgc_arena_size;
 	return 0;
@@ -31,6 +33,7 @@ static const struct shmgc_command table[] = {
 	{ SHMGC_IOC_OPEN, 0, shmgc_ioctl_open },
 	{ SHMGC_IOC_UNLINK, 0, shmgc_ioctl_unlink },
 	{ SHMGC_IOC_HEAP_NEXT, 0, shmgc_ioctl_heap_next },
+	{ SHMGC_IOC_TICKET_OPEN, 0, shmgc_ioctl_ticket_open },
 };
 
 static long device_ioctl(struct file *file, unsigned int number, unsigned long arg)

@@ -130,6 +130,19 @@ struct shmgc_heap *shmgc_registry_get(u64 id)
 	return heap;
 }
 
+/* The same for the heap with the next higher id, which it stores. */
+struct shmgc_heap *shmgc_registry_get_next(unsigned long *id)
+{
+	struct shmgc_heap *heap;
+
+	mutex_lock(&registry_lock);
+	do {
+		heap = xa_find_after(&heaps, id, ULONG_MAX, XA_PRESENT);
+	} while (heap && !refcount_inc_not_zero(&heap->refs));
+	mutex_unlock(&registry_lock);
+	return heap;
+}
+
 void shmgc_registry_forget(struct shmgc_heap *heap)
 {
 	mutex_lock(&registry_lock);

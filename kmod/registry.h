@@ -8,6 +8,7 @@
 void shmgc_registry_exit(void);
 unsigned long shmgc_registry_count(void);
 struct shmgc_heap *shmgc_registry_get(u64 id);
+struct shmgc_heap *shmgc_registry_get_next(unsigned long *id);
 void shmgc_registry_forget(struct shmgc_heap *heap);
 bool shmgc_registry_is_owner(struct shmgc_heap *heap);
 int shmgc_registry_set_access(struct shmgc_heap *heap, u32 mask, const struct shmgc_config *config,

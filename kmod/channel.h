@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Named queues of references.
+ *
+ * A message moves between a handle and a queue in one step behind the gate, so it
+ * is in exactly one place whoever dies. Nothing is reserved for a waiter, and all
+ * waiters are woken, so one that is stopped or killed keeps nobody else waiting.
+ */
+#ifndef _SHMGC_CHANNEL_H
+#define _SHMGC_CHANNEL_H
+
+#include "hold.h"
+
+/* Where senders or receivers wait. @changes rises, under gc.lock, at each wake-up. */
+struct shmgc_waiters {
+	wait_queue_head_t wait;
+	unsigned long changes;
+};
+
+/**
+ * struct shmgc_channel - a channel
+ * @index: in the heap's table; fixed
+ * @capacity: fixed
+ * @users: endpoints, and one for a linked name; guarded by the heap's lock
+ * @linked: its name leads here; likewise
+ * @messages: struct shmgc_letter, oldest first; guarded by gc.lock
+ * @count: how many; likewise
+ * @senders: woken when there may be room
+ * @receivers: woken when there may be a message
+ * @name: fixed
+ */
+struct shmgc_channel {
+	u32 index;
+	u32 capacity;
+	unsigned long users;
+	bool linked;
+	struct list_head messages;
+	u32 count;
+	struct shmgc_waiters senders;
+	struct shmgc_waiters receivers;
+	char name[];
+};
+
+/* A message in a channel, as opposed to one between collectors. */
+struct shmgc_letter {
+	struct shmgc_hold hold;
+	struct list_head link;
+	struct shmgc_status status;
+};
+
+/* channel.c */
+void shmgc_channel_get(struct shmgc_heap *heap, struct shmgc_channel *channel);
+void shmgc_channel_put(struct shmgc_heap *heap, struct shmgc_channel *channel);
+void shmgc_channel_wake(struct shmgc_waiters *waiters);
+void shmgc_channel_wake_all(struct shmgc_heap *heap);
+void shmgc_channel_empty_all(struct shmgc_heap *heap);
+void shmgc_channel_destroy_all(struct shmgc_heap *heap);
+int shmgc_ioctl_channel_open(struct shmgc_call *call);
+int shmgc_ioctl_channel_next(struct shmgc_call *call);
+int shmgc_ioctl_channel_unlink(struct shmgc_call *call);
+
+/* endpoint.c */
+struct file *shmgc_endpoint_file(struct shmgc_heap *heap, struct shmgc_channel *channel, s32 tag);
+int shmgc_ioctl_endpoint(struct shmgc_call *call);
+int shmgc_ioctl_send(struct shmgc_call *call);
+int shmgc_ioctl_receive(struct shmgc_call *call);
+
+#endif /* _SHMGC_CHANNEL_H */

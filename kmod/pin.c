@@ -1,0 +1,339 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A device may still be writing to a pinned object when its client leaves. The
+ * pin then becomes an orphan, and lasts until no page of the object is pinned for
+ * DMA. The kernel does not announce that, so orphans are polled.
+ */
+#include <linux/mm.h>
+
+#include "hold.h"
+#include "pin.h"
+
+#define ORPHAN_INTERVAL (HZ / 4)
+
+/**
+ * struct shmgc_pin - guarded by the heap's lock
+ * @hold: keeps the object alive and in place
+ * @object: its address, which can be read without the gate
+ * @header: its header when it was first pinned
+ * @key: its index in the heap's keys, or 0
+ * @offset: goes with @key
+ * @length: likewise
+ * @orphan: in the heap's tree, by @object, once its client has left
+ * @idle_to: an orphan's pages below this address have been seen free of DMA
+ */
+struct shmgc_pin {
+	struct shmgc_hold hold;
+	u64 object;
+	u64 header;
+	u64 key;
+	u64 offset;
+	u64 length;
+	struct rb_node orphan;
+	u64 idle_to;
+};
+
+static atomic64_t last_key;
+
+/* Needs the gate. */
+static int take_object(struct shmgc_client *client, struct shmgc_pin *pin, u32 handle)
+{
+	struct shmgc_gc *gc = &client->heap->gc;
+	int err = shmgc_mutator_read_handle(gc, &client->mutator, handle, &pin->object);
+
+	if (err)
+		return err;
+	if (!shmgc_is_pointer(pin->object) || !shmgc_object_exists(gc, pin->object))
+		return -EFAULT;
+	pin->header = shmgc_object_header(gc, pin->object);
+	return 0;
+}
+
+/*
+ * Pins the object of @model under any free id in @ids, or without a model the one
+ * in arg->handle. Sets the id, object and header in @arg.
+ */
+static struct shmgc_pin *create_locked(struct shmgc_client *client, const struct shmgc_pin *model,
+				       struct xa_limit ids, struct shmgc_ioc_pin *arg)
+{
+	struct shmgc_gc *gc = &client->heap->gc;
+	struct shmgc_pin *pin;
+	int err;
+	u32 id;
+
+	/* Its pins are orphaned after this is set. */
+	if (READ_ONCE(client->mutator.gone))
+		return ERR_PTR(-ENOTCONN);
+	pin = shmgc_hold_alloc(client, sizeof(*pin), SHMGC_HELD_PIN);
+	if (IS_ERR(pin))
+		return pin;
+	err = xa_alloc(&client->pins, &id, pin, ids, SHMGC_GFP);
+	if (err)
+		goto free;
+	err = shmgc_gate_enter(gc);
+	if (err)
+		goto erase;
+
+	if (model) {
+		pin->object = model->object;
+		pin->header = model->header;
+	} else {
+		err = take_object(client, pin, arg->handle);
+	}
+	pin->hold.anchor.ref = pin->object;
+	if (!err)
+		shmgc_anchor_add(gc, &pin->hold.anchor);
+	shmgc_gate_leave(gc);
+	if (err)
+		goto erase;
+
+	arg->id = id;
+	arg->object = pin->object;
+	arg->header = pin->header;
+	return pin;
+
+erase:
+	xa_erase(&client->pins, id);
+free:
+	shmgc_hold_free(&pin->hold);
+	return ERR_PTR(err == -EBUSY ? -ENOSPC : err);
+}
+
+#define ANY_ID XA_LIMIT(0, SHMGC_PINS_MAX - 1)
+
+static struct shmgc_pin *remove_locked(struct shmgc_client *client, u32 id)
+{
+	struct shmgc_pin *pin = xa_erase(&client->pins, id);
+
+	if (pin && pin->key)
+		xa_erase(&client->heap->pin_keys, pin->key);
+	return pin;
+}
+
+int shmgc_ioctl_pin(struct shmgc_call *call)
+{
+	struct shmgc_client *client = call->file->private_data;
+	struct shmgc_pin *pin;
+
+	mutex_lock(&client->heap->lock);
+	pin = create_locked(client, NULL, ANY_ID, call->arg);
+	mutex_unlock(&client->heap->lock);
+	return PTR_ERR_OR_ZERO(pin);
+}
+
+static int share_locked(struct shmgc_client *client, struct shmgc_ioc_pin *arg)
+{
+	struct shmgc_pin *pin = xa_load(&client->pins, arg->id);
+	struct shmgc_heap *heap = client->heap;
+	struct shmgc_ioc_pin made = *arg;
+	int err;
+
+	if (!pin)
+		return -EINVAL;
+	pin = create_locked(client, pin, ANY_ID, &made);
+	if (IS_ERR(pin))
+		return PTR_ERR(pin);
+
+	pin->key = atomic64_inc_return(&last_key);
+	pin->offset = arg->offset;
+	pin->length = arg->length;
+	err = xa_insert(&heap->pin_keys, pin->key, pin, SHMGC_GFP);
+	if (err) {
+		shmgc_hold_drop(&heap->gc, &remove_locked(client, made.id)->hold);
+		return err;
+	}
+	arg->id = made.id;
+	arg->key = pin->key;
+	return 0;
+}
+
+int shmgc_ioctl_pin_share(struct shmgc_call *call)
+{
+	struct shmgc_client *client = call->file->private_data;
+	int err;
+
+	mutex_lock(&client->heap->lock);
+	err = share_locked(client, call->arg);
+	mutex_unlock(&client->heap->lock);
+	return err;
+}
+
+int shmgc_ioctl_pin_key(struct shmgc_call *call)
+{
+	struct shmgc_client *client = call->file->private_data;
+	struct shmgc_ioc_pin *arg = call->arg;
+	struct shmgc_pin *shared;
+	int err = -ENOENT;
+
+	mutex_lock(&client->heap->lock);
+	shared = xa_load(&client->heap->pin_keys, arg->key);
+	if (shared) {
+		arg->offset = shared->offset;
+		arg->length = shared->length;
+		err = PTR_ERR_OR_ZERO(create_locked(client, shared, ANY_ID, arg));
+	}
+	mutex_unlock(&client->heap->lock);
+	return err;
+}
+
+int shmgc_ioctl_unpin(struct shmgc_call *call)
+{
+	struct shmgc_client *client = call->file->private_data;
+	struct shmgc_ioc_index *arg = call->arg;
+	struct shmgc_pin *pin;
+
+	if (arg->reserved)
+		return -EINVAL;
+
+	mutex_lock(&client->heap->lock);
+	pin = remove_locked(client, arg->index);
+	if (pin)
+		shmgc_hold_drop(&client->heap->gc, &pin->hold);
+	mutex_unlock(&client->heap->lock);
+	return pin ? 0 : -EINVAL;
+}
+
+/* Both have joined the heap, and neither can leave it. */
+int shmgc_pin_clone_all(struct shmgc_client *clone, struct shmgc_client *parent)
+{
+	struct shmgc_ioc_pin made;
+	struct shmgc_pin *pin;
+	unsigned long id;
+	int err = 0;
+
+	mutex_lock(&parent->heap->lock);
+	xa_for_each(&parent->pins, id, pin) {
+		if (!pin->key)
+			err = PTR_ERR_OR_ZERO(create_locked(clone, pin, XA_LIMIT(id, id), &made));
+		if (err)
+			break;
+		cond_resched();
+	}
+	mutex_unlock(&parent->heap->lock);
+	return err;
+}
+
+enum orphan_state {
+	ORPHAN_IDLE,
+	ORPHAN_BUSY,
+	ORPHAN_UNDECIDED,
+};
+
+/*
+ * Needs the gate, and looks at one region. The client has lost its mappings, so it
+ * cannot start more I/O on pages that have been passed. The header may be forged.
+ */
+static enum orphan_state examine(struct shmgc_gc *gc, struct shmgc_pin *pin)
+{
+	u64 start = pin->object - SHMGC_HEADER_SIZE;
+	u64 end = start + shmgc_object_words(gc, pin->header) * SHMGC_WORD_SIZE;
+	struct shmgc_region *first = shmgc_region_at(gc, start);
+	struct shmgc_region *region = shmgc_region_at(gc, pin->idle_to);
+
+	if (!pin->hold.anchor.ref || !region || (region != first && region->head != first))
+		return ORPHAN_IDLE;
+
+	for (; pin->idle_to < end; pin->idle_to += PAGE_SIZE) {
+		if (pin->idle_to == region->address + shmgc_region_size(gc))
+			return ORPHAN_UNDECIDED;
+		if (folio_maybe_dma_pinned(page_folio(shmgc_backing_page(region, pin->idle_to))))
+			return ORPHAN_BUSY;
+	}
+	return ORPHAN_IDLE;
+}
+
+static bool is_under_dma(struct shmgc_gc *gc, struct shmgc_pin *pin)
+{
+	enum orphan_state state;
+
+	do {
+		shmgc_gate_enter_nofail(gc);
+		state = examine(gc, pin);
+		shmgc_gate_leave(gc);
+		cond_resched();
+	} while (state == ORPHAN_UNDECIDED);
+	return state == ORPHAN_BUSY;
+}
+
+static struct shmgc_pin *orphan_of(const struct rb_node *node)
+{
+	return rb_entry(node, struct shmgc_pin, orphan);
+}
+
+static void sweep_locked(struct shmgc_heap *heap)
+{
+	struct rb_node *node, *next;
+
+	for (node = rb_first(&heap->orphans); node; node = next) {
+		next = rb_next(node);
+		if (is_under_dma(&heap->gc, orphan_of(node)))
+			continue;
+		rb_erase(node, &heap->orphans);
+		shmgc_hold_drop(&heap->gc, &orphan_of(node)->hold);
+	}
+	if (!RB_EMPTY_ROOT(&heap->orphans))
+		queue_delayed_work(shmgc_workqueue, &heap->orphan_poll, ORPHAN_INTERVAL);
+}
+
+static void poll_orphans(struct work_struct *work)
+{
+	struct shmgc_heap *heap = container_of(to_delayed_work(work), struct shmgc_heap,
+					       orphan_poll);
+
+	mutex_lock(&heap->lock);
+	sweep_locked(heap);
+	mutex_unlock(&heap->lock);
+}
+
+static int compare_orphans(struct rb_node *a, const struct rb_node *b)
+{
+	u64 left = orphan_of(a)->object, right = orphan_of(b)->object;
+
+	return left < right ? -1 : left > right;
+}
+
+/* An object has one orphan, so that a sweep looks at no page more than about once. */
+static void orphan_locked(struct shmgc_heap *heap, struct shmgc_pin *pin)
+{
+	struct rb_node *older = rb_find_add(&pin->orphan, &heap->orphans, compare_orphans);
+
+	pin->idle_to = pin->object & PAGE_MASK;
+	shmgc_hold_disown(&heap->gc, &pin->hold);
+	if (older) {
+		rb_replace_node(older, &pin->orphan, &heap->orphans);
+		shmgc_hold_drop(&heap->gc, &orphan_of(older)->hold);
+	}
+}
+
+void shmgc_pin_orphan_all(struct shmgc_client *client)
+{
+	struct shmgc_heap *heap = client->heap;
+	struct shmgc_pin *pin;
+	unsigned long id;
+
+	mutex_lock(&heap->lock);
+	if (!xa_empty(&client->pins)) {
+		xa_for_each(&client->pins, id, pin)
+			orphan_locked(heap, remove_locked(client, id));
+		sweep_locked(heap);
+	}
+	xa_destroy(&client->pins);
+	mutex_unlock(&heap->lock);
+}
+
+void shmgc_pin_init_heap(struct shmgc_heap *heap)
+{
+	xa_init_flags(&heap->pin_keys, XA_FLAGS_ACCOUNT);
+	INIT_DELAYED_WORK(&heap->orphan_poll, poll_orphans);
+}
+
+/* Pages under DMA outlive the heap by their own reference counts. */
+void shmgc_pin_destroy_all(struct shmgc_heap *heap)
+{
+	struct shmgc_pin *pin, *next;
+
+	cancel_delayed_work_sync(&heap->orphan_poll);
+	rbtree_postorder_for_each_entry_safe(pin, next, &heap->orphans, orphan)
+		shmgc_hold_drop(&heap->gc, &pin->hold);
+	xa_destroy(&heap->pin_keys);
+}
