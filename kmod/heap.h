@@ -28,7 +28,7 @@
 #include "pages.h"
 
 #define SHMGC_SLOTS_MAX 4096
-#define SHMGC_HANDLES_MAX (1U << 24)
+#define SHMGC_HANDLES_MAX SZ_16M
 
 /**
  * struct shmgc_heap - a heap

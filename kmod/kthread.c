@@ -100,9 +100,8 @@ static void go_home(struct shmgc_kthread *kthread)
 static void watchdog_look(struct work_struct *work)
 {
 	struct shmgc_collector *collector;
-	unsigned int cpu;
 
-	shmgc_for_each_collector(collector, cpu) {
+	shmgc_for_each_collector(collector) {
 		struct shmgc_kthread *kthread = shmgc_kthread_of(collector);
 		unsigned long rounds = READ_ONCE(collector->rounds);
 		bool runnable = task_is_running(kthread->task);
@@ -205,15 +204,15 @@ static int cpu_offline_callback(unsigned int cpu)
 
 static void destroy_all(void)
 {
-	struct shmgc_collector *collector;
-	unsigned int cpu;
+	struct shmgc_collector *collector, *next;
 
 	/* The threads arm the watchdog, and the watchdog looks at the threads. */
-	shmgc_for_each_collector(collector, cpu)
+	shmgc_for_each_collector(collector)
 		kthread_stop(get_task_struct(shmgc_kthread_of(collector)->task));
 	cancel_delayed_work_sync(&watchdog);
 
-	shmgc_for_each_collector(collector, cpu) {
+	for (collector = shmgc_next_collector(NULL); collector; collector = next) {
+		next = shmgc_next_collector(collector);
 		put_task_struct(shmgc_kthread_of(collector)->task);
 		shmgc_collector_destroy(collector);
 		kobject_put(&shmgc_kthread_of(collector)->kobj);

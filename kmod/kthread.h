@@ -29,10 +29,18 @@ struct shmgc_kthread {
 
 extern struct shmgc_crew shmgc_crew;
 
-#define shmgc_for_each_collector(collector, cpu)                                     \
-	for ((cpu) = 0; (cpu) < shmgc_crew.size; (cpu)++)                            \
-		for ((collector) = shmgc_crew_member(&shmgc_crew, cpu); (collector); \
-		     (collector) = NULL)
+/* The collector after @collector, or the first if that is NULL. */
+static inline struct shmgc_collector *shmgc_next_collector(struct shmgc_collector *collector)
+{
+	unsigned int cpu = collector ? collector->cpu + 1 : 0;
+
+	for (collector = NULL; !collector && cpu < shmgc_crew.size; cpu++)
+		collector = shmgc_crew_member(&shmgc_crew, cpu);
+	return collector;
+}
+
+#define shmgc_for_each_collector(collector) \
+	for ((collector) = NULL; ((collector) = shmgc_next_collector(collector));)
 
 static inline struct shmgc_kthread *shmgc_kthread_of(struct shmgc_collector *collector)
 {

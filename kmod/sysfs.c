@@ -125,10 +125,9 @@ int shmgc_sysfs_add_kthread(struct shmgc_kthread *kthread, unsigned int cpu)
 static ssize_t show_sent(struct kobject *kobj, struct kobj_attribute *file, char *buffer)
 {
 	struct shmgc_collector *collector;
-	unsigned int cpu;
 	u64 sent = 0;
 
-	shmgc_for_each_collector(collector, cpu)
+	shmgc_for_each_collector(collector)
 		sent += counter_in(collector->work.sent, file);
 	return sysfs_emit(buffer, "%llu\n", sent);
 }

@@ -36,6 +36,11 @@ static inline u64 shmgc_low_bits(unsigned int count)
 	return ~0ULL >> (64 - count);
 }
 
+static inline u64 shmgc_drop_lowest(u64 bits)
+{
+	return bits & (bits - 1);
+}
+
 /* Whether [@start, @start + @length) lies inside [@base, @base + @size). Nothing can wrap. */
 static inline bool shmgc_range_inside(u64 start, u64 length, u64 base, u64 size)
 {

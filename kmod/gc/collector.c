@@ -171,9 +171,9 @@ u64 shmgc_collector_run(struct shmgc_collector *collector)
 		if (outcome == SHMGC_STEP_WORKED) {
 			shmgc_count(collector->work.busy_ns, now - before);
 			worked = now;
-		} else if (list_empty(&collector->jobs) || now - worked > POLL_NS) {
-			break;
 		} else {
+			if (list_empty(&collector->jobs) || now - worked > POLL_NS)
+				break;
 			cpu_relax();
 		}
 		if (cond_resched())

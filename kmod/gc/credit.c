@@ -110,9 +110,8 @@ void shmgc_credit_after_cycle(struct shmgc_gc *gc, bool thorough)
 {
 	int verdict = gc->stop.horizon ? -EBUSY : -ENOSPC;
 	struct shmgc_mutator_thread *thread;
-	struct shmgc_mutator *mutator;
 
-	shmgc_for_each_thread(gc, mutator, thread) {
+	shmgc_for_each_thread(gc, thread) {
 		struct shmgc_appetite *appetite = &thread->appetite;
 
 		thread->nudged = appetite->starved;
@@ -124,7 +123,7 @@ void shmgc_credit_after_cycle(struct shmgc_gc *gc, bool thorough)
 	if (!thorough)
 		return;
 
-	shmgc_for_each_thread(gc, mutator, thread) {
+	shmgc_for_each_thread(gc, thread) {
 		long wanted = 2 * thread->appetite.starved;
 		long room = max(shmgc_space_room(gc, thread, 0), 0L);
 
@@ -142,9 +141,8 @@ void shmgc_credit_after_cycle(struct shmgc_gc *gc, bool thorough)
 void shmgc_credit_end_waits(struct shmgc_gc *gc, int verdict)
 {
 	struct shmgc_mutator_thread *thread;
-	struct shmgc_mutator *mutator;
 
-	shmgc_for_each_thread(gc, mutator, thread) {
+	shmgc_for_each_thread(gc, thread) {
 		if (thread->appetite.starved)
 			serve(thread, verdict);
 	}

@@ -293,12 +293,13 @@ void shmgc_cycle_receive(struct shmgc_cycle *cycle, const struct shmgc_message *
 void shmgc_cycle_fail(struct shmgc_cycle *cycle, u32 cause, u64 address, u64 value);
 void shmgc_cycle_put(struct shmgc_cycle *cycle);
 
-/* stop.c; these need the lock */
 enum shmgc_stop_outcome {
 	SHMGC_STOP_WAITING,
 	SHMGC_STOP_GAVE_UP,
-	SHMGC_STOP_DONE
+	SHMGC_STOP_DONE,
 };
+
+/* stop.c; these need the lock */
 enum shmgc_stop_outcome shmgc_stop_step(struct shmgc_gc *gc, u64 *deadline);
 void shmgc_stop_end(struct shmgc_gc *gc, unsigned int kind);
 

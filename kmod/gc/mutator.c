@@ -76,6 +76,23 @@ void shmgc_mutator_remove_thread(struct shmgc_gc *gc, struct shmgc_mutator_threa
 	shmgc_stop_kick(gc);
 }
 
+/* The thread after @thread, or the first if that is NULL. */
+struct shmgc_mutator_thread *shmgc_mutator_next_thread(struct shmgc_gc *gc,
+						       struct shmgc_mutator_thread *thread)
+{
+	struct list_head *client = thread ? &thread->mutator->link : &gc->mutators, *threads;
+
+	if (thread && thread->link.next != &thread->mutator->threads)
+		return list_entry(thread->link.next, struct shmgc_mutator_thread, link);
+
+	for (client = client->next; client != &gc->mutators; client = client->next) {
+		threads = &list_entry(client, struct shmgc_mutator, link)->threads;
+		if (!list_empty(threads))
+			return list_first_entry(threads, struct shmgc_mutator_thread, link);
+	}
+	return NULL;
+}
+
 /* Brings the thread's status and poll up to date. */
 void shmgc_mutator_signal(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread)
 {
@@ -105,9 +122,8 @@ void shmgc_mutator_signal(struct shmgc_gc *gc, struct shmgc_mutator_thread *thre
 void shmgc_mutator_signal_all(struct shmgc_gc *gc)
 {
 	struct shmgc_mutator_thread *thread;
-	struct shmgc_mutator *mutator;
 
-	shmgc_for_each_thread(gc, mutator, thread)
+	shmgc_for_each_thread(gc, thread)
 		shmgc_mutator_signal(gc, thread);
 }
 
@@ -153,8 +169,8 @@ int shmgc_mutator_read_handle(struct shmgc_gc *gc, struct shmgc_mutator *mutator
 	if (index >= mutator->handles.count)
 		return -EINVAL;
 
-	*ref = READ_ONCE(
-		mutator->handles.shared[array_index_nospec(index, mutator->handles.count)]);
+	index = array_index_nospec(index, mutator->handles.count);
+	*ref = READ_ONCE(mutator->handles.shared[index]);
 	if (!shmgc_is_pointer(*ref))
 		return 0;
 	if (mutator->read_only)

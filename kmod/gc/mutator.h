@@ -11,7 +11,7 @@
 
 struct shmgc_gc;
 
-#define SHMGC_HANDLE_CHUNK (1U << SHMGC_HANDLE_SHIFT)
+#define SHMGC_HANDLE_CHUNK ((u32)BIT(SHMGC_HANDLE_SHIFT))
 
 /**
  * struct shmgc_handles - a client's handle table
@@ -141,9 +141,12 @@ static inline u64 shmgc_slot_sequence(const struct shmgc_slot *slot)
 	return READ_ONCE(slot->state) / (SHMGC_DEPTH_MASK + 1);
 }
 
-#define shmgc_for_each_thread(gc, client, thread)          \
-	list_for_each_entry(client, &(gc)->mutators, link) \
-		list_for_each_entry(thread, &(client)->threads, link)
+struct shmgc_mutator_thread *shmgc_mutator_next_thread(struct shmgc_gc *gc,
+						       struct shmgc_mutator_thread *thread);
+
+/* Every thread of every client; needs the lock. */
+#define shmgc_for_each_thread(gc, thread) \
+	for ((thread) = NULL; ((thread) = shmgc_mutator_next_thread(gc, thread));)
 
 /* These need the gate. */
 void shmgc_mutator_init(struct shmgc_mutator *mutator);

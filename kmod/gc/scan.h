@@ -21,7 +21,7 @@ struct shmgc_scan {
 
 /* Takes each set bit of @mask in turn, and clears it. */
 #define shmgc_for_each_bit(bit, mask) \
-	for (; (mask) && ((bit) = __ffs64(mask), true); (mask) &= (mask)-1)
+	for (; (mask) && ((bit) = __ffs64(mask), true); (mask) = shmgc_drop_lowest(mask))
 
 static __always_inline void shmgc_scan_load(const struct shmgc_gc *gc, struct shmgc_scan *scan,
 					    const u64 *header_at, s64 word)

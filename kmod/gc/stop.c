@@ -90,9 +90,8 @@ static enum obstacle worst_obstacle(struct shmgc_gc *gc, u64 now)
 {
 	enum obstacle worst = gc->stop.zeroing ? OBSTACLE_ACTIVE : OBSTACLE_NONE;
 	struct shmgc_mutator_thread *thread;
-	struct shmgc_mutator *mutator;
 
-	shmgc_for_each_thread(gc, mutator, thread) {
+	shmgc_for_each_thread(gc, thread) {
 		if (shmgc_mutator_in_section(gc, thread, now))
 			worst = max(worst, obstacle_of(gc, thread));
 	}
@@ -159,12 +158,11 @@ static void give_up(struct shmgc_gc *gc, u64 now)
 	long limit = shmgc_space_limit(gc);
 	struct shmgc_stop *stop = &gc->stop;
 	struct shmgc_mutator_thread *thread;
-	struct shmgc_mutator *mutator;
 	u64 newest;
 
 	gc->space.clock++;
 	stop->blocked = false;
-	shmgc_for_each_thread(gc, mutator, thread) {
+	shmgc_for_each_thread(gc, thread) {
 		if (shmgc_mutator_in_section(gc, thread, now))
 			stop->blocked |= note_straggler(gc, thread, now);
 	}
@@ -237,9 +235,8 @@ static bool stragglers_hold_still(struct shmgc_gc *gc)
 static void settle_threads(struct shmgc_gc *gc)
 {
 	struct shmgc_mutator_thread *thread;
-	struct shmgc_mutator *mutator;
 
-	shmgc_for_each_thread(gc, mutator, thread) {
+	shmgc_for_each_thread(gc, thread) {
 		thread->section.strikes = 0;
 		if (thread->section.horizon)
 			continue;
