@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: MIT
+/* JSON in and out. */
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "lib/values.h"
+
+/* Gives a byte at a time, so that every token is cut at every place. */
+static ssize_t trickle(void *context, void *buffer, size_t size)
+{
+	const char **text = context;
+
+	if (!size || !**text)
+		return 0;
+	*(char *)buffer = *(*text)++;
+	return 1;
+}
+
+static shmgc_handle import(shmgc_heap *heap, const char *text, bool whole,
+			   struct shmgc_json_position *position)
+{
+	if (whole)
+		return shmgc_json_parse(heap, text, strlen(text), position);
+	return shmgc_json_read(heap, trickle, &text, position);
+}
+
+static void valid_documents(void)
+{
+	static const struct {
+		const char *in, *out; /* the same if @out is NULL */
+	} documents[] = {
+		{ "null", NULL },
+		{ "7", NULL },
+		{ "\"\"", NULL },
+		{ "{\"\":[[],{},true,false]}", NULL },
+		{ "[\"a\\u0000b\",{\"\\u0000\":0}]", NULL },
+		{ "[9223372036854775807,-9223372036854775808]", NULL },
+		{ "[0.1,-0.0,1.0,5e-324,1.7976931348623157e308,0.30000000000000004]", NULL },
+		{ "[1e16,1000000000000000.0,0.0001,1e-5,5.684341886080802e-14,1e23]", NULL },
+		{ "[-0,1E2,0e999,2.2250738585072011e-308]",
+		  "[0,100.0,0.0,2.225073858507201e-308]" },
+		{ "9007199254740993.00000000000000000000000000000000001", "9007199254740994.0" },
+		{ "\"\\ud83d\\uDE00\\udbff\\udfff\\u00e9\"",
+		  "\"\xf0\x9f\x98\x80\xf4\x8f\xbf\xbf\xc3\xa9\"" },
+		{ "\"\\/\\\\ud800\\\"\\b\\f\\n\\r\\t\x7f\xc2\x9b\"",
+		  "\"/\\\\ud800\\\"\\b\\f\\n\\r\\t\\u007f\\u009b\"" },
+		{ "{\"b\":1,\"a\":2,\"\\u0062\":3}", "{\"b\":3,\"a\":2}" },
+		{ "\xef\xbb\xbf{\r\n\t\"a\" : 1\r\n}\r\n", "{\"a\":1}" },
+	};
+	shmgc_heap *heap = new_heap(8 * MIB);
+
+	for (size_t i = 0; i < ARRAY_SIZE(documents); i++)
+		for (int whole = 0; whole < 2; whole++)
+			CHECK_JSON(heap, MUST(import(heap, documents[i].in, whole, NULL)), 0,
+				   documents[i].out ?: documents[i].in);
+}
+
+static void invalid_documents(void)
+{
+	static const struct {
+		const char *text;
+		int error;
+		uint64_t line, column, offset;
+	} documents[] = {
+		{ "", EBADMSG, 1, 1, 0 },
+		{ "[1,\r\n", EBADMSG, 2, 1, 5 },
+		{ "[1,]", EBADMSG, 1, 4, 3 },
+		{ "[1,,2]", EBADMSG, 1, 4, 3 },
+		{ "[\"\xc3\xa9\" 2]", EBADMSG, 1, 6, 6 },
+		{ "{\"a\" 1}", EBADMSG, 1, 6, 5 },
+		{ "{\"a\":1,\n }", EBADMSG, 2, 2, 9 },
+		{ "{1:2}", EBADMSG, 1, 2, 1 },
+		{ "[1}", EBADMSG, 1, 3, 2 },
+		{ "tru", EBADMSG, 1, 1, 0 },
+		{ "[NaN]", EBADMSG, 1, 2, 1 },
+		{ "[01]", EBADMSG, 1, 3, 2 },
+		{ "[1.\"a\"]", EBADMSG, 1, 2, 1 },
+		{ "/**/1", EBADMSG, 1, 1, 0 },
+		{ "{} {}", EBADMSG, 1, 4, 3 },
+		{ "{} \"open", EBADMSG, 1, 4, 3 },
+		{ "[1,\f2]", EBADMSG, 1, 4, 3 },
+		{ "\"a\nb\"", EBADMSG, 1, 3, 2 },
+		{ "\"a\\x\"", EBADMSG, 1, 3, 2 },
+		{ "\"\\u12\"", EBADMSG, 1, 2, 1 },
+		{ "\xef\xbb\xbf[x]", EBADMSG, 1, 2, 4 },
+		{ "\"a\\ud800\"", EILSEQ, 1, 3, 2 },
+		{ "\"\\ud800\\u0041\"", EILSEQ, 1, 2, 1 },
+		{ "{\"\\udc00\\udc00\":1}", EILSEQ, 1, 3, 2 },
+		{ "\"a\xe9\"", EILSEQ, 1, 3, 2 },
+		{ "\"\xc0\xaf\"", EILSEQ, 1, 2, 1 },
+		{ "\"\xed\xa0\x80\"", EILSEQ, 1, 2, 1 },
+		{ "\"\xf4\x90\x80\x80\"", EILSEQ, 1, 2, 1 },
+		{ "\xff\xfe[", EILSEQ, 1, 1, 0 },
+		{ "9223372036854775808", ERANGE, 1, 1, 0 },
+		{ "[0,\n-9223372036854775809]", ERANGE, 2, 1, 4 },
+		{ "[18446744073709551617]", ERANGE, 1, 2, 1 },
+		{ "{\"a\": 1e309}", ERANGE, 1, 7, 6 },
+		{ "1e-400", ERANGE, 1, 1, 0 },
+	};
+	shmgc_heap *heap = new_heap(8 * MIB);
+	struct shmgc_json_position at;
+
+	for (size_t i = 0; i < ARRAY_SIZE(documents); i++) {
+		for (int whole = 0; whole < 2; whole++) {
+			if (import(heap, documents[i].text, whole, &at) ||
+			    errno != documents[i].error || at.line != documents[i].line ||
+			    at.column != documents[i].column || at.offset != documents[i].offset)
+				FAIL("document %zu was not refused as it should be", i);
+		}
+	}
+	CHECK_MESSAGE("line 1, column 1 (byte 0)");
+	CHECK_ERRNO(!shmgc_json_parse(heap, "[1]\0", 4, NULL), EBADMSG);
+	CHECK_ERRNO(!shmgc_json_read_fd(heap, -1, NULL), EBADF);
+	CHECK_EQ(live_bytes(heap), 0);
+}
+
+static void nesting_limit(void)
+{
+	static char text[2 * SHMGC_DEPTH_MAX + 1];
+	shmgc_heap *heap = new_heap(8 * MIB);
+	shmgc_handle map = MUST(shmgc_map_open(heap, "map", SHMGC_CREATE));
+	struct shmgc_json_position at;
+
+	memset(text, ']', 2 * SHMGC_DEPTH_MAX);
+	memset(text, '[', SHMGC_DEPTH_MAX);
+	CHECK_JSON(heap, parse(heap, text), 0, text);
+	text[SHMGC_DEPTH_MAX] = '[';
+	CHECK_ERRNO(!import(heap, text, true, &at), ELOOP);
+	CHECK_EQ(at.offset, SHMGC_DEPTH_MAX);
+	CHECK(!ALONE(heap, shmgc_map_put(t, shmgc_handle_get(t, map), KEY("self"),
+					 shmgc_handle_get(t, map))));
+	CHECK_ERRNO(!shmgc_json_format(heap, map, 0), ELOOP);
+}
+
+static void doubles_to_the_last_bit(void)
+{
+	shmgc_heap *heap = new_heap(8 * MIB);
+	struct rng rng = rng_stream(0);
+
+	for (uint64_t i = 0; i < scaled(1000, 200000); i++) {
+		uint64_t bits = rng_next(&rng);
+		double number, back;
+		shmgc_handle handle;
+		char in[32], *out;
+
+		memcpy(&number, &bits, sizeof(number));
+		if (i % 2 || !isfinite(number))
+			number = (int64_t)bits % 100000000000 / 1000.0;
+		snprintf(in, sizeof(in), "%.16e", number);
+		handle = parse(heap, in);
+		out = MUST(shmgc_json_format(heap, handle, 0));
+		CHECK(strtod(out, NULL) == number);
+		if (i % 2)
+			CHECK_OP(strlen(strchr(out, '.')), <=, 4);
+		shmgc_drop(heap, handle);
+		handle = parse(heap, out);
+		CHECK(!ALONE(heap, shmgc_as_double(t, shmgc_handle_get(t, handle), &back)));
+		CHECK(back == number);
+		shmgc_drop(heap, handle);
+		free(out);
+	}
+}
+
+static void output_options(void)
+{
+	shmgc_heap *heap = new_heap(8 * MIB);
+	shmgc_handle handle = parse(heap, "{\"\xc3\xa9\":[1,[],\"\xf0\x9f\x98\x80\"],\"b\":{}}");
+	shmgc_type type = bytes_type(heap);
+	shmgc_thread *t = enter_with_room(heap, 64 * KIB);
+	shmgc_value map = shmgc_map_new(t);
+	const struct {
+		shmgc_handle handle;
+		const char *json;
+	} lossy[] = {
+		{ hold_value(t, shmgc_double(t, NAN)), "null" },
+		{ hold_value(t, shmgc_bytes(t, "ab", 2)), "\"YWI=\"" },
+		{ hold_value(t, shmgc_new(t, type)), "\"<test bytes>\"" },
+		{ hold_value(t, map), "{\"YWJj\":null}" },
+	};
+
+	CHECK(!shmgc_map_put(t, map, shmgc_key_bytes("abc", 3), SHMGC_NULL));
+	CHECK_ERRNO(!shmgc_json_format(heap, handle, 0), EDEADLK);
+	CHECK_ERRNO(!shmgc_json_parse(heap, "1", 1, NULL), EDEADLK);
+	shmgc_leave(t);
+	CHECK_JSON(
+		heap, handle, SHMGC_JSON_PRETTY | SHMGC_JSON_ASCII,
+		"{\n  \"\\u00e9\": [\n    1,\n    [],\n    \"\\ud83d\\ude00\"\n  ],\n  \"b\": {}\n}");
+	for (size_t i = 0; i < ARRAY_SIZE(lossy); i++) {
+		CHECK_ERRNO(!shmgc_json_format(heap, lossy[i].handle, 0), EDOM);
+		CHECK_JSON(heap, lossy[i].handle, SHMGC_JSON_LOSSY, lossy[i].json);
+	}
+	CHECK_ERRNO(shmgc_json_write_fd(heap, handle, 0, -1), EBADF);
+	CHECK_ERRNO(!shmgc_json_format(heap, handle, 1U << 31), EINVAL);
+	CHECK_ERRNO(!shmgc_json_format(heap, 0, 0), EINVAL);
+}
+
+/* A text that is read or compared in pieces, with objects moving between some of them. */
+struct stream {
+	shmgc_heap *heap;
+	char *text;
+	size_t size;
+	size_t done;
+	size_t next_cycle;
+};
+
+static void move_objects(struct stream *stream)
+{
+	CHECK(!shmgc_in_section(stream->heap));
+	if (stream->done < stream->next_cycle)
+		return;
+	collect_verified(stream->heap, SHMGC_COLLECT_SHUFFLE);
+	stream->next_cycle = stream->done + stream->size / 5;
+}
+
+static ssize_t read_stream(void *context, void *buffer, size_t size)
+{
+	struct stream *stream = context;
+
+	move_objects(stream);
+	if (size > stream->size - stream->done)
+		size = stream->size - stream->done;
+	memcpy(buffer, stream->text + stream->done, size);
+	stream->done += size;
+	return size;
+}
+
+static int compare_stream(void *context, const void *data, size_t size)
+{
+	struct stream *stream = context;
+
+	move_objects(stream);
+	CHECK_OP(size, <=, 128 * KIB);
+	CHECK_OP(size, <=, stream->size - stream->done);
+	CHECK(!memcmp(data, stream->text + stream->done, size));
+	stream->done += size;
+	return 0;
+}
+
+/* The heap has no room for a second copy of the result, and its other settings are defaults. */
+static void large_document(void)
+{
+	size_t size = scaled(2 * MIB, 500 * MIB);
+	struct stream stream = { .heap = new_heap(2 * size), .text = MUST(malloc(size + KIB)) };
+	char *at = stpcpy(stream.text, "{\"note\":\"");
+	shmgc_handle handle;
+
+	while (at < stream.text + size / 8)
+		at = stpcpy(at, "a long string \xe2\x82\xac\\n");
+	at = stpcpy(at, "\",\"records\":[");
+	for (int i = 0; at < stream.text + size; i++)
+		at += sprintf(
+			at,
+			"{\"id\":%d,\"file_name\":\"%012d.jpg\",\"score\":%d.25,\"tags\":[\"a\",null]},",
+			i, i, i % 100);
+	stream.size = stpcpy(at - 1, "]}") - stream.text;
+
+	handle = MUST(shmgc_json_read(stream.heap, read_stream, &stream, NULL));
+	stream.done = 0;
+	stream.next_cycle = 0;
+	CHECK(!shmgc_json_write(stream.heap, handle, 0, compare_stream, &stream));
+	CHECK_EQ(stream.done, stream.size);
+	note("%zu bytes of text take %lu in the heap", stream.size, live_bytes(stream.heap));
+	free(stream.text);
+}
+
+static const struct test_case cases[] = {
+	TEST(valid_documents),	       TEST(invalid_documents), TEST(nesting_limit),
+	TEST(doubles_to_the_last_bit), TEST(output_options),	TEST(large_document),
+};
+
+TEST_MAIN(cases)
