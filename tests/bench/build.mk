@@ -6,6 +6,10 @@
 
 BENCH := $(BUILD)/bench
 
+.PHONY: bench
+bench: ## run the benchmarks; WORKLOADS='a b' picks some, and QUICK=1 makes them small
+	$(Q)tests/bench/run $(if $(QUICK),--quick) $(WORKLOADS)
+
 # bench_kind KIND, ALLOCATOR, PREREQUISITES, LINK OPTIONS
 define bench_kind
 $(BENCH)/obj/%-$(1).o: tests/bench/programs/%.c

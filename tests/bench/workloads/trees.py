@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: MIT
+"""Keep a binary tree of depth 18. For d = 4, 8, 12 and 16, build, count and drop 2^(22-d) trees
+of depth d, in a heap of 128 MiB. The guest, and Boost.Interprocess, use depth 16 and 2^(20-d)."""
+
+from harness import Bench, Program
+from peers import java, tree_nodes
+
+ORDER = 10
+TIME = "ns_per_node"
+
+
+def checksum(depth: int, scale: int = 1) -> int:
+    dropped = sum((scale << (depth + 4) >> d) * tree_nodes(d) for d in (4, 8, 12, 16))
+    return dropped + (scale * tree_nodes(depth) | 1)
+
+
+def trees(kind: str, depth: int, scale: int = 1, processes: int = 1, repeats: int = 5) -> Program:
+    settings = "GC_INITIAL_HEAP_SIZE=128M " if kind == "boehm" else ""
+    return Program(f"{settings}build/bench/trees-{kind} {depth} {scale} {processes}",
+                   processes * checksum(depth, scale), repeats)
+
+
+def native(bench: Bench) -> None:
+    depth = 14 if bench.quick else 18
+    times = bench.measure({
+        "shmgc": trees("native", depth),
+        "G1": java("G1", 128, f"trees {depth}", checksum(depth), repeats=5),
+        "Parallel": java("Parallel", 128, f"trees {depth}", checksum(depth)),
+        "Boehm": trees("boehm", depth),
+        "mimalloc": trees("mimalloc", depth, repeats=3),
+        "glibc": trees("glibc", depth, repeats=3),
+        "Boost.Interprocess": trees("boost", depth - 2, repeats=1),
+        "shmgc, ten times the size": trees("native", depth, scale=10, repeats=1),
+    }, [TIME])
+    ours = times["shmgc"]
+    bench.target("speed over G1's", times["G1"][TIME] / ours[TIME], at_least=1)
+    bench.target("speed over Boehm's", times["Boehm"][TIME] / ours[TIME], at_least=4)
+    bench.linearity(ours, times["shmgc, ten times the size"], TIME, per_item=True)
+
+
+def guest(bench: Bench) -> None:
+    depth = 14 if bench.quick else 16
+    times = bench.measure({
+        "shmgc": trees("module", depth, repeats=3),
+        "shmgc, two processes": trees("module", depth, processes=2, repeats=3),
+        "Boehm": trees("boehm", depth, repeats=3),
+    }, [TIME])
+    ours = times["shmgc"][TIME]
+    bench.target("speed over Boehm's", times["Boehm"][TIME] / ours, at_least=3)
+    bench.target("two processes' throughput over one's",
+                 ours / times["shmgc, two processes"][TIME], at_least=1.6)

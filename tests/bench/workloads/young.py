@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: MIT
+"""Replace random 64-byte entries of a live table of 100 MiB or 1 GiB, in a heap of twice that, and
+make a short-lived tree of 31 nodes with each. The percentiles are of young pauses; the longest
+pause is of any kind. Both collectors have a pause goal of 2 ms."""
+
+import math
+import re
+from dataclasses import replace
+
+from harness import Bench, Failure, Figures, Program, read_figures
+from peers import java, tree_nodes
+
+ORDER = 50
+
+
+def checksum(mib: int) -> int:
+    entries = (mib << 20) // 72
+    return entries + entries * 3 // 4 * tree_nodes(4)
+
+
+def read_g1(output: str) -> Figures:
+    log = output.partition("measuring")[2].partition("measured")[0]
+    pauses = [(kind, float(ms)) for kind, ms in re.findall(r"Pause (\w+).* ([\d.]+)ms$", log, re.M)]
+    young = sorted(ms for kind, ms in pauses if kind == "Young")
+    if not young:
+        raise Failure("G1 logged no young pause")
+    return {**read_figures(output), "p50_ms": young[len(young) // 2],
+            "p99_ms": young[math.ceil(0.99 * len(young)) - 1],
+            "longest_ms": max(ms for _, ms in pauses)}
+
+
+def g1(mib: int, repeats: int) -> Program:
+    options = "-XX:MaxGCPauseMillis=2 -Xlog:gc"
+    return replace(java("G1", 2 * mib, f"young {mib}", checksum(mib), options, repeats),
+                   read=read_g1)
+
+
+def native(bench: Bench) -> None:
+    small, large = (10, 100) if bench.quick else (100, 1024)
+    programs = {}
+    for mib, repeats in (small, 3), (large, 1):
+        programs[f"shmgc, {mib} MiB"] = Program(f"build/bench/young-native {mib}", checksum(mib),
+                                                repeats)
+        programs[f"G1, {mib} MiB"] = g1(mib, repeats)
+    results = bench.measure(programs, ["p50_ms", "p99_ms", "longest_ms", "ns_per_step"])
+    p99 = {name: figures["p99_ms"] for name, figures in results.items()}
+
+    for mib in small, large:
+        ours = p99[f"shmgc, {mib} MiB"]
+        bench.target(f"99th percentile at {mib} MiB, in ms", ours, at_most=2, ratio=False)
+        bench.target(f"G1's 99th percentile over ours at {mib} MiB", p99[f"G1, {mib} MiB"] / ours,
+                     at_least=1)
+    bench.target(f"99th percentile at {large} over that at {small} MiB",
+                 p99[f"shmgc, {large} MiB"] / p99[f"shmgc, {small} MiB"], at_most=1.5)
