@@ -12,7 +12,8 @@ def java(collector: str, heap_mib: int, arguments: str, checksum: int, options: 
          repeats: int = 3) -> Program:
     """HotSpot with a heap of fixed size, on huge pages where the system allows them."""
     command = (f"java -XX:+Use{collector}GC -Xms{heap_mib}m -Xmx{heap_mib}m "
-               f"-XX:+UseTransparentHugePages {options} --class-path=build/bench/java Bench {arguments}")
+               f"-XX:+UseTransparentHugePages {options} "
+               f"--class-path=build/bench/java Bench {arguments}")
     return Program(" ".join(command.split()), checksum, repeats, ["build/bench/java/Bench.class"])
 
 

@@ -10,10 +10,12 @@ ORDER = 30
 def native(bench: Bench) -> None:
     nodes = tree_nodes(19 if bench.quick else 23)
     heap = cycle_heap_mib(nodes)
-    # The young generation holds all the nodes, so that the dead ones are still there.
+    # The young generation holds all the nodes, so that the dead ones are still there. Copying it
+    # out before the full cycle, as Parallel does by default, would take longer.
+    options = f"-Xmn{heap * 5 // 8}m -XX:-ScavengeBeforeFullGC -XX:+AlwaysPreTouch"
     times = bench.measure({
         "shmgc": cycle("compact", nodes),
-        "Parallel": java("Parallel", heap, f"compact {nodes}", nodes, f"-Xmn{heap * 5 // 8}m"),
+        "Parallel": java("Parallel", heap, f"compact {nodes}", nodes, options),
     }, ["ms"])
     ours = times["shmgc"]
     if ours["moved_mib"] < 0.9 * 24 * nodes / 2**20:

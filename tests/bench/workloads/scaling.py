@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: MIT
 """The cycles of `pause` and `compact` with more collectors than there are CPUs. They take turns,
 and each counts its own work. A balance is the mean over the largest, so 1 is perfect. The serial
-share is the coordinator's part of all busy time. The bound on the speed-up is all busy time over the
-coordinator's plus the busiest collector's; it leaves out all waiting for messages and for
+share is the coordinator's part of all busy time. The bound on the speed-up is all busy time over
+the coordinator's plus the busiest collector's; it leaves out all waiting for messages and for
 memory."""
 
 import re

@@ -2,11 +2,14 @@
 """Keep a binary tree of depth 18. For d = 4, 8, 12 and 16, build, count and drop 2^(22-d) trees
 of depth d, in a heap of 128 MiB. The guest, and Boost.Interprocess, use depth 16 and 2^(20-d)."""
 
+from dataclasses import replace
+
 from harness import Bench, Program
 from peers import java, tree_nodes
 
 ORDER = 10
 TIME = "ns_per_node"
+BOEHM = ["Boehm, 1 marker", "Boehm, 2 markers"]
 
 
 def checksum(depth: int, scale: int = 1) -> int:
@@ -15,9 +18,15 @@ def checksum(depth: int, scale: int = 1) -> int:
 
 
 def trees(kind: str, depth: int, scale: int = 1, processes: int = 1, repeats: int = 5) -> Program:
-    settings = "GC_INITIAL_HEAP_SIZE=128M " if kind == "boehm" else ""
-    return Program(f"{settings}build/bench/trees-{kind} {depth} {scale} {processes}",
+    return Program(f"build/bench/trees-{kind} {depth} {scale} {processes}",
                    processes * checksum(depth, scale), repeats)
+
+
+def boehm(depth: int) -> dict[str, Program]:
+    program = trees("boehm", depth, repeats=3)
+    return {name: replace(program, command=f"GC_MARKERS={markers} GC_INITIAL_HEAP_SIZE=128M "
+                                           f"{program.command}")
+            for markers, name in enumerate(BOEHM, 1)}
 
 
 def native(bench: Bench) -> None:
@@ -26,7 +35,7 @@ def native(bench: Bench) -> None:
         "shmgc": trees("native", depth),
         "G1": java("G1", 128, f"trees {depth}", checksum(depth), repeats=5),
         "Parallel": java("Parallel", 128, f"trees {depth}", checksum(depth)),
-        "Boehm": trees("boehm", depth),
+        **boehm(depth),
         "mimalloc": trees("mimalloc", depth, repeats=3),
         "glibc": trees("glibc", depth, repeats=3),
         "Boost.Interprocess": trees("boost", depth - 2, repeats=1),
@@ -34,7 +43,8 @@ def native(bench: Bench) -> None:
     }, [TIME])
     ours = times["shmgc"]
     bench.target("speed over G1's", times["G1"][TIME] / ours[TIME], at_least=1)
-    bench.target("speed over Boehm's", times["Boehm"][TIME] / ours[TIME], at_least=4)
+    bench.target("speed over Boehm's", min(times[name][TIME] for name in BOEHM) / ours[TIME],
+                 at_least=4)
     bench.linearity(ours, times["shmgc, ten times the size"], TIME, per_item=True)
 
 
@@ -43,9 +53,9 @@ def guest(bench: Bench) -> None:
     times = bench.measure({
         "shmgc": trees("module", depth, repeats=3),
         "shmgc, two processes": trees("module", depth, processes=2, repeats=3),
-        "Boehm": trees("boehm", depth, repeats=3),
+        **boehm(depth),
     }, [TIME])
     ours = times["shmgc"][TIME]
-    bench.target("speed over Boehm's", times["Boehm"][TIME] / ours, at_least=3)
+    bench.target("speed over Boehm's", min(times[name][TIME] for name in BOEHM) / ours, at_least=3)
     bench.target("two processes' throughput over one's",
                  ours / times["shmgc, two processes"][TIME], at_least=1.6)
