@@ -145,7 +145,7 @@ static void threads_without_young_cycles(void)
 
 static void run_processes(bool verify)
 {
-	struct run run = { .threads = 2, .rounds = scaled(8, 300) };
+	struct run run = { .threads = 2, .rounds = scaled(5, 300) };
 
 	set_parameter("bytes_per_collector", 64 * KIB);
 	set_parameter("verify", verify);

@@ -1,0 +1,238 @@
+// SPDX-License-Identifier: MIT
+/* What can be seen from outside: sysfs, histograms, tracepoints, system calls and CPU time. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "lib/list.h"
+
+#define TRACING "/sys/kernel/tracing/instances/shmgc-test"
+
+/* It has had young and full cycles, and nothing is left for it to do by itself. */
+static shmgc_heap *used_heap(void)
+{
+	const struct shmgc_options options = SHMGC_OPTIONS(.max_size = 4 * MIB,
+							   .min_size = 4 * MIB);
+	shmgc_heap *heap = MUST(shmgc_open(NULL, SHMGC_CREATE, &options));
+	struct list list = list_new(heap);
+
+	MUST(shmgc_root_open(heap, "root", SHMGC_CREATE));
+	list_grow(&list, 10000, 100);
+	make_garbage(heap, 4 * MIB, 256);
+	list_drop_every_other(&list);
+	CHECK(!shmgc_collect(heap));
+	CHECK_EQ(stats_of(heap).live_bytes, 5000 * CELL_BYTES);
+	return heap;
+}
+
+#define FIELD(name)                                            \
+	{                                                      \
+#name, offsetof(struct shmgc_heap_stats, name) \
+	}
+
+static void sysfs_agrees_with_the_statistics(void)
+{
+	static const struct {
+		const char *name;
+		size_t offset;
+	} fields[] = {
+		FIELD(max_size),      FIELD(limit_bytes),     FIELD(committed_bytes),
+		FIELD(used_bytes),    FIELD(live_bytes),      FIELD(metadata_bytes),
+		FIELD(nursery_bytes), FIELD(allocated_bytes), FIELD(reclaimed_bytes),
+		FIELD(moved_bytes),   FIELD(cycles),	      FIELD(young_cycles),
+		FIELD(full_cycles),   FIELD(moving_cycles),   FIELD(pause_total_ns),
+		FIELD(pause_max_ns),  FIELD(pause_last_ns),   FIELD(clients),
+		FIELD(threads),	      FIELD(roots),	      FIELD(types),
+	};
+	shmgc_heap *heap = used_heap();
+	struct shmgc_heap_stats stats = stats_of(heap);
+	uint64_t id = shmgc_heap_id(heap);
+	char path[64];
+
+	for (size_t i = 0; i < ARRAY_SIZE(fields); i++) {
+		uint64_t shown = sysfs_read("heaps/%lu/%s", id, fields[i].name), expected;
+
+		memcpy(&expected, (char *)&stats + fields[i].offset, sizeof(expected));
+		if (!shown || shown != expected)
+			FAIL("%s is %lu in sysfs, and %lu", fields[i].name, shown, expected);
+	}
+	CHECK_EQ(stats.cycles, stats.young_cycles + stats.full_cycles);
+	CHECK_EQ(stats.allocated_bytes, stats.reclaimed_bytes + stats.live_bytes);
+	CHECK(stats.clients == 1 && stats.threads == 1 && stats.roots == 1 && stats.types == 2);
+	CHECK_EQ(sysfs_read("abi_version"), SHMGC_ABI_VERSION);
+
+	snprintf(path, sizeof(path), "/sys/kernel/shmgc/heaps/%lu", id);
+	shmgc_close(heap);
+	WAIT_UNTIL(access(path, F_OK));
+}
+
+static void histograms_hold_every_pause(void)
+{
+	shmgc_heap *heap = used_heap();
+	struct shmgc_heap_stats stats = stats_of(heap);
+	const uint64_t expected[] = { stats.young_cycles, stats.full_cycles,
+				      stats.abandoned_stops };
+	uint64_t counts[SHMGC_PAUSE_BUCKETS], least_us = 0, most_us = 0;
+	int top = 0;
+
+	for (unsigned int kind = 0; kind < SHMGC_PAUSE_KINDS; kind++) {
+		uint64_t pauses = 0;
+
+		CHECK(!shmgc_get_pauses(heap, kind, counts));
+		for (int i = 0; i < SHMGC_PAUSE_BUCKETS; i++) {
+			pauses += counts[i];
+			least_us += counts[i] * SHMGC_PAUSE_FLOOR_US(i);
+			most_us += counts[i] * SHMGC_PAUSE_FLOOR_US(i + 1);
+			top = counts[i] && i > top ? i : top;
+		}
+		CHECK_EQ(pauses, expected[kind]);
+	}
+	CHECK_OP(stats.pause_total_ns / 1000, >=, least_us);
+	CHECK_OP(stats.pause_total_ns / 1000, <, most_us);
+	CHECK_OP(stats.pause_max_ns / 1000, >=, SHMGC_PAUSE_FLOOR_US(top));
+	CHECK_OP(stats.pause_max_ns / 1000, <, SHMGC_PAUSE_FLOOR_US(top + 1));
+	CHECK_ERRNO(shmgc_get_pauses(heap, SHMGC_PAUSE_KINDS, counts), EINVAL);
+}
+
+static void stay_until_a_cycle_waits(void *heap)
+{
+	SHMGC_SCOPE(t, heap);
+	shmgc_root *ready = MUST(shmgc_root_open(heap, "ready", 0));
+	uint64_t until;
+
+	CHECK(!shmgc_root_set(MUST(t), ready, NULL));
+	while (!shmgc_should_leave(t))
+		;
+	for (until = now_ns() + 200000000; now_ns() < until;)
+		;
+}
+
+/* An attempt that is given up has waited for a millisecond at least. */
+static void pauses_include_the_wait_for_threads(void)
+{
+	shmgc_heap *heap = new_heap(MIB);
+	shmgc_root *ready = MUST(shmgc_root_open(heap, "ready", SHMGC_CREATE));
+	pid_t slow = spawn(stay_until_a_cycle_waits, heap);
+
+	WAIT_UNTIL(shmgc_root_version(ready));
+	while (!stats_of(heap).abandoned_stops || stats_of(heap).clients > 1)
+		CHECK(!shmgc_collect(heap));
+	join(slow);
+	CHECK_OP(stats_of(heap).pause_total_ns, >=, stats_of(heap).abandoned_stops * 1000000);
+}
+
+static void start_tracing(void)
+{
+	rmdir(TRACING);
+	CHECK(!mkdir(TRACING, 0700));
+}
+
+static char *end_tracing(void)
+{
+	char *trace = read_text(TRACING "/trace");
+
+	CHECK(!rmdir(TRACING));
+	return trace;
+}
+
+static void tracepoints_follow_the_phases(void)
+{
+	static const char *const phases[] = {
+		"stop", "mark", "plan", "compact", "flush", "finish"
+	};
+	shmgc_heap *heap = used_heap();
+	struct shmgc_heap_stats stats;
+	char line[128], *trace;
+
+	start_tracing();
+	write_text(TRACING "/events/shmgc/enable", "1");
+	CHECK(!shmgc_collect(heap));
+	trace = end_tracing();
+	stats = stats_of(heap);
+
+	for (size_t i = 0; i < ARRAY_SIZE(phases); i++) {
+		snprintf(line, sizeof(line), "shmgc_phase: heap=%lu cycle=%llu phase=%s\n",
+			 shmgc_heap_id(heap), stats.cycles, phases[i]);
+		trace = strstr(trace, line);
+		if (!trace)
+			FAIL("the phase %s is missing or out of order", phases[i]);
+	}
+	snprintf(line, sizeof(line), "shmgc_pause: heap=%lu kind=full ns=%llu\n",
+		 shmgc_heap_id(heap), stats.pause_last_ns);
+	CHECK(strstr(trace, line));
+}
+
+/* Whether a collector is woken, or a work item of the module runs, in @ms. */
+static bool module_stirs(unsigned int ms, shmgc_heap *collected)
+{
+	char *trace;
+	bool stirs;
+
+	start_tracing();
+	write_text(TRACING "/events/sched/sched_wakeup/enable", "1");
+	write_text(TRACING "/events/workqueue/workqueue_execute_start/enable", "1");
+	if (collected)
+		CHECK(!shmgc_collect(collected));
+	sleep_ms(ms);
+	trace = end_tracing();
+	stirs = strstr(trace, "comm=shmgc") || strstr(trace, "[shmgc]");
+	free(trace);
+	return stirs;
+}
+
+/* A heap's work item runs each second while it has work, so a longer silence is final. */
+static void an_idle_module_does_not_run(void)
+{
+	shmgc_heap *heap = used_heap();
+
+	CHECK(module_stirs(0, heap));
+	while (module_stirs(1500, NULL))
+		;
+}
+
+#define ALLOCATIONS 4000000
+
+/* Each has a section of its own. */
+static void small_allocations(void)
+{
+	shmgc_heap *heap = new_heap(0);
+	shmgc_type bytes = bytes_type(heap);
+
+	for (int i = 0; i < ALLOCATIONS; i++) {
+		SHMGC_SCOPE(t, heap);
+
+		CHECK(new_retrying(MUST(t), bytes, 16));
+	}
+	CHECK_OP(stats_of(heap).cycles, >, 0);
+}
+
+/* Runs the case above under strace. The count includes starting the program. */
+static void under_one_system_call_in_a_thousand(void)
+{
+	char command[256], line[256];
+	unsigned long calls = 0;
+	FILE *summary;
+
+	snprintf(command, sizeof(command),
+		 "strace -f -c -U calls /proc/%d/exe small_allocations 2>&1 >/dev/null", getpid());
+	summary = MUST(popen(command, "r"));
+	while (fgets(line, sizeof(line), summary)) {
+		if (strstr(line, " total"))
+			calls = strtoul(line, NULL, 10);
+	}
+	CHECK(!pclose(summary));
+	note("%lu system calls for %d allocations", calls, ALLOCATIONS);
+	CHECK_OP(calls, >, 0);
+	CHECK_OP(calls, <, ALLOCATIONS / 1000);
+}
+
+static const struct test_case cases[] = {
+	TEST(sysfs_agrees_with_the_statistics),	      TEST(histograms_hold_every_pause),
+	TEST(pauses_include_the_wait_for_threads),    TEST(tracepoints_follow_the_phases),
+	TEST_WITHIN(an_idle_module_does_not_run, 30), TEST(small_allocations),
+	TEST(under_one_system_call_in_a_thousand),
+};
+
+TEST_MAIN(cases)
