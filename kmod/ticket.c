@@ -5,7 +5,6 @@
  * expiry work does: it has a reference whenever it is pending or running, so it is
  * never cancelled.
  */
-#include <crypto/algapi.h>
 #include <linux/module.h>
 #include <linux/random.h>
 #include <linux/siphash.h>
@@ -78,7 +77,8 @@ static struct shmgc_stub *find_locked(struct shmgc_heap *heap, const struct shmg
 
 	rb_for_each(node, &digest, &heap->tickets, compare_digest) {
 		stub = stub_of(node);
-		if (!crypto_memneq(&stub->ticket, ticket, sizeof(*ticket)))
+		/* Only a guess that matches the keyed digest gets here to be timed. */
+		if (!memcmp(&stub->ticket, ticket, sizeof(*ticket)))
 			return stub->issuer || ktime_get() < stub->expiry.expires ? stub : NULL;
 	}
 	return NULL;
