@@ -22,7 +22,7 @@
 #define SHMGC_STEP_REGIONS 128
 #define SHMGC_STEP_UNITS 4096
 
-#define SHMGC_STACK_SIZE 2048
+#define SHMGC_STACK_SIZE 4095
 
 enum shmgc_stage {
 	SHMGC_STAGE_STOP,
@@ -41,13 +41,6 @@ enum shmgc_stage {
 	SHMGC_STAGE_REMAP,
 	SHMGC_STAGE_VERIFY_AFTER,
 	SHMGC_STAGE_FINISH,
-};
-
-/* An object to scan or, if @block is not 0, the rest of a long one from that block. */
-struct shmgc_grey {
-	struct shmgc_region *region;
-	u32 word;
-	u32 block;
 };
 
 /* References for another owner. Holds a short batch and all that one unit of work can add. */
@@ -166,7 +159,7 @@ struct shmgc_worker {
 	unsigned int outbox_first;
 	unsigned int outbox_count;
 	struct shmgc_batch *batches;
-	struct shmgc_grey *stack;
+	u64 *stack;
 	atomic_t turf ____cacheline_aligned;
 	bool hungry;
 };

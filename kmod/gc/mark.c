@@ -4,8 +4,9 @@
  * regions, so no bit needs an atomic operation. References into other regions
  * travel in batches.
  *
- * Reaching an object sets its start bit; scanning it sets its live bits. An
- * object that the stack has no room for is found again by the difference.
+ * References are stacked without a look at the mark bits, which are then fetched
+ * together with the object. One that the stack has no room for gets a start bit
+ * and no live bits, and is found again by that.
  *
  * A chain that crosses between owners would pay for a message at every hop. So a
  * worker that has nothing left but a few references for an idle worker takes
@@ -17,6 +18,13 @@
 /* The most references, or objects on the stack, that count as a chain. */
 #define CHAIN_WIDTH 4
 
+/*
+ * The stack holds references into regions whose turf is held, checked against
+ * their bounds. On top of a long object's there may lie an odd word: the number
+ * of the next block to scan, counted from the start of its region.
+ */
+#define REST(block) ((u64)(block) << 1 | 1)
+
 /* What the inner loops need, in a form that can stay in registers. */
 struct marker {
 	struct shmgc_worker *worker;
@@ -26,8 +34,10 @@ struct marker {
 	u64 span_words;
 	u64 held;
 	u64 ignored;
-	struct shmgc_grey *top;
-	struct shmgc_grey *limit;
+	u64 *top;
+	u64 *limit;
+	u64 *ceiling; /* the inner loop stops above this */
+	unsigned int objects;
 };
 
 static __always_inline struct marker marker_open(struct shmgc_worker *worker)
@@ -42,7 +52,7 @@ static __always_inline struct marker marker_open(struct shmgc_worker *worker)
 		.held = worker->marking.held,
 		.ignored = BIT_ULL(SHMGC_ROLE_FROZEN),
 		.top = worker->stack + worker->marking.depth,
-		.limit = worker->stack + SHMGC_STACK_SIZE,
+		.limit = worker->stack + SHMGC_STACK_SIZE - 1, /* the last word is for a REST */
 	};
 
 	/* The two tables have one geometry; this lets the compiler know. */
@@ -88,7 +98,14 @@ static noinline bool reach(struct shmgc_worker *worker, struct shmgc_region *reg
 
 static noinline void overflow(struct shmgc_worker *worker, struct shmgc_region *region, u32 word)
 {
+	struct shmgc_block *marks = shmgc_block_of(region, word);
 	u16 block = word / SHMGC_BLOCK_WORDS;
+
+	if (marks->starts & shmgc_bit_of(word))
+		return;
+	if (marks->live & shmgc_bit_of(word))
+		return bad_reference(worker, shmgc_address_of(region, word + 1), 0);
+	marks->starts |= shmgc_bit_of(word);
 
 	if (region->queued) {
 		region->grey_first = min(region->grey_first, block);
@@ -101,21 +118,25 @@ static noinline void overflow(struct shmgc_worker *worker, struct shmgc_region *
 	shmgc_queue_push(&worker->marking.rescan, region);
 }
 
+/* Words from @first to the header of @ref. The rotation makes that huge if @ref is unaligned. */
+static __always_inline u64 words_from(u64 first, u64 ref)
+{
+	return ror64(ref - SHMGC_HEADER_SIZE - first, SHMGC_WORD_SHIFT);
+}
+
 /* @place is where @ref was found, if that is in the heap. */
 static __always_inline void visit(struct marker *marker, u64 ref, u64 place)
 {
-	u64 address = ref - SHMGC_HEADER_SIZE, bit;
+	u64 address = ref - SHMGC_HEADER_SIZE;
 	struct shmgc_region *region;
-	struct shmgc_block *block;
 	unsigned int role;
 	u32 word;
 
-	if (!shmgc_is_pointer(ref))
+	if (unlikely(words_from(marker->regions.first, ref) >= marker->span_words)) {
+		if (shmgc_is_pointer(ref))
+			bad_reference(marker->worker, ref, place);
 		return;
-	/* The rotation turns an unaligned offset into a huge one. */
-	if (unlikely(ror64(address - marker->regions.first, SHMGC_WORD_SHIFT) >=
-		     marker->span_words))
-		return bad_reference(marker->worker, ref, place);
+	}
 
 	role = shmgc_table_at(&marker->roles, u8, address);
 	if (!(marker->held >> role & 1)) {
@@ -125,22 +146,14 @@ static __always_inline void visit(struct marker *marker, u64 ref, u64 place)
 	}
 
 	region = shmgc_table_at(&marker->regions, struct shmgc_region *, address);
-	word = (address - region->address) >> SHMGC_WORD_SHIFT;
+	word = words_from(region->address, ref);
 	if (unlikely(word >= region->bound) && !reach(marker->worker, region, word))
 		return bad_reference(marker->worker, ref, place);
-
-	block = shmgc_block_of(region, word);
-	bit = shmgc_bit_of(word);
-	if (block->starts & bit)
-		return;
-	if (unlikely(block->live & bit))
-		return bad_reference(marker->worker, ref, place);
-	block->starts |= bit;
-
-	if (unlikely(marker->top == marker->limit))
+	if (unlikely(marker->top >= marker->limit))
 		return overflow(marker->worker, region, word);
 	__builtin_prefetch(region->mem + word);
-	*marker->top++ = (struct shmgc_grey){ .region = region, .word = word };
+	__builtin_prefetch(shmgc_block_of(region, word));
+	*marker->top++ = ref;
 }
 
 /* Visits the slots in @mask, counted from @word of @region. */
@@ -150,8 +163,12 @@ static __always_inline void visit_slots(struct marker *marker, const struct shmg
 	const u64 *slots = region->mem + word;
 	unsigned int bit;
 
-	shmgc_for_each_bit(bit, mask)
-		visit(marker, READ_ONCE(slots[bit]), shmgc_address_of(region, word + bit));
+	shmgc_for_each_bit(bit, mask) {
+		u64 ref = READ_ONCE(slots[bit]);
+
+		if (ref)
+			visit(marker, ref, shmgc_address_of(region, word + bit));
+	}
 }
 
 static noinline bool bad_object(struct shmgc_worker *worker, struct shmgc_region *region, u32 word,
@@ -171,84 +188,171 @@ static noinline bool claim(struct shmgc_worker *worker, struct shmgc_region *reg
 		return bad_object(worker, region, word, SHMGC_DAMAGE_HEADER, header);
 
 	if (region->head) {
-		region->blocks[0].live = 1;
+		region->blocks[0] = (struct shmgc_block){ .starts = 1, .live = 1 };
 		region->live = region->top;
 		return true;
 	}
+	shmgc_block_of(region, word)->starts |= shmgc_bit_of(word);
 	return shmgc_marks_claim(region, word, words) ||
 	       bad_object(worker, region, word, SHMGC_DAMAGE_OVERLAP, header);
 }
 
-/* Scans one block of a long object, and leaves the rest on the stack. */
-static __always_inline void scan_part(struct marker *marker, struct shmgc_grey grey)
+static __always_inline struct shmgc_region *region_of(const struct marker *marker, u64 ref)
 {
-	struct shmgc_region *region = grey.region;
-	u64 header = READ_ONCE(region->mem[grey.word]), words, address;
-	const struct shmgc_layout *layout = shmgc_layout_of(marker->gc, header);
-	s64 first = (s64)(grey.block - 1) * SHMGC_BLOCK_WORDS - (grey.word + 1);
-
-	if (!layout)
-		return;
-	/* The header has been checked, but may have changed since. */
-	words = min(shmgc_layout_words(layout, header),
-		    (region->head ? region->size : region->top - grey.word) - 1);
-	if (first >= (s64)words)
-		return;
-
-	address = region->address + ((u64)(grey.block - 1) << SHMGC_CARD_SHIFT);
-	grey.block++;
-	*marker->top++ = grey;
-	visit_slots(marker, shmgc_table_at(&marker->regions, struct shmgc_region *, address),
-		    shmgc_word_of(marker->gc, address), shmgc_layout_window(layout, first, words));
+	return shmgc_table_at(&marker->regions, struct shmgc_region *, ref - SHMGC_HEADER_SIZE);
 }
 
-static __always_inline void scan_object(struct marker *marker, struct shmgc_grey grey)
+/* Scans the next block of the long object at the top of the stack. */
+static __always_inline void scan_rest(struct marker *marker)
 {
-	struct shmgc_region *region = grey.region;
-	struct shmgc_block *block = shmgc_block_of(region, grey.word);
-	u64 header = READ_ONCE(region->mem[grey.word]);
-	const struct shmgc_layout *layout = shmgc_layout_of(marker->gc, header);
-	u32 shift = grey.word % SHMGC_BLOCK_WORDS;
-	u64 words = layout ? shmgc_layout_words(layout, header) : U32_MAX;
-	u64 payload = shmgc_low_bits(min_t(u64, words, 64)), bits = (2 * payload + 1) << shift;
+	u64 ref = marker->top[-2], block = marker->top[-1] >> 1;
+	struct shmgc_region *region = region_of(marker, ref);
+	u32 word = words_from(region->address, ref);
+	u64 address = region->address + (block << SHMGC_CARD_SHIFT), words;
+	s64 first = (s64)(block * SHMGC_BLOCK_WORDS) - (word + 1);
+	struct shmgc_shape shape = SHMGC_SHAPE_INIT;
 
-	if (likely(shift + words < SHMGC_BLOCK_WORDS && grey.word + words < region->bound &&
-		   ((block->starts | block->live) & bits) == BIT_ULL(shift))) {
-		block->live |= bits;
-		region->live += words + 1;
-	} else if (!claim(marker->worker, region, grey.word, header)) {
-		return;
-	} else if (words > 64) {
-		grey.block = grey.word / SHMGC_BLOCK_WORDS + 1;
-		if (layout->has_refs)
-			*marker->top++ = grey;
+	/* The header has been checked, but may have changed since. */
+	shmgc_shape_update(marker->gc, &shape, READ_ONCE(region->mem[word]));
+	words = min(shape.words, (region->head ? region->size : region->top - word) - 1);
+	if (!shape.layout || first >= (s64)words) {
+		marker->top -= 2;
 		return;
 	}
-	visit_slots(marker, region, grey.word + 1, layout->mask & payload);
+
+	marker->top[-1] = REST(block + 1);
+	visit_slots(marker, shmgc_table_at(&marker->regions, struct shmgc_region *, address),
+		    shmgc_word_of(marker->gc, address),
+		    shmgc_layout_window(shape.layout, first, words));
+}
+
+static __always_inline void scan_object(struct marker *marker, u64 ref)
+{
+	struct shmgc_region *region = region_of(marker, ref);
+	struct shmgc_shape shape = SHMGC_SHAPE_INIT;
+	u32 word = words_from(region->address, ref);
+
+	if (shmgc_block_of(region, word)->starts & shmgc_bit_of(word))
+		return;
+	shmgc_shape_update(marker->gc, &shape, READ_ONCE(region->mem[word]));
+	if (!claim(marker->worker, region, word, shape.header))
+		return;
+	shmgc_count(marker->worker->collector->work.marked_objects, 1);
+
+	if (shape.words <= 64) {
+		visit_slots(marker, region, word + 1, shape.refs);
+	} else if (shape.layout->has_refs) {
+		*marker->top++ = ref;
+		*marker->top++ = REST(word / SHMGC_BLOCK_WORDS);
+	}
+}
+
+/* Deals with whatever is at the top of the stack. Returns the cost. */
+static noinline int scan_any(struct shmgc_worker *worker)
+{
+	struct marker marker = marker_open(worker);
+	bool rest = marker.top[-1] & 1;
+
+	if (rest)
+		scan_rest(&marker);
+	else
+		scan_object(&marker, *--marker.top);
+	marker_close(&marker);
+	return rest ? 16 : 2;
+}
+
+static noinline u64 *visit_far(struct marker *marker, u64 *top, u64 ref, u64 place)
+{
+	marker->top = top;
+	visit(marker, ref, place);
+	if (marker->worker->marking.crowded)
+		marker->ceiling = NULL;
+	return marker->top;
+}
+
+/* Sets the bits of an object that reaches into a second block. False if it has neighbours there. */
+static __always_inline bool claim_rest(struct shmgc_block *next, u64 bits)
+{
+	if ((next->starts | next->live) & bits)
+		return false;
+	next->live |= bits;
+	return true;
+}
+
+/*
+ * The inner loop: sound objects of under 64 words, for as long as the top of the
+ * stack is in one region. Returns the budget left, or that negated if the top
+ * entry is one for scan_any().
+ */
+static __always_inline int scan_near(struct marker *marker, struct shmgc_shape *shape, int budget)
+{
+	u64 *top = marker->top;
+	struct shmgc_region *const region = region_of(marker, top[-1]);
+	struct shmgc_block *const blocks = region->blocks;
+	const u64 *const mem = region->mem;
+	const u64 address = region->address, bound = region->bound;
+	u64 word = words_from(address, top[-1]);
+
+	do {
+		struct shmgc_block *block = &blocks[word / SHMGC_BLOCK_WORDS];
+		unsigned int shift = word % SHMGC_BLOCK_WORDS, bit;
+		u64 starts = block->starts, bits, refs, ref;
+
+		if (starts >> shift & 1) {
+			top--;
+			continue;
+		}
+
+		shmgc_shape_update(marker->gc, shape, READ_ONCE(mem[word]));
+		bits = shape->bits << shift;
+		if (unlikely(word + shape->words >= bound || ((starts | block->live) & bits) ||
+			     (shift + shape->words >= SHMGC_BLOCK_WORDS &&
+			      (shape->words >= 64 ||
+			       !claim_rest(block + 1, shape->bits >> -shift % 64))))) {
+			budget = -budget;
+			break;
+		}
+		block->starts = starts | BIT_ULL(shift);
+		block->live |= bits;
+		region->live += shape->words + 1;
+		marker->objects++;
+		top--;
+
+		refs = shape->refs;
+		shmgc_for_each_bit(bit, refs) {
+			ref = READ_ONCE(mem[word + 1 + bit]);
+			if (!ref)
+				continue;
+			/* A prefetch here would only disturb the processor's own. */
+			if (likely(words_from(address, ref) < bound))
+				*top++ = ref;
+			else
+				top = visit_far(marker, top, ref,
+						shmgc_address_of(region, word + 1 + bit));
+		}
+	} while (--budget && (word = words_from(address, top[-1])) < bound &&
+		 top <= marker->ceiling);
+
+	marker->top = top;
+	return budget;
 }
 
 /* Scans from the stack until it is empty or deeper than @deepest. Returns the budget left. */
 static noinline int drain(struct shmgc_worker *worker, int budget, u32 deepest)
 {
 	struct marker marker = marker_open(worker);
-	unsigned int objects = 0;
-	struct shmgc_grey grey;
+	struct shmgc_shape shape = SHMGC_SHAPE_INIT;
 
-	while (budget > 0 && (size_t)(marker.top - worker->stack - 1) < deepest &&
-	       !worker->marking.crowded) {
-		grey = *--marker.top;
-		if (unlikely(grey.block)) {
-			scan_part(&marker, grey);
-			budget -= 16;
-		} else {
-			scan_object(&marker, grey);
-			objects++;
-			budget--;
-		}
-	}
+	/* Below the ceiling there is room for all that one object can add. */
+	marker.ceiling = worker->stack + min_t(u32, deepest, SHMGC_STACK_SIZE - 65);
+	if (marker.top > marker.ceiling || (marker.top[-1] & 1))
+		return budget - scan_any(worker);
+
+	while (budget > 0 && shmgc_is_pointer(marker.top[-1]) && marker.top <= marker.ceiling)
+		budget = scan_near(&marker, &shape, budget);
 	marker_close(&marker);
-	shmgc_count(worker->collector->work.marked_objects, objects);
-	return budget;
+	shmgc_count(worker->collector->work.marked_objects, marker.objects);
+	return budget < 0 ? -budget - scan_any(worker) : budget;
 }
 
 static noinline void visit_all(struct shmgc_worker *worker, const u64 *refs, unsigned int count,
@@ -301,16 +405,16 @@ static void rescan(struct shmgc_worker *worker)
 
 	shmgc_count(worker->collector->work.rescans, 1);
 	for (; region->grey_first <= region->grey_last; region->grey_first++) {
-		const struct shmgc_block *block = &region->blocks[region->grey_first];
+		struct shmgc_block *block = &region->blocks[region->grey_first];
 
 		if (marking->depth > SHMGC_STACK_SIZE / 4)
 			return;
 		greys = block->starts & ~block->live;
+		block->starts &= ~greys;
 		shmgc_for_each_bit(bit, greys)
-			worker->stack[marking->depth++] = (struct shmgc_grey){
-				.region = region,
-				.word = region->grey_first * SHMGC_BLOCK_WORDS + bit,
-			};
+			worker->stack[marking->depth++] =
+				shmgc_address_of(region,
+						 region->grey_first * SHMGC_BLOCK_WORDS + bit + 1);
 	}
 	region->queued = false;
 	shmgc_queue_pop(&marking->rescan);
@@ -338,15 +442,16 @@ static void give_back(struct shmgc_worker *worker, bool all)
 	unsigned int role;
 
 	for (i = 0; is_following(worker) && i < marking->depth; i++) {
-		struct shmgc_grey grey = worker->stack[i];
+		u64 entry = worker->stack[i];
 
-		if (grey.block || grey.region->owner == worker->id) {
-			worker->stack[kept++] = grey;
-			continue;
-		}
-		shmgc_block_of(grey.region, grey.word)->starts &= ~shmgc_bit_of(grey.word);
-		pass_on(worker, grey.region->owner + 1,
-			shmgc_address_of(grey.region, grey.word + 1), 0);
+		/* Scanning the rest of a long object sets none of its region's bits. */
+		role = worker->id + 1;
+		if (!(entry & 1) && !(i + 1 < marking->depth && (worker->stack[i + 1] & 1)))
+			role = shmgc_table_get(&worker->gc->roles, entry - SHMGC_HEADER_SIZE);
+		if (role == worker->id + 1)
+			worker->stack[kept++] = entry;
+		else
+			pass_on(worker, role, entry, 0);
 	}
 	marking->depth -= i - kept;
 

@@ -2,6 +2,9 @@
 /* A worker's memory, its mail and its place in its collector's list. */
 #include "cycle.h"
 
+/* A zero lies below the stack. */
+#define STACK_BYTES ((SHMGC_STACK_SIZE + 1) * sizeof(u64))
+
 /*
  * Most letters that can wait at once. Worker 0 may have a broadcast, a query and
  * an answer for each worker; mark_done and move are written only to an empty outbox.
@@ -153,8 +156,8 @@ void shmgc_worker_free(struct shmgc_worker *worker)
 {
 	struct shmgc_gc *gc = worker->gc;
 
-	if (!IS_ERR(worker->stack))
-		gc->ops->free(gc, worker->stack, SHMGC_STACK_SIZE * sizeof(*worker->stack));
+	if (worker->stack)
+		gc->ops->free(gc, worker->stack - 1, STACK_BYTES);
 	if (!IS_ERR(worker->outbox))
 		gc->ops->free(gc, worker->outbox, mail_bytes(gc));
 	gc->ops->free(gc, worker, sizeof(*worker));
@@ -168,6 +171,7 @@ int shmgc_worker_add(struct shmgc_gc *gc)
 {
 	struct shmgc_cycle *cycle = gc->cycle;
 	struct shmgc_worker *worker;
+	u64 *stack;
 	int err;
 
 	if (cycle->nr_allocated == shmgc_crew_width(gc->crew) ||
@@ -181,9 +185,10 @@ int shmgc_worker_add(struct shmgc_gc *gc)
 	worker->gc = gc;
 	worker->id = cycle->nr_allocated;
 	worker->job.step = work;
-	worker->stack = gc->ops->alloc(gc, SHMGC_STACK_SIZE * sizeof(*worker->stack));
+	stack = gc->ops->alloc(gc, STACK_BYTES);
+	worker->stack = IS_ERR(stack) ? NULL : stack + 1;
 	worker->outbox = gc->ops->alloc(gc, mail_bytes(gc));
-	err = PTR_ERR_OR_ZERO(worker->stack) ?: PTR_ERR_OR_ZERO(worker->outbox);
+	err = PTR_ERR_OR_ZERO(stack) ?: PTR_ERR_OR_ZERO(worker->outbox);
 	if (err) {
 		shmgc_worker_free(worker);
 		return err;
