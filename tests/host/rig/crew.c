@@ -31,7 +31,8 @@ u64 ktime_get_ns(void)
 	return now.tv_sec * NSEC_PER_SEC + now.tv_nsec;
 }
 
-bool host_sleep(wait_queue_head_t *queue, u32 wakes, u64 deadline)
+/* Signals do not end a wait. */
+int host_sleep(wait_queue_head_t *queue, u32 wakes, u64 deadline, bool interruptible)
 {
 	struct timespec until = { deadline / NSEC_PER_SEC, deadline % NSEC_PER_SEC };
 
@@ -128,7 +129,7 @@ static void *collect(void *argument)
 		u32 wakes = host_wakes(&member->wait);
 
 		if (shmgc_collector_may_sleep(&member->collector))
-			host_sleep(&member->wait, wakes, deadline);
+			host_sleep(&member->wait, wakes, deadline, false);
 	}
 	return NULL;
 }

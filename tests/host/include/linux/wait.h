@@ -1,5 +1,4 @@
 /* SPDX-License-Identifier: MIT */
-/* Waits are never interrupted. */
 #ifndef HOST_LINUX_WAIT_H
 #define HOST_LINUX_WAIT_H
 
@@ -10,8 +9,11 @@ typedef struct {
 	u32 wakes;
 } wait_queue_head_t;
 
-/* Sleeps unless the queue's count has passed @wakes. Returns false once @deadline has passed. */
-bool host_sleep(wait_queue_head_t *queue, u32 wakes, u64 deadline);
+/*
+ * Sleeps unless the queue's count has passed @wakes. Returns 1, or 0 once
+ * @deadline has passed, or -EINTR if @interruptible and the program so chooses.
+ */
+int host_sleep(wait_queue_head_t *queue, u32 wakes, u64 deadline, bool interruptible);
 void wake_up_all(wait_queue_head_t *queue);
 
 static inline void init_waitqueue_head(wait_queue_head_t *queue)
@@ -31,17 +33,21 @@ static inline u64 host_deadline(long timeout)
 	return ktime_get_ns() + timeout * (NSEC_PER_SEC / HZ);
 }
 
-/* Gives 1 if the condition came true, and 0 at the deadline. */
-#define wait_event_interruptible_timeout(queue, condition, timeout)        \
-	({                                                                 \
-		u64 until = host_deadline(timeout);                        \
-		u32 wakes = host_wakes(&(queue));                          \
-		while (!(condition) && host_sleep(&(queue), wakes, until)) \
-			wakes = host_wakes(&(queue));                      \
-		(long)!!(condition);                                       \
+/* Gives 1 if the condition came true, and otherwise what the last sleep did. */
+#define host_wait(queue, condition, deadline, interruptible)                       \
+	({                                                                         \
+		u32 wakes = host_wakes(&(queue));                                  \
+		u64 until = (deadline);                                            \
+		long slept = 1;                                                    \
+		while (slept > 0 && !(condition)) {                                \
+			slept = host_sleep(&(queue), wakes, until, interruptible); \
+			wakes = host_wakes(&(queue));                              \
+		}                                                                  \
+		slept;                                                             \
 	})
-#define wait_event(queue, condition) \
-	((void)wait_event_interruptible_timeout(queue, condition, MAX_SCHEDULE_TIMEOUT))
+#define wait_event(queue, condition) ((void)host_wait(queue, condition, U64_MAX, false))
 #define wait_event_killable(queue, condition) (wait_event(queue, condition), 0)
+#define wait_event_interruptible_timeout(queue, condition, timeout) \
+	host_wait(queue, condition, host_deadline(timeout), true)
 
 #endif /* HOST_LINUX_WAIT_H */

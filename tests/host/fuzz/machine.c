@@ -1,0 +1,119 @@
+// SPDX-License-Identifier: MIT
+/* The simulated machine: a clock, and collectors that run when told to or when someone waits. */
+#include "fuzz.h"
+#include "kmod/gc/trace.h"
+
+/* Far more than any cycle of these small heaps needs. */
+#define ROUNDS_MAX 1000000
+
+static struct shmgc_collector members[COLLECTORS];
+static struct shmgc_collector *collectors[COLLECTORS];
+static struct shmgc_crew crew;
+static u64 now;
+
+u64 ktime_get_ns(void)
+{
+	return now += NSEC_PER_USEC;
+}
+
+void machine_pass_time(u64 ns)
+{
+	now += ns;
+}
+
+int cond_resched(void)
+{
+	return 0;
+}
+
+unsigned int raw_smp_processor_id(void)
+{
+	return world.cpu;
+}
+
+void trace_shmgc_phase(u64 heap, u64 cycle, const char *phase)
+{
+}
+
+void trace_shmgc_pause(u64 heap, unsigned int kind, u64 ns)
+{
+}
+
+void wake_up_all(wait_queue_head_t *queue)
+{
+	queue->wakes++;
+}
+
+void machine_step(unsigned int collector, unsigned int rounds)
+{
+	while (rounds--)
+		shmgc_collector_round(&members[collector % crew.size]);
+}
+
+/* Gives each collector a round. Returns false if they have no work, now or later. */
+static bool step_all(unsigned int *rounds)
+{
+	bool worked = false, has_jobs = false;
+
+	expect(++*rounds < ROUNDS_MAX);
+	for (unsigned int i = 0; i < crew.size; i++) {
+		worked |= shmgc_collector_round(&members[i]) == SHMGC_STEP_WORKED;
+		has_jobs |= !list_empty(&members[i].jobs);
+	}
+	if (!worked)
+		now += NSEC_PER_MSEC / 2;
+	return worked || has_jobs;
+}
+
+void machine_settle(void)
+{
+	unsigned int rounds = 0;
+
+	while (step_all(&rounds))
+		;
+}
+
+int host_sleep(wait_queue_head_t *queue, u32 wakes, u64 deadline, bool interruptible)
+{
+	unsigned int rounds = 0;
+
+	if (interruptible && !world.patient)
+		return -EINTR;
+	while (queue->wakes == wakes && now < deadline)
+		expect(step_all(&rounds) || deadline != U64_MAX);
+	return queue->wakes != wakes;
+}
+
+/* Takes a collector's CPU offline, or brings it back. */
+void machine_toggle(unsigned int collector)
+{
+	members[collector % crew.size].available ^= true;
+}
+
+struct shmgc_crew *machine_crew(void)
+{
+	return &crew;
+}
+
+/* No collector ever sleeps, so none needs waking. */
+void machine_start(unsigned int count, u32 ring_size, unsigned long bytes_per_collector)
+{
+	now = NSEC_PER_SEC;
+	crew = (struct shmgc_crew){
+		.collectors = collectors,
+		.size = count,
+		.bytes_per_collector = bytes_per_collector,
+	};
+	for (unsigned int i = 0; i < count; i++) {
+		members[i] = (struct shmgc_collector){ .available = true };
+		expect(!shmgc_collector_init(&members[i], &crew, i, ring_size));
+	}
+}
+
+void machine_stop(void)
+{
+	for (unsigned int i = 0; i < crew.size; i++) {
+		expect(list_empty(&members[i].jobs) && !shmgc_ring_peek(&members[i].ring));
+		shmgc_collector_destroy(&members[i]);
+	}
+}
