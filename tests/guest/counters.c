@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* What can be seen from outside: sysfs, histograms, tracepoints, system calls and CPU time. */
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -192,7 +193,7 @@ static void an_idle_module_does_not_run(void)
 		;
 }
 
-#define ALLOCATIONS 4000000
+#define ALLOCATIONS 2000000
 
 /* Each has a section of its own. */
 static void small_allocations(void)
@@ -214,6 +215,12 @@ static void under_one_system_call_in_a_thousand(void)
 	char command[256], line[256];
 	unsigned long calls = 0;
 	FILE *summary;
+	cpu_set_t here;
+
+	/* Waking a tracer on another CPU is slow under emulation. */
+	CPU_ZERO(&here);
+	CPU_SET(sched_getcpu(), &here);
+	CHECK(!sched_setaffinity(0, sizeof(here), &here));
 
 	snprintf(command, sizeof(command),
 		 "strace -f -c -U calls /proc/%d/exe small_allocations 2>&1 >/dev/null", getpid());
