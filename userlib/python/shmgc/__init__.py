@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: MIT
+"""One copy of nested data for all of a program's processes.
+
+    heap = shmgc.Heap(max_size="4G")
+    data = heap.put({"ids": [1, 2, 3]})     # a proxy, which any worker can be given
+    counts = heap.map()                     # a table that all of them can change
+
+Values are read where they lie, and a collector in the kernel frees what no process holds.
+"""
+from . import _convert, _shmgc
+from ._buffers import Array, Bytes
+from ._channel import Channel, Message
+from ._heap import Heap, Stats, unlink
+from ._json import to_json
+from ._maps import Cache, CacheStats, Map, Snapshot
+from ._objects import Object, ObjectType, type_of
+from ._proxy import Proxy
+from ._roots import Roots, Watch
+from ._shmgc import StaleTicketError, to_python
+from ._tickets import set_ticket_linger
+from ._values import Dict, List
+
+__all__ = [
+    "Array", "Bytes", "Cache", "CacheStats", "Channel", "Dict", "Heap", "List", "Map", "Message",
+    "Object", "ObjectType", "Proxy", "Roots", "Snapshot", "StaleTicketError", "Stats", "Watch",
+    "set_ticket_linger", "to_json", "to_python", "type_of", "unlink",
+]
+__version__ = "1.0.0"
+
+for _name in __all__:
+    globals()[_name].__module__ = __name__
+
+_shmgc.configure(
+    {"bytes": Bytes, "list": List, "dictionary": Dict, "array": Array, "map": Map, "cache": Cache,
+     "snapshot": Snapshot, "object": Object},
+    _convert.simplify, _convert.locate)

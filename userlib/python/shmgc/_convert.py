@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: MIT
+"""Storing what is not of a built-in type, and saying where a value cannot be stored."""
+from __future__ import annotations
+
+import struct
+import sys
+from collections import UserString
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ._buffers import Bytes
+from ._maps import Map, Snapshot
+from ._objects import Object
+from ._proxy import sketch
+
+# enum shmgc_dtype, by numpy's letter for the kind and the size in bytes. 0 stands for bytes.
+DTYPES = {name: number for number, name in enumerate(
+    "b1 i1 i2 i4 i8 u1 u2 u4 u8 f2 f4 f8 c8 c16".split(), 1)}
+KINDS = {"?": "b", "Zf": "c", "Zd": "c", **dict.fromkeys("bhilqn", "i"),
+         **dict.fromkeys("BHILQN", "u"), **dict.fromkeys("efd", "f")}
+NATIVE_ORDER = "@=<" if sys.byteorder == "little" else "@=>!"
+SHOWN_STEPS = 20
+
+
+def simplify(value: Any) -> object:
+    """Return a scalar, a dict, a list, or a tuple of a dtype, a packed shape and the data."""
+    if isinstance(value, (Map, Snapshot, Object)):
+        value._client.identity()  # it may be of this heap, but closed
+        raise ValueError(f"cannot store a shmgc.{type(value).__name__} of another heap")
+    if isinstance(value, (bytearray, Bytes)):
+        return 0, b"", value
+    if isinstance(value, UserString):
+        return str(value)
+    numpy = sys.modules.get("numpy")
+    if numpy and isinstance(value, (numpy.ndarray, numpy.generic)):
+        return simplify_numpy(numpy, value)
+    if isinstance(value, Mapping):
+        return dict(value.items())
+    try:
+        view = memoryview(value)
+    except TypeError:
+        if isinstance(value, Sequence):
+            return list(value)
+        raise TypeError(f"cannot store an object of type {type(value).__name__}") from None
+    if isinstance(value, memoryview) and view.ndim == 1 and view.format in ("B", "c"):
+        return 0, b"", contiguous(view)
+    return simplify_buffer(view)
+
+
+def simplify_numpy(numpy: Any, value: Any) -> object:
+    if f"{value.dtype.kind}{value.dtype.itemsize}" not in DTYPES:
+        raise TypeError(f"cannot store numpy's dtype {value.dtype}")
+    if isinstance(value, numpy.generic):
+        return value.item()
+    if hasattr(value, "mask"):
+        raise TypeError("cannot store a masked array")
+    native = numpy.asarray(value, value.dtype.newbyteorder("="), order="C")
+    return simplify_buffer(memoryview(native))
+
+
+def simplify_buffer(view: memoryview) -> object:
+    dtype = DTYPES.get(f"{KINDS.get(view.format.lstrip(NATIVE_ORDER))}{view.itemsize}")
+    if not dtype:
+        raise TypeError(f"cannot store a buffer of format {view.format!r}")
+    return dtype, struct.pack(f"{view.ndim}Q", *view.shape or ()), contiguous(view)
+
+
+def contiguous(view: memoryview) -> memoryview | bytes:
+    return view if view.c_contiguous else view.tobytes()
+
+
+def locate(error: BaseException, path: list[object]) -> None:
+    """Add to an error's message the path, which is given innermost step first."""
+    steps = [f"[{sketch(step, 0)}]" for step in reversed(path)]
+    if len(steps) > SHOWN_STEPS:
+        steps[SHOWN_STEPS // 2:-SHOWN_STEPS // 2] = ["..."]
+    place = ", at value" + "".join(steps)
+    if isinstance(error, UnicodeEncodeError):
+        error.reason += place
+    elif type(error) in (TypeError, ValueError, OverflowError):
+        error.args = (f"{error}{place}",)

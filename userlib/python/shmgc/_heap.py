@@ -1,0 +1,173 @@
+# SPDX-License-Identifier: MIT
+"""Heaps."""
+from __future__ import annotations
+
+import io
+import os
+from collections.abc import Callable
+from typing import IO, Any, NamedTuple, TypeVar
+
+from . import _json, _shmgc, _tickets
+from ._channel import Channel
+from ._maps import Cache, Map, lifetime
+from ._roots import Roots
+from ._units import to_bytes
+from ._values import ABSENT
+
+M = TypeVar("M", bound=Map)
+
+
+class Stats(NamedTuple):
+    """A heap's figures. `live_bytes` is as of the last cycle; Heap.collect() runs one."""
+
+    max_size: int
+    committed_bytes: int
+    used_bytes: int
+    live_bytes: int
+    metadata_bytes: int
+    allocated_bytes: int
+    reclaimed_bytes: int
+    moved_bytes: int
+    cycles: int
+    young_cycles: int
+    full_cycles: int
+    pause_total_ns: int
+    pause_max_ns: int
+    clients: int
+    roots: int
+    pins: int
+    tickets: int
+    messages: int
+
+
+class Heap:
+    """A garbage-collected heap that processes share.
+
+    Without a name it is new, and lasts while any process uses it. With a name it must exist,
+    unless `create` is set, and lasts until it is unlinked. Sizes are bytes or strings such as
+    "4G". They and `mode` count only if the heap is created.
+    """
+
+    __slots__ = ("_client", "__weakref__")
+
+    def __init__(self, name: str | None = None, *, create: bool = False, exclusive: bool = False,
+                 read_only: bool = False, max_size: int | str = "1G", min_size: int | str = 0,
+                 mode: int = 0o600) -> None:
+        if not 0 < mode <= 0o777:
+            raise ValueError(f"mode must be permission bits, such as 0o660, not {mode:#o}")
+        flags = ((_shmgc.CREATE if create or exclusive or name is None else 0)
+                 | (_shmgc.EXCLUSIVE if exclusive else 0)
+                 | (_shmgc.READ_ONLY if read_only else 0))
+        self._client = _shmgc.open(name, flags, to_bytes(max_size),
+                                   to_bytes(min_size) if min_size else 0, mode)
+
+    @classmethod
+    def _around(cls, client: _shmgc.Client) -> Heap:
+        heap = cls.__new__(cls)
+        heap._client = client
+        return heap
+
+    @property
+    def name(self) -> str | None:
+        return self._client.name() or None
+
+    @property
+    def id(self) -> int:
+        return self._client.identity()[0]
+
+    @property
+    def read_only(self) -> bool:
+        return self._client.identity()[1]
+
+    @property
+    def closed(self) -> bool:
+        return self._client.closed
+
+    @property
+    def roots(self) -> Roots:
+        return Roots(self)
+
+    def put(self, value: object) -> Any:
+        """Copy a value into the heap and return its proxy. Proxies in it are not copied."""
+        return self._client.put(value)
+
+    def load_json(self, file: str | bytes | os.PathLike[Any] | IO[Any]) -> Any:
+        """Import a JSON document from a path or an open file, without making Python objects."""
+        if not isinstance(file, (str, bytes, os.PathLike)):
+            return _json.read(self._client, file)
+        with open(file, "rb", buffering=0) as opened:
+            return _json.read(self._client, opened)
+
+    def parse_json(self, text: str | bytes) -> Any:
+        """Import a JSON text."""
+        return self.load_json(io.BytesIO(_json.encode(text) if isinstance(text, str) else text))
+
+    def map(self, name: str | None = None) -> Map:
+        """Make a map, or with a name give the one in that root, which is made if need be."""
+        return self._table(Map, name, self._client.new_map)
+
+    def cache(self, name: str | None = None, *, max_bytes: int | str,
+              ttl: float | None = None) -> Cache:
+        """As map(), for a cache. One that exists keeps its own bound and time to live."""
+        settings = to_bytes(max_bytes), lifetime(ttl)
+        return self._table(Cache, name, lambda: self._client.new_cache(*settings))
+
+    def _table(self, kind: type[M], name: str | None, make: Callable[[], object]) -> M:
+        if name is None:
+            table = make()
+        elif (table := self.roots.get(name, ABSENT)) is ABSENT:
+            table = self.roots.setdefault(name, make())
+        if not isinstance(table, kind) or type(table) is not kind:
+            raise TypeError(f"root {name!r} holds a {type(table).__name__}, not a {kind.__name__}")
+        return table
+
+    def channel(self, name: str, *, capacity: int = 64) -> Channel:
+        """Open a channel, which is made with room for `capacity` messages if need be."""
+        return Channel(self, name, capacity)
+
+    def collect(self) -> None:
+        """Run a full cycle and wait for it. A program never has to."""
+        self._client.collect()
+
+    def stats(self) -> Stats:
+        return Stats(*self._client.stats())
+
+    def resize(self, max_size: int | str) -> None:
+        """Change the heap's limit. Only its owner may."""
+        self._client.resize(to_bytes(max_size))
+
+    def close(self) -> None:
+        """Let go of the heap. Its proxies then raise ValueError, but buffers stay readable."""
+        self._client.close()
+
+    def __enter__(self) -> Heap:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Heap):
+            return NotImplemented
+        return self._client is other._client
+
+    def __hash__(self) -> int:
+        return hash(self._client)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load_heap, (self._client.ticket(_tickets.linger_ms),)
+
+    def __repr__(self) -> str:
+        if self.closed:
+            return "<shmgc.Heap, closed>"
+        name = self.name
+        return f"<shmgc.Heap {self.id}, {repr(name) if name else 'unnamed'}>"
+
+
+def load_heap(ticket: bytes) -> Heap:
+    return Heap._around(_tickets.redeem(ticket)[0])
+
+
+def unlink(name: str) -> None:
+    """Remove a heap's name. The heap lives on until nobody uses it."""
+    _shmgc.unlink(name)

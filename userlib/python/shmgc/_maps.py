@@ -1,0 +1,152 @@
+# SPDX-License-Identifier: MIT
+"""The tables that processes change together."""
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Mapping, MutableMapping
+from typing import Any, NamedTuple, TypeVar, Union
+
+from . import _shmgc
+from ._units import FOREVER, to_nanoseconds
+from ._values import ABSENT, Table
+
+Key = Union[str, bytes, int]
+M = TypeVar("M", bound="Map")
+
+
+def lifetime(ttl: float | None) -> int:
+    """For the library, to which 0 means the default."""
+    if ttl is None:
+        return 0
+    if not ttl > 0:
+        raise ValueError(f"ttl must be above 0 seconds, not {ttl!r}")
+    return to_nanoseconds(ttl, "ttl")
+
+
+class Snapshot(Table):
+    """The entries that a map or a cache had at one moment."""
+
+    __slots__ = ()
+
+
+class Map(Table, _shmgc.MapBase, MutableMapping[Any, Any]):
+    """A table that any number of processes change at once. Keys are str, bytes or int.
+
+    Each change is atomic, and a loop sees the entries as they were when it began.
+    """
+
+    __slots__ = ()
+
+    def incr(self, key: Key, delta: int = 1) -> int:
+        """Add to an integer, which counts as 0 if it is absent, and return the sum."""
+        return self._incr(key, delta, 0)
+
+    def add(self, key: Key, value: object) -> bool:
+        """Store the value if the key is absent, and say whether it was."""
+        return self._apply((_shmgc.ADD, key, value, 0))
+
+    def compare_and_set(self, key: Key, expected: object, value: object) -> bool:
+        """Store the value if the key's value equals the expected one, and say whether it did."""
+        return self._apply((_shmgc.PUT, key, value, 0, expected))
+
+    def apply(self, *, put: Mapping[Any, object] = {}, incr: Mapping[Any, int] = {},
+              delete: Iterable[Key] = (), expect: Mapping[Any, object] = {},
+              absent: Iterable[Key] = ()) -> bool:
+        """Make all the changes as one, or make none and return False.
+
+        Keys in `expect` must have those values, and keys in `absent` must be absent. Deletions
+        come first, then `put`, then `incr`.
+        """
+        if isinstance(delete, (str, bytes)) or isinstance(absent, (str, bytes)):
+            raise TypeError("delete and absent take a collection of keys, not one key")
+        return self._apply(*((_shmgc.CHECK, key, None, 0, value) for key, value in expect.items()),
+                           *((_shmgc.CHECK, key, None, 0) for key in absent),
+                           *((_shmgc.DELETE, key, None, 0) for key in delete),
+                           *((_shmgc.PUT, key, value, 0) for key, value in put.items()),
+                           *((_shmgc.INCR, key, delta, 0) for key, delta in incr.items()))
+
+    def setdefault(self, key: Key, default: object = None) -> Any:
+        """Return the key's value, storing the default first if need be. One process wins."""
+        while (value := self.get(key, ABSENT)) is ABSENT:
+            default = self._client.put(default)
+            if self.add(key, default):
+                return default
+        return value
+
+    def pop(self, key: Key, default: Any = ABSENT) -> Any:
+        """Remove the key and return its value. Only one process gets it."""
+        try:
+            return self._pop(key)
+        except KeyError:
+            if default is ABSENT:
+                raise
+            return default
+
+    def popitem(self) -> tuple[Any, Any]:
+        """Remove any entry and return it."""
+        while (key := next(iter(self), None)) is not None:
+            try:
+                return key, self._pop(key)
+            except KeyError:
+                continue
+        raise KeyError("the map is empty")
+
+    def clear(self) -> None:
+        """Remove all entries at once."""
+        self._clear()
+
+    def snapshot(self) -> Snapshot:
+        """The entries as they are now, in constant time."""
+        frozen: Snapshot = self._frozen()
+        return frozen
+
+    def copy(self: M) -> M:
+        """An independent table with the same entries, in constant time."""
+        twin: M = self._copy()
+        return twin
+
+    def __copy__(self: M) -> M:
+        return self.copy()
+
+
+class CacheStats(NamedTuple):
+    """Entries that have expired count until they are removed."""
+
+    max_bytes: int
+    entries: int
+    bytes: int
+    evictions: int
+    expirations: int
+
+
+class Cache(Map):
+    """A map with a bound in bytes, whose entries can expire.
+
+    A `ttl` is in seconds. None is the cache's default, and math.inf is no limit.
+    """
+
+    __slots__ = ()
+
+    def set(self, key: Key, value: object, ttl: float | None = None) -> None:
+        """Store a value with a time to live."""
+        self._apply((_shmgc.PUT, key, value, lifetime(ttl)))
+
+    def add(self, key: Key, value: object, ttl: float | None = None) -> bool:
+        """Store the value if the key is absent, and say whether it was."""
+        return self._apply((_shmgc.ADD, key, value, lifetime(ttl)))
+
+    def incr(self, key: Key, delta: int = 1, ttl: float | None = None) -> int:
+        """Add to an integer and return the sum. One that exists keeps its expiry time."""
+        return self._incr(key, delta, lifetime(ttl))
+
+    def ttl(self, key: Key) -> float:
+        """The seconds that an entry has left, or math.inf."""
+        expiry = self._expiry(key)
+        return float("inf") if expiry == FOREVER else max(0, expiry - time.time_ns()) / 1e9
+
+    def purge(self) -> int:
+        """Remove the entries that have expired, and return their number."""
+        return sum(iter(self._purge, 0))
+
+    def stats(self) -> CacheStats:
+        return CacheStats(*self._stats())

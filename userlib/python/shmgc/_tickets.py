@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: MIT
+"""Pickles, which hold tickets."""
+from __future__ import annotations
+
+from collections import deque
+from typing import Any
+
+from . import _shmgc
+from ._units import to_nanoseconds
+
+linger_ms = _shmgc.LINGER_MS
+
+# A pool's worker drops its proxies after each task. Without this it would have to attach to the
+# heap again for the next, and fault all its pages in again.
+received: deque[_shmgc.Client] = deque(maxlen=2)
+
+
+def set_ticket_linger(seconds: float) -> None:
+    """Set how long the pickles that this process makes from now on stay good after it ends."""
+    global linger_ms
+    linger_ms = min(to_nanoseconds(seconds, "the linger time") // 10**6, 2**32 - 1)
+
+
+def redeem(ticket: bytes) -> tuple[_shmgc.Client, Any]:
+    client, is_new, value = _shmgc.redeem(ticket)
+    if is_new:
+        received.append(client)
+    return client, value
+
+
+def load(ticket: bytes) -> Any:
+    return redeem(ticket)[1]

@@ -1,0 +1,271 @@
+// SPDX-License-Identifier: MIT
+/* Opening and closing heaps, and the calls that concern a heap as a whole. */
+#include "module.h"
+
+static struct client *clients;
+
+static void close_heap(shmgc_heap *heap)
+{
+	PyThreadState *state = PyEval_SaveThread();
+
+	shmgc_close(heap);
+	PyEval_RestoreThread(state);
+}
+
+struct client *client_new(shmgc_heap *heap)
+{
+	PyObject *layouts = PyDict_New();
+	struct client *client = layouts ? (void *)client_type->tp_alloc(client_type, 0) : NULL;
+
+	if (!client) {
+		Py_XDECREF(layouts);
+		close_heap(heap);
+		return NULL;
+	}
+	client->heap = heap;
+	client->layouts = layouts;
+	client->next = clients;
+	clients = client;
+	return client;
+}
+
+struct client *client_find(const shmgc_heap *heap)
+{
+	struct client *oldest = NULL;
+
+	for (struct client *client = clients; client; client = client->next)
+		if (client->heap == heap && !client->closed)
+			oldest = client;
+	return oldest;
+}
+
+static void client_settle(struct client *client)
+{
+	struct client **link = &clients;
+	shmgc_heap *heap = client->heap;
+
+	if (!client->closed || client->calls || !heap)
+		return;
+	while (client->proxies)
+		proxy_drop_handle(client->proxies);
+	while (*link != client)
+		link = &(*link)->next;
+	*link = client->next;
+	client->heap = NULL;
+	close_heap(heap);
+}
+
+int client_check(const struct client *client)
+{
+	if (!client->closed)
+		return 0;
+	PyErr_SetString(PyExc_ValueError, "the heap is closed");
+	return -1;
+}
+
+int client_begin(struct client *client)
+{
+	if (client_check(client))
+		return -1;
+	client->calls++;
+	return 0;
+}
+
+void client_end(struct client *client)
+{
+	if (!--client->calls && client->closed)
+		client_settle(client);
+}
+
+PyObject *client_open(PyObject *module UNUSED, PyObject *args)
+{
+	unsigned long long max_size, min_size;
+	char name[SHMGC_NAME_SIZE];
+	unsigned int flags, mode;
+	PyThreadState *state;
+	shmgc_heap *heap;
+	PyObject *given;
+
+	if (!PyArg_ParseTuple(args, "OIKKI", &given, &flags, &max_size, &min_size, &mode) ||
+	    (given != Py_None && !convert_name(given, name)))
+		return NULL;
+	state = PyEval_SaveThread();
+	heap = shmgc_open(given == Py_None ? NULL : name, flags,
+			  &SHMGC_OPTIONS(.max_size = max_size, .min_size = min_size, .mode = mode));
+	PyEval_RestoreThread(state);
+	if (!heap) {
+		raise_library_error();
+		return NULL;
+	}
+	return (PyObject *)client_new(heap);
+}
+
+PyObject *client_unlink(PyObject *module UNUSED, PyObject *args)
+{
+	char name[SHMGC_NAME_SIZE];
+	PyThreadState *state;
+	int err;
+
+	if (!PyArg_ParseTuple(args, "O&", convert_name, name))
+		return NULL;
+	state = PyEval_SaveThread();
+	err = shmgc_unlink(name);
+	PyEval_RestoreThread(state);
+	return none_unless(err && raise_library_error());
+}
+
+int client_call(struct client *client, int (*call)(shmgc_heap *heap, void *context), void *context)
+{
+	int result;
+
+	if (client_begin(client))
+		return -1;
+	do {
+		PyThreadState *state = PyEval_SaveThread();
+
+		result = call(client->heap, context);
+		PyEval_RestoreThread(state);
+	} while (result < 0 && errno == EINTR && !PyErr_CheckSignals());
+	if (result < 0 && !PyErr_Occurred())
+		raise_library_error();
+	client_end(client);
+	return result;
+}
+
+static PyObject *client_close(struct client *client, PyObject *unused UNUSED)
+{
+	client->closed = true;
+	while (client->channels)
+		channel_close(client->channels);
+	client_settle(client);
+	Py_RETURN_NONE;
+}
+
+static void client_dealloc(struct client *client)
+{
+	client->closed = true;
+	client_settle(client);
+	Py_XDECREF(client->layouts);
+	free_instance(client);
+}
+
+static int collect(shmgc_heap *heap, void *resume)
+{
+	return shmgc_collect_with(heap, 0, resume);
+}
+
+static PyObject *client_collect(struct client *client, PyObject *unused UNUSED)
+{
+	uint64_t resume = 0;
+
+	return none_unless(client_call(client, collect, &resume));
+}
+
+static int resize(shmgc_heap *heap, void *options)
+{
+	return shmgc_set_options(heap, SHMGC_SET_MAX_SIZE, options);
+}
+
+static PyObject *client_resize(struct client *client, PyObject *args)
+{
+	unsigned long long size;
+
+	if (!PyArg_ParseTuple(args, "K", &size))
+		return NULL;
+	return none_unless(client_call(client, resize, &SHMGC_OPTIONS(.max_size = size)));
+}
+
+static int get_info(shmgc_heap *heap, void *info)
+{
+	return shmgc_get_info(heap, info);
+}
+
+static PyObject *client_name(struct client *client, PyObject *unused UNUSED)
+{
+	struct shmgc_heap_info info;
+
+	if (client_call(client, get_info, &info))
+		return NULL;
+	return PyUnicode_DecodeFSDefault(info.name);
+}
+
+static int get_stats(shmgc_heap *heap, void *stats)
+{
+	return shmgc_get_stats(heap, stats);
+}
+
+static PyObject *client_stats(struct client *client, PyObject *unused UNUSED)
+{
+	struct shmgc_heap_stats s;
+
+	if (client_call(client, get_stats, &s))
+		return NULL;
+	return Py_BuildValue("KKKKKKKKKKKKKKKKKK", s.max_size, s.committed_bytes, s.used_bytes,
+			     s.live_bytes, s.metadata_bytes, s.allocated_bytes, s.reclaimed_bytes,
+			     s.moved_bytes, s.cycles, s.young_cycles, s.full_cycles,
+			     s.pause_total_ns, s.pause_max_ns, s.clients, s.roots, s.pins,
+			     s.tickets, s.messages);
+}
+
+static PyObject *client_identity(struct client *client, PyObject *unused UNUSED)
+{
+	if (client_check(client))
+		return NULL;
+	return Py_BuildValue("kN", shmgc_heap_id(client->heap),
+			     PyBool_FromLong(shmgc_is_read_only(client->heap)));
+}
+
+static PyObject *client_closed(struct client *client, void *unused UNUSED)
+{
+	return PyBool_FromLong(client->closed);
+}
+
+static PyObject *client_layouts(struct client *client, void *unused UNUSED)
+{
+	Py_INCREF(client->layouts);
+	return client->layouts;
+}
+
+static PyMethodDef client_methods[] = {
+	METHOD("close", client_close, METH_NOARGS, NULL),
+	METHOD("collect", client_collect, METH_NOARGS, NULL),
+	METHOD("resize", client_resize, METH_VARARGS, NULL),
+	METHOD("name", client_name, METH_NOARGS, NULL),
+	METHOD("identity", client_identity, METH_NOARGS, NULL),
+	METHOD("stats", client_stats, METH_NOARGS, NULL),
+	METHOD("put", client_put, METH_O, NULL),
+	METHOD("read_json", client_read_json, METH_O, NULL),
+	METHOD("new_map", client_new_map, METH_NOARGS, NULL),
+	METHOD("new_cache", client_new_cache, METH_VARARGS, NULL),
+	METHOD("describe", client_describe, METH_VARARGS, NULL),
+	METHOD("get_root", client_get_root, METH_VARARGS, NULL),
+	METHOD("set_root", client_set_root, METH_VARARGS, NULL),
+	METHOD("unlink_root", client_unlink_root, METH_VARARGS, NULL),
+	METHOD("root_names", client_root_names, METH_NOARGS, NULL),
+	METHOD("watch", client_watch, METH_VARARGS, NULL),
+	METHOD("open_channel", client_open_channel, METH_VARARGS, NULL),
+	METHOD("unlink_channel", client_unlink_channel, METH_VARARGS, NULL),
+	METHOD("ticket", client_issue_ticket, METH_VARARGS, NULL),
+	{ NULL },
+};
+
+static PyGetSetDef client_attributes[] = {
+	{ .name = "closed", .get = (getter)client_closed },
+	{ .name = "layouts", .get = (getter)client_layouts },
+	{ NULL },
+};
+
+static PyType_Slot client_slots[] = {
+	{ Py_tp_new, refuse_new },
+	{ Py_tp_dealloc, client_dealloc },
+	{ Py_tp_methods, client_methods },
+	{ Py_tp_getset, client_attributes },
+	{ 0 },
+};
+
+PyType_Spec client_spec = {
+	.name = "shmgc._shmgc.Client",
+	.basicsize = sizeof(struct client),
+	.flags = Py_TPFLAGS_DEFAULT,
+	.slots = client_slots,
+};

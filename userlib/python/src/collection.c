@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: MIT
+/* Reading lists, and tables: dictionaries, maps, caches and snapshots. */
+#include "module.h"
+
+struct query {
+	struct proxy *proxy;
+	struct shmgc_key key;
+	Py_ssize_t number; /* an index or a length */
+};
+
+static int measure(shmgc_thread *t, void *context)
+{
+	struct query *query = context;
+	shmgc_value value = proxy_value(t, query->proxy);
+
+	if (query->proxy->kind == SHMGC_VALUE_LIST || query->proxy->kind == SHMGC_VALUE_DICT)
+		query->number = shmgc_value_length(t, value);
+	else
+		query->number = shmgc_map_count(t, value);
+	return query->number < 0 ? -1 : 0;
+}
+
+static Py_ssize_t collection_length(struct proxy *proxy)
+{
+	struct query query = { .proxy = proxy };
+
+	return section_run(proxy->client, measure, &query) ?: query.number;
+}
+
+static shmgc_value read_item(shmgc_thread *t, void *context)
+{
+	struct query *query = context;
+	shmgc_value list = proxy_value(t, query->proxy);
+	Py_ssize_t from = query->number < 0 ? shmgc_value_length(t, list) : 0;
+
+	return from < 0 ? NULL : shmgc_list_get(t, list, (size_t)from + query->number);
+}
+
+static PyObject *list_get(struct proxy *proxy, Py_ssize_t index)
+{
+	struct query query = { .proxy = proxy, .number = index };
+	PyObject *item;
+
+	if (!section_fetch(proxy->client, read_item, &query, &item))
+		PyErr_SetString(PyExc_IndexError, "list index out of range");
+	return item;
+}
+
+static PyObject *list_slice(struct proxy *proxy, PyObject *slice)
+{
+	Py_ssize_t start, stop, step, length = collection_length(proxy);
+	unsigned int items = 0;
+	PyObject *list;
+
+	if (length < 0 || PySlice_Unpack(slice, &start, &stop, &step))
+		return NULL;
+	length = PySlice_AdjustIndices(length, &start, &stop, step);
+	list = PyList_New(0);
+	for (Py_ssize_t i = 0; list && i < length; i++) {
+		PyObject *item = list_get(proxy, start + i * step);
+
+		if (!item || PyList_Append(list, item) || take_breath(&items))
+			Py_CLEAR(list);
+		Py_XDECREF(item);
+	}
+	return list;
+}
+
+static PyObject *list_subscript(struct proxy *proxy, PyObject *key)
+{
+	Py_ssize_t index;
+
+	if (PySlice_Check(key))
+		return list_slice(proxy, key);
+	if (!PyIndex_Check(key))
+		return PyErr_Format(PyExc_TypeError,
+				    "list indices must be integers or slices, not %s",
+				    Py_TYPE(key)->tp_name);
+	index = PyNumber_AsSsize_t(key, PyExc_IndexError);
+	return index == -1 && PyErr_Occurred() ? NULL : list_get(proxy, index);
+}
+
+static PyObject *list_iterate(struct proxy *proxy)
+{
+	return iterator_new(proxy, ITERATE_VALUES);
+}
+
+static PyType_Slot list_slots[] = {
+	{ Py_mp_length, collection_length },
+	{ Py_sq_length, collection_length },
+	{ Py_mp_subscript, list_subscript },
+	{ Py_tp_iter, list_iterate },
+	{ 0 },
+};
+
+PyType_Spec list_spec = PROXY_SPEC("ListBase", list_slots);
+
+static shmgc_value read_entry(shmgc_thread *t, void *context)
+{
+	struct query *query = context;
+	shmgc_value table = proxy_value(t, query->proxy);
+
+	if (query->proxy->kind == SHMGC_VALUE_DICT)
+		return shmgc_dict_get(t, table, query->key);
+	return shmgc_map_get(t, table, query->key);
+}
+
+static int has_entry(shmgc_thread *t, void *query)
+{
+	if (read_entry(t, query))
+		return 1;
+	return errno == ENOENT ? 0 : -1;
+}
+
+/* Returns 1 if @key is there, and then sets @value unless that is NULL. */
+static int table_find(struct proxy *proxy, PyObject *key, PyObject **value)
+{
+	struct query query = { .proxy = proxy };
+	PyObject *owner;
+	int found = key_for_lookup(key, &query.key, &owner);
+
+	if (found <= 0)
+		return found;
+	if (proxy->kind == SHMGC_VALUE_DICT && query.key.kind == SHMGC_VALUE_BYTES)
+		found = 0;
+	else if (value)
+		found = section_fetch(proxy->client, read_entry, &query, value);
+	else
+		found = section_run(proxy->client, has_entry, &query);
+	Py_XDECREF(owner);
+	return found;
+}
+
+static PyObject *table_subscript(struct proxy *proxy, PyObject *key)
+{
+	PyObject *value = NULL;
+
+	if (!table_find(proxy, key, &value))
+		raise_key_error(key);
+	return value;
+}
+
+static int table_contains(struct proxy *proxy, PyObject *key)
+{
+	return table_find(proxy, key, NULL);
+}
+
+static PyObject *table_iterate(struct proxy *proxy)
+{
+	return iterator_new(proxy, ITERATE_KEYS);
+}
+
+static PyObject *table_values(struct proxy *proxy, PyObject *unused UNUSED)
+{
+	return iterator_new(proxy, ITERATE_VALUES);
+}
+
+static PyObject *table_items(struct proxy *proxy, PyObject *unused UNUSED)
+{
+	return iterator_new(proxy, ITERATE_ITEMS);
+}
+
+static shmgc_value take_snapshot(shmgc_thread *t, void *proxy)
+{
+	return shmgc_map_snapshot(t, proxy_value(t, proxy));
+}
+
+struct proxy *collection_freeze(struct proxy *proxy)
+{
+	if (proxy->kind == SHMGC_VALUE_MAP || proxy->kind == SHMGC_VALUE_CACHE)
+		return (struct proxy *)section_fetch_value(proxy->client, take_snapshot, proxy);
+	Py_INCREF(proxy);
+	return proxy;
+}
+
+static PyObject *table_frozen(struct proxy *proxy, PyObject *unused UNUSED)
+{
+	return (PyObject *)collection_freeze(proxy);
+}
+
+static PyMethodDef table_methods[] = {
+	METHOD("_values", table_values, METH_NOARGS, NULL),
+	METHOD("_items", table_items, METH_NOARGS, NULL),
+	METHOD("_frozen", table_frozen, METH_NOARGS, NULL),
+	{ NULL },
+};
+
+static PyType_Slot table_slots[] = {
+	{ Py_mp_length, collection_length },
+	{ Py_sq_length, collection_length },
+	{ Py_mp_subscript, table_subscript },
+	{ Py_sq_contains, table_contains },
+	{ Py_tp_iter, table_iterate },
+	{ Py_tp_methods, table_methods },
+	{ 0 },
+};
+
+PyType_Spec table_spec = PROXY_SPEC("TableBase", table_slots);

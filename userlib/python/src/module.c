@@ -1,0 +1,195 @@
+// SPDX-License-Identifier: MIT
+/* The module's types, functions and exceptions. */
+#include "module.h"
+
+struct package package;
+PyTypeObject *client_type, *proxy_type, *iterator_type, *watch_type, *channel_type;
+PyObject *stale_ticket_error, *json_error;
+
+PyObject *library_message(void)
+{
+	return PyUnicode_DecodeUTF8(shmgc_error(), strlen(shmgc_error()), "backslashreplace");
+}
+
+int raise_library_error_as(PyObject *type)
+{
+	int error = errno;
+	PyObject *value = library_message();
+
+	if (value && PyErr_GivenExceptionMatches(type, PyExc_OSError))
+		value = Py_BuildValue("iN", error, value);
+	if (value)
+		PyErr_SetObject(type, value);
+	Py_XDECREF(value);
+	return -1;
+}
+
+int raise_library_error(void)
+{
+	switch (errno) {
+	case ENOMEM:
+		return raise_library_error_as(PyExc_MemoryError);
+	case EOVERFLOW:
+		return raise_library_error_as(PyExc_OverflowError);
+	case EROFS:
+		return raise_library_error_as(PyExc_PermissionError);
+	case E2BIG:
+	case EBADMSG:
+	case EDOM:
+	case EILSEQ:
+	case EINVAL:
+	case ELOOP:
+	case ENAMETOOLONG:
+	case ERANGE:
+		return raise_library_error_as(PyExc_ValueError);
+	default:
+		return raise_library_error_as(PyExc_OSError);
+	}
+}
+
+void free_instance(void *object)
+{
+	PyTypeObject *type = Py_TYPE(object);
+
+	type->tp_free(object);
+	Py_DECREF(type);
+}
+
+PyObject *refuse_new(PyTypeObject *type, PyObject *args UNUSED, PyObject *keywords UNUSED)
+{
+	return PyErr_Format(PyExc_TypeError, "a %s can only be obtained from a heap",
+			    type->tp_name);
+}
+
+int convert_name(PyObject *object, void *name)
+{
+	PyObject *bytes;
+	Py_ssize_t size;
+
+	if (!PyUnicode_Check(object)) {
+		PyErr_Format(PyExc_TypeError, "a name must be a str, not %s",
+			     Py_TYPE(object)->tp_name);
+		return 0;
+	}
+	if (!PyUnicode_FSConverter(object, &bytes))
+		return 0;
+	size = PyBytes_GET_SIZE(bytes);
+	if (size && size < SHMGC_NAME_SIZE)
+		memcpy(name, PyBytes_AS_STRING(bytes), size + 1);
+	else
+		PyErr_Format(PyExc_ValueError, "a name must have 1 to %d bytes, not %zd",
+			     SHMGC_NAME_SIZE - 1, size);
+	Py_DECREF(bytes);
+	return !PyErr_Occurred();
+}
+
+static PyObject *configure(PyObject *module UNUSED, PyObject *args)
+{
+	PyObject *classes;
+
+	if (!PyArg_ParseTuple(args, "O!OO", &PyDict_Type, &classes, &package.simplify,
+			      &package.locate))
+		return NULL;
+	Py_INCREF(args); /* for good */
+	for (int kind = SHMGC_VALUE_BYTES; kind <= SHMGC_VALUE_OBJECT; kind++) {
+		const char *name = shmgc_value_kind_name(kind);
+		PyObject *type = PyDict_GetItemString(classes, name);
+
+		if (!type || !PyType_Check(type) ||
+		    !PyType_IsSubtype((PyTypeObject *)type, proxy_type))
+			return PyErr_Format(PyExc_TypeError, "no proxy class for \"%s\"", name);
+		package.classes[kind] = (PyTypeObject *)type;
+	}
+	Py_RETURN_NONE;
+}
+
+static PyMethodDef functions[] = {
+	METHOD("configure", configure, METH_VARARGS, NULL),
+	METHOD("open", client_open, METH_VARARGS, NULL),
+	METHOD("unlink", client_unlink, METH_VARARGS, NULL),
+	METHOD("redeem", redeem_ticket, METH_VARARGS, NULL),
+	METHOD("to_python", to_python, METH_O,
+	       "to_python(value, /)\n--\n\nCopy a value out of its heap, as plain objects."),
+	{ NULL },
+};
+
+static struct PyModuleDef definition = {
+	.m_base = PyModuleDef_HEAD_INIT,
+	.m_name = "shmgc._shmgc",
+	.m_size = -1,
+	.m_methods = functions,
+};
+
+/* The reference that this returns is never released. */
+static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec, PyTypeObject *base)
+{
+	PyObject *bases = PyTuple_Pack(1, base ?: &PyBaseObject_Type);
+	PyTypeObject *type = bases ? (PyTypeObject *)PyType_FromSpecWithBases(spec, bases) : NULL;
+
+	Py_XDECREF(bases);
+	return type && !PyModule_AddType(module, type) ? type : NULL;
+}
+
+static int add_types(PyObject *module)
+{
+	PyTypeObject *table_type;
+	const struct {
+		PyType_Spec *spec;
+		PyTypeObject **type, **base;
+	} types[] = {
+		{ &client_spec, &client_type, NULL },	   { &iterator_spec, &iterator_type, NULL },
+		{ &watch_spec, &watch_type, NULL },	   { &channel_spec, &channel_type, NULL },
+		{ &proxy_spec, &proxy_type, NULL },	   { &list_spec, NULL, &proxy_type },
+		{ &buffer_spec, NULL, &proxy_type },	   { &object_spec, NULL, &proxy_type },
+		{ &table_spec, &table_type, &proxy_type }, { &map_spec, NULL, &table_type },
+	};
+
+	for (size_t i = 0; i < Py_ARRAY_LENGTH(types); i++) {
+		PyTypeObject *base = types[i].base ? *types[i].base : NULL;
+		PyTypeObject *type = add_type(module, types[i].spec, base);
+
+		if (!type)
+			return -1;
+		if (types[i].type)
+			*types[i].type = type;
+	}
+	return 0;
+}
+
+static int add_constants(PyObject *module)
+{
+	return PyModule_AddIntConstant(module, "CREATE", SHMGC_CREATE) ||
+	       PyModule_AddIntConstant(module, "EXCLUSIVE", SHMGC_EXCLUSIVE) ||
+	       PyModule_AddIntConstant(module, "READ_ONLY", SHMGC_READ_ONLY) ||
+	       PyModule_AddIntConstant(module, "PUT", SHMGC_OP_PUT) ||
+	       PyModule_AddIntConstant(module, "ADD", SHMGC_OP_ADD) ||
+	       PyModule_AddIntConstant(module, "INCR", SHMGC_OP_INCR) ||
+	       PyModule_AddIntConstant(module, "DELETE", SHMGC_OP_DELETE) ||
+	       PyModule_AddIntConstant(module, "CHECK", SHMGC_OP_CHECK) ||
+	       PyModule_AddIntConstant(module, "JSON_PRETTY", SHMGC_JSON_PRETTY) ||
+	       PyModule_AddIntConstant(module, "JSON_LOSSY", SHMGC_JSON_LOSSY) ||
+	       PyModule_AddIntConstant(module, "ANY_TAG", SHMGC_ANY_TAG) ||
+	       PyModule_AddIntConstant(module, "CAPACITY_MAX", SHMGC_CHANNEL_CAPACITY_MAX) ||
+	       PyModule_AddIntConstant(module, "LINGER_MS", SHMGC_TICKET_LINGER_MS);
+}
+
+static int add_exceptions(PyObject *module)
+{
+	stale_ticket_error =
+		PyErr_NewExceptionWithDoc("shmgc.StaleTicketError",
+					  "A pickle was loaded before, or has expired.",
+					  PyExc_LookupError, NULL);
+	if (!stale_ticket_error || PyModule_AddType(module, (PyTypeObject *)stale_ticket_error))
+		return -1;
+	json_error = PyErr_NewException("shmgc._shmgc.BadJSON", PyExc_ValueError, NULL);
+	return json_error ? PyModule_AddType(module, (PyTypeObject *)json_error) : -1;
+}
+
+PyMODINIT_FUNC PyInit__shmgc(void)
+{
+	PyObject *module = PyModule_Create(&definition);
+
+	if (module && (add_types(module) || add_constants(module) || add_exceptions(module)))
+		Py_CLEAR(module);
+	return module;
+}

@@ -1,0 +1,238 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * shmgc._shmgc: the primitives under the package's Python classes.
+ *
+ * Two rules keep the GIL and the collector out of each other's way:
+ *
+ * - No thread waits for a cycle while it holds the GIL.
+ * - A section runs no Python code and never gives up the GIL. So it makes no object that Python's
+ *   collector tracks, and drops no reference, since either can run a finalizer.
+ *
+ * The GIL guards every field below. Unless it says otherwise, a function that fails returns -1 or
+ * NULL with a Python exception set.
+ */
+#ifndef SHMGC_PYTHON_MODULE_H
+#define SHMGC_PYTHON_MODULE_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <shmgc.h>
+
+#define UNUSED __attribute__((__unused__))
+#define METHOD(name, function, flags, doc)                              \
+	{                                                               \
+		name, (PyCFunction)(void (*)(void))function, flags, doc \
+	}
+
+/* Copying more bytes than this is worth giving up the GIL for. */
+#define LONG_COPY (64 << 10)
+
+/*
+ * One open of a heap. Closing it fails all new calls at once. When the calls under way have ended,
+ * its proxies lose their handles and the open is undone. Pins and watches have opens of their own.
+ */
+struct client {
+	PyObject base;
+	shmgc_heap *heap;
+	bool closed;
+	size_t calls;
+	struct proxy *proxies; /* those that have a handle */
+	struct channel *channels;
+	struct client *next; /* among the clients that have a heap */
+	PyObject *layouts; /* the package's table of this heap's types */
+};
+
+/* A value in a heap. */
+struct proxy {
+	PyObject base;
+	struct client *client;
+	shmgc_handle handle;
+	enum shmgc_value_kind kind;
+	struct proxy *next, **link;
+	struct pinned *pinned; /* see buffer.c */
+};
+
+#define PROXY_SPEC(type_name, type_slots)                                              \
+	{                                                                              \
+		.name = "shmgc._shmgc." type_name, .basicsize = sizeof(struct proxy),  \
+		.flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, .slots = type_slots \
+	}
+
+/* What the package has passed to configure(). */
+struct package {
+	PyTypeObject *classes[SHMGC_VALUE_OBJECT + 1];
+	PyObject *simplify;
+	PyObject *locate;
+};
+
+extern struct package package;
+extern PyTypeObject *client_type, *proxy_type, *iterator_type, *watch_type, *channel_type;
+extern PyType_Spec client_spec, proxy_spec, list_spec, table_spec, map_spec, buffer_spec;
+extern PyType_Spec object_spec, iterator_spec, watch_spec, channel_spec;
+extern PyObject *stale_ticket_error, *json_error;
+
+/* module.c */
+
+PyObject *library_message(void);
+/* Raises the exception for errno, with the library's message. */
+int raise_library_error(void);
+int raise_library_error_as(PyObject *type);
+/* Frees an instance of one of the module's types. */
+void free_instance(void *object);
+/* Converts for "O&": a name without NULs, in the file system's encoding, into a char[]. */
+int convert_name(PyObject *object, void *name);
+/* The "tp_new" of types whose instances only the module makes. */
+PyObject *refuse_new(PyTypeObject *type, PyObject *args, PyObject *keywords);
+
+static inline PyObject *none_unless(int failed)
+{
+	if (failed)
+		return NULL;
+	Py_RETURN_NONE;
+}
+
+/* client.c */
+
+/* Takes over one open of @heap, on failure too. */
+struct client *client_new(shmgc_heap *heap);
+/* A client of @heap that is not closed, borrowed, or NULL with no exception. */
+struct client *client_find(const shmgc_heap *heap);
+/* Fails if the client is closed. */
+int client_check(const struct client *client);
+/* Between these the heap stays open and the handles of its proxies stay good. */
+int client_begin(struct client *client);
+void client_end(struct client *client);
+/* Runs a call that may wait, without the GIL. After EINTR it runs signal handlers and repeats. */
+int client_call(struct client *client, int (*call)(shmgc_heap *heap, void *context), void *context);
+PyObject *client_open(PyObject *module, PyObject *args);
+PyObject *client_unlink(PyObject *module, PyObject *args);
+
+/* section.c */
+
+/* These run inside a section, and fail with errno or with a Python exception. */
+typedef int section_step(shmgc_thread *t, void *context);
+typedef shmgc_value section_source(shmgc_thread *t, void *context);
+
+/* Runs @step, again in a new section after each EAGAIN, and returns its result. */
+int section_run(struct client *client, section_step *step, void *context);
+/* Sets @result to the value that @source gives and returns 1, or returns 0 for ENOENT. */
+int section_fetch(struct client *client, section_source *source, void *context, PyObject **result);
+/* The same, with None for ENOENT. */
+PyObject *section_fetch_value(struct client *client, section_source *source, void *context);
+/* The same for what @handle holds. Drops the handle, so the client must still have its heap. */
+PyObject *section_fetch_handle(struct client *client, shmgc_handle handle);
+/* Call this for each item of a long job. Now and then it lets signals and other threads in. */
+int take_breath(unsigned int *items);
+
+/* proxy.c */
+
+/* Takes @handle over, on failure too. Call it between client_begin() and client_end(). */
+PyObject *proxy_new(struct client *client, shmgc_handle handle, enum shmgc_value_kind kind);
+void proxy_drop_handle(struct proxy *proxy);
+
+static inline struct proxy *as_proxy(PyObject *object)
+{
+	return PyObject_TypeCheck(object, proxy_type) ? (struct proxy *)object : NULL;
+}
+
+static inline shmgc_value proxy_value(shmgc_thread *t, const struct proxy *proxy)
+{
+	return shmgc_handle_get(t, proxy->handle);
+}
+
+/* scalar.c */
+
+static inline bool is_scalar(enum shmgc_value_kind kind)
+{
+	return kind >= SHMGC_VALUE_NULL && kind <= SHMGC_VALUE_STRING;
+}
+
+/* These two are safe inside a section. */
+PyObject *scalar_to_python(shmgc_thread *t, shmgc_value value, enum shmgc_value_kind kind);
+PyObject *key_to_python(struct shmgc_key key);
+
+int integer_from_python(PyObject *object, int64_t *integer);
+/* Sets @key, which points into @object or into @owner. The caller releases @owner if it is set. */
+int key_from_python(PyObject *object, struct shmgc_key *key, PyObject **owner);
+/* The same for a lookup. Returns 1, or 0 if @object cannot be any table's key. */
+int key_for_lookup(PyObject *object, struct shmgc_key *key, PyObject **owner);
+void raise_key_error(PyObject *key);
+
+/* A Python object, made ready outside a section to become a value inside one. */
+struct operand {
+	enum shmgc_value_kind kind; /* SHMGC_VALUE_OBJECT for whatever @handle or @proxy holds */
+	int64_t integer;
+	double real;
+	const char *data; /* borrowed from the object */
+	Py_ssize_t size;
+	struct proxy *proxy; /* borrowed */
+	shmgc_handle handle;
+};
+
+/* Returns 1 for a scalar, bytes or a proxy of the client's heap, and 0 for anything else. */
+int operand_from_leaf(struct client *client, PyObject *object, struct operand *operand);
+shmgc_value operand_value(shmgc_thread *t, const struct operand *operand);
+
+/* put.c */
+
+/* Takes any object that can be stored. Keep both calls inside client_begin() and client_end(). */
+int operand_prepare(struct client *client, PyObject *object, struct operand *operand);
+void operand_release(struct client *client, struct operand *operand);
+PyObject *client_put(struct client *client, PyObject *object);
+
+/* collection.c */
+
+/* A map's snapshot, or any other proxy itself. */
+struct proxy *collection_freeze(struct proxy *proxy);
+
+/* iterator.c */
+
+enum iteration {
+	ITERATE_KEYS = 1,
+	ITERATE_VALUES = 2,
+	ITERATE_ITEMS = ITERATE_KEYS | ITERATE_VALUES,
+};
+
+PyObject *iterator_new(struct proxy *proxy, enum iteration what);
+PyObject *to_python(PyObject *module, PyObject *object);
+
+/* map.c */
+
+PyObject *client_new_map(struct client *client, PyObject *unused);
+PyObject *client_new_cache(struct client *client, PyObject *args);
+
+/* buffer.c */
+
+void buffer_unpin(struct proxy *proxy);
+
+/* object.c */
+
+PyObject *client_describe(struct client *client, PyObject *args);
+
+/* json.c */
+
+PyObject *client_read_json(struct client *client, PyObject *read);
+PyObject *proxy_write_json(struct proxy *proxy, PyObject *args);
+
+/* root.c */
+
+PyObject *client_get_root(struct client *client, PyObject *args);
+PyObject *client_set_root(struct client *client, PyObject *args);
+PyObject *client_unlink_root(struct client *client, PyObject *args);
+PyObject *client_root_names(struct client *client, PyObject *unused);
+PyObject *client_watch(struct client *client, PyObject *args);
+
+/* ticket.c */
+
+PyObject *proxy_issue_ticket(struct proxy *proxy, PyObject *args);
+PyObject *client_issue_ticket(struct client *client, PyObject *args);
+PyObject *redeem_ticket(PyObject *module, PyObject *args);
+
+/* channel.c */
+
+void channel_close(struct channel *channel);
+PyObject *client_open_channel(struct client *client, PyObject *args);
+PyObject *client_unlink_channel(struct client *client, PyObject *args);
+
+#endif /* SHMGC_PYTHON_MODULE_H */

@@ -1,0 +1,94 @@
+// SPDX-License-Identifier: MIT
+/* What all proxies have in common: a handle, and the client that it belongs to. */
+#include "module.h"
+
+PyObject *proxy_new(struct client *client, shmgc_handle handle, enum shmgc_value_kind kind)
+{
+	PyTypeObject *type = kind <= SHMGC_VALUE_OBJECT ? package.classes[kind] : NULL;
+	struct proxy *proxy = type ? (struct proxy *)type->tp_alloc(type, 0) : NULL;
+
+	if (!proxy) {
+		if (!type)
+			PyErr_Format(PyExc_TypeError, "this package cannot read a %s",
+				     shmgc_value_kind_name(kind));
+		shmgc_drop(client->heap, handle);
+		return NULL;
+	}
+	Py_INCREF(client);
+	proxy->client = client;
+	proxy->handle = handle;
+	proxy->kind = kind;
+	proxy->next = client->proxies;
+	proxy->link = &client->proxies;
+	if (proxy->next)
+		proxy->next->link = &proxy->next;
+	client->proxies = proxy;
+	return (PyObject *)proxy;
+}
+
+void proxy_drop_handle(struct proxy *proxy)
+{
+	if (!proxy->handle)
+		return;
+	shmgc_drop(proxy->client->heap, proxy->handle);
+	proxy->handle = 0;
+	*proxy->link = proxy->next;
+	if (proxy->next)
+		proxy->next->link = proxy->link;
+}
+
+static void proxy_dealloc(struct proxy *proxy)
+{
+	proxy_drop_handle(proxy);
+	if (proxy->pinned)
+		buffer_unpin(proxy);
+	Py_DECREF(proxy->client);
+	free_instance(proxy);
+}
+
+static int compare_addresses(shmgc_thread *t, void *context)
+{
+	struct proxy **pair = context;
+	shmgc_value value = proxy_value(t, pair[0]);
+
+	if (!value)
+		return -1;
+	return !pair[1]->client->closed && pair[1]->client->heap == pair[0]->client->heap &&
+	       proxy_value(t, pair[1]) == value;
+}
+
+static PyObject *proxy_is(struct proxy *proxy, PyObject *other)
+{
+	struct proxy *pair[] = { proxy, as_proxy(other) };
+	int same = pair[1] ? section_run(proxy->client, compare_addresses, pair) : 0;
+
+	return same < 0 ? NULL : PyBool_FromLong(same);
+}
+
+static PyObject *proxy_client(struct proxy *proxy, void *unused UNUSED)
+{
+	Py_INCREF(proxy->client);
+	return (PyObject *)proxy->client;
+}
+
+static PyMethodDef proxy_methods[] = {
+	METHOD("_is", proxy_is, METH_O, NULL),
+	METHOD("_ticket", proxy_issue_ticket, METH_VARARGS, NULL),
+	METHOD("_write_json", proxy_write_json, METH_VARARGS, NULL),
+	{ NULL },
+};
+
+static PyGetSetDef proxy_attributes[] = {
+	{ .name = "_client", .get = (getter)proxy_client },
+	{ NULL },
+};
+
+static PyType_Slot proxy_slots[] = {
+	{ Py_tp_new, refuse_new },
+	{ Py_tp_dealloc, proxy_dealloc },
+	{ Py_tp_methods, proxy_methods },
+	{ Py_tp_getset, proxy_attributes },
+	{ 0 },
+};
+
+PyType_Spec proxy_spec = PROXY_SPEC("ProxyBase", proxy_slots);

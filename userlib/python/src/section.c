@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: MIT
+/* Running code in sections, and taking values out of them. */
+#include "module.h"
+
+#define POLITE_WAITS 2
+#define PLAIN_ATTEMPTS 8
+#define FIRST_RESERVATION (64 << 10)
+#define ITEMS_PER_BREATH (1 << 16)
+
+/*
+ * Waits for a cycle without the GIL, and normally takes the GIL back outside the section. If
+ * cycles follow each other faster than the GIL comes back, it does so inside. That is safe, since
+ * the GIL's holder never waits for a cycle, but it can make a cycle wait for the GIL.
+ */
+static shmgc_thread *enter(shmgc_heap *heap)
+{
+	for (unsigned int waits = 0;; waits++) {
+		shmgc_thread *t = shmgc_try_enter(heap);
+		PyThreadState *state;
+
+		if (t || errno != EAGAIN || PyErr_CheckSignals())
+			return t;
+		state = PyEval_SaveThread();
+		t = shmgc_enter(heap);
+		if (t && waits < POLITE_WAITS)
+			shmgc_leave(t);
+		PyEval_RestoreThread(state);
+		if (!t || waits == POLITE_WAITS)
+			return t;
+	}
+}
+
+static int reserve(shmgc_heap *heap, size_t bytes)
+{
+	PyThreadState *state = PyEval_SaveThread();
+	int err = shmgc_reserve(heap, bytes);
+
+	PyEval_RestoreThread(state);
+	return err;
+}
+
+/*
+ * A step that needs more room than a cycle leaves it would start again for ever. So one that keeps
+ * failing gets a reservation, doubled each time, until it succeeds or the heap has no such room.
+ */
+int section_run(struct client *client, section_step *step, void *context)
+{
+	size_t reserved = 0;
+	int result = -1;
+
+	if (client_begin(client))
+		return -1;
+	for (unsigned int attempts = 1;; attempts++) {
+		shmgc_thread *t = enter(client->heap);
+
+		if (!t)
+			break;
+		result = step(t, context);
+		shmgc_leave(t);
+		if (result >= 0 || errno != EAGAIN || PyErr_Occurred() || PyErr_CheckSignals())
+			break;
+		if (attempts < PLAIN_ATTEMPTS)
+			continue;
+		reserved = 2 * reserved ?: FIRST_RESERVATION;
+		if (reserve(client->heap, reserved))
+			break;
+	}
+	if (result < 0 && !PyErr_Occurred())
+		raise_library_error();
+	if (reserved)
+		reserve(client->heap, 0);
+	client_end(client);
+	return result;
+}
+
+/* A scalar is converted inside the section. Anything else is held, and gets its proxy outside. */
+struct fetch {
+	section_source *source;
+	void *context;
+	enum shmgc_value_kind kind;
+	PyObject *scalar;
+	shmgc_handle handle;
+};
+
+static int fetch_step(shmgc_thread *t, void *context)
+{
+	struct fetch *fetch = context;
+	shmgc_value value = fetch->source(t, fetch->context);
+
+	if (!value)
+		return errno == ENOENT && !PyErr_Occurred() ? 0 : -1;
+	fetch->kind = shmgc_value_kind_of(t, value);
+	if (fetch->kind == SHMGC_VALUE_ERROR)
+		return -1;
+	if (is_scalar(fetch->kind))
+		fetch->scalar = scalar_to_python(t, value, fetch->kind);
+	else
+		fetch->handle = shmgc_hold(t, value);
+	return fetch->scalar || fetch->handle ? 1 : -1;
+}
+
+int section_fetch(struct client *client, section_source *source, void *context, PyObject **result)
+{
+	struct fetch fetch = { .source = source, .context = context };
+	int found;
+
+	*result = NULL;
+	if (client_begin(client))
+		return -1;
+	found = section_run(client, fetch_step, &fetch);
+	if (found > 0)
+		*result = fetch.scalar ?: proxy_new(client, fetch.handle, fetch.kind);
+	client_end(client);
+	return found > 0 && !*result ? -1 : found;
+}
+
+PyObject *section_fetch_value(struct client *client, section_source *source, void *context)
+{
+	PyObject *result;
+
+	if (!section_fetch(client, source, context, &result))
+		Py_RETURN_NONE;
+	return result;
+}
+
+static shmgc_value read_handle(shmgc_thread *t, void *handle)
+{
+	errno = ENOENT;
+	return shmgc_handle_get(t, *(shmgc_handle *)handle);
+}
+
+PyObject *section_fetch_handle(struct client *client, shmgc_handle handle)
+{
+	PyObject *result;
+
+	/* Not client_begin(): the handle has to go even if the client has just been closed. */
+	client->calls++;
+	result = section_fetch_value(client, read_handle, &handle);
+	shmgc_drop(client->heap, handle);
+	client_end(client);
+	return result;
+}
+
+int take_breath(unsigned int *items)
+{
+	if (++*items % ITEMS_PER_BREATH)
+		return 0;
+	PyEval_RestoreThread(PyEval_SaveThread());
+	return PyErr_CheckSignals();
+}
