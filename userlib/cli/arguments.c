@@ -90,7 +90,7 @@ uint64_t parse_number(const char *text, const char *what)
 static bool parse_quantity(const char *text, const struct unit *units, uint64_t *result)
 {
 	const char *suffix = text + strspn(text, DIGITS);
-	long double value;
+	double value;
 
 	if (suffix == text)
 		return false;
@@ -100,8 +100,8 @@ static bool parse_quantity(const char *text, const struct unit *units, uint64_t 
 		units++;
 	if (!units->suffix)
 		return false;
-	value = strtold(text, NULL) * units->factor + 0.5L;
-	if (value >= 0x1p63L)
+	value = strtod(text, NULL) * units->factor + 0.5;
+	if (value >= 0x1p63)
 		return false;
 	*result = value;
 	return true;

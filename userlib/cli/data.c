@@ -6,6 +6,7 @@
 
 #include "cli.h"
 #include "report.h"
+#include "walk.h"
 
 #define PROGRESS_INTERVAL_NS (NS_PER_SECOND / 4)
 
@@ -139,7 +140,7 @@ static void print_value(const struct request *request, shmgc_heap *heap, shmgc_h
 
 	if (shmgc_json_write(heap, value, flags, write_output, stdout)) {
 		if (errno == EDOM)
-			die(STATUS_BAD_DATA, "%s (here: --lossy)", shmgc_error());
+			die(STATUS_BAD_DATA, "%s; --lossy prints a stand-in", shmgc_error());
 		die(errno == EPROTO ? STATUS_BAD_DATA : status_of(errno), "%s", shmgc_error());
 	}
 	shmgc_drop(heap, value);
@@ -191,21 +192,18 @@ struct contents {
 	ssize_t length;
 };
 
-static struct contents describe(shmgc_heap *heap, shmgc_root *root, bool damaged)
+static struct contents describe(shmgc_thread *t, shmgc_root *root, bool damaged)
 {
 	struct contents contents = { .kind = "empty", .length = -1 };
-	SHMGC_SCOPE(t, heap);
-	void *ref = shmgc_root_get(nonnull(t), root);
+	void *ref = shmgc_root_get(t, root);
 	enum shmgc_value_kind kind;
 
 	if (!ref)
 		return contents;
 	contents.kind = "invalid";
 	if (shmgc_is_object(ref)) {
-		shmgc_type type = NULL;
+		shmgc_type type = walk_type_of((uintptr_t)ref);
 
-		if (shmgc_locate(heap, ref) == ref)
-			type = shmgc_type_by_id(heap, shmgc_type_id_of(ref));
 		if (!type)
 			return contents;
 		contents.type = shmgc_type_describe(type)->name;
@@ -226,10 +224,14 @@ static void list_root(shmgc_heap *heap, const char *name, bool damaged)
 {
 	shmgc_root *root = shmgc_root_open(heap, name, 0);
 	struct contents contents;
+	shmgc_thread *t;
 
 	if (!root && errno == ENOENT)
 		return;
-	contents = describe(heap, nonnull(root), damaged);
+	nonnull(root);
+	t = nonnull(shmgc_enter(heap));
+	contents = describe(t, root, damaged);
+	shmgc_leave(t);
 	begin_record(NULL);
 	put_count("version", "VERSION", shmgc_root_version(root));
 	put_text("kind", "KIND", contents.kind);
@@ -247,7 +249,7 @@ enum status run_roots(const struct request *request)
 	char name[SHMGC_NAME_SIZE];
 	uint32_t cursor = 0;
 
-	die_on_heap_faults();
+	begin_walk(heap);
 	checked(shmgc_get_stats(heap, &stats));
 	begin_list(NULL);
 	while (checked(shmgc_root_next(heap, &cursor, name))) {

@@ -3,8 +3,9 @@
  * Each object is marked with the first holder that reaches it, and again as shared when a second
  * one does, so it is scanned at most twice.
  *
- * Asking the kernel about every reference would be slow. In a heap that is not flagged, a reference
- * to a plausible header is believed, and a fault on the way counts as a bad reference.
+ * Asking the kernel about every reference would be slow, and in a flagged heap it cannot rule one
+ * out. So a reference to the plausible header of a small object is believed, and a fault on the
+ * way counts as a bad reference.
  */
 #include <setjmp.h>
 #include <signal.h>
@@ -24,7 +25,7 @@ struct object {
 
 static shmgc_heap *heap;
 static struct shmgc_heap_info info;
-static bool damaged;
+static uint64_t known_bad;
 static struct walk results;
 static uint16_t *marks; /* UNMARKED, SHARED or a holder + 1, for each place an object can be */
 static uint16_t current_mark;
@@ -61,7 +62,8 @@ const struct walk *begin_walk(shmgc_heap *walked)
 	heap = walked;
 	checked(shmgc_get_info(heap, &info));
 	checked(shmgc_get_stats(heap, &stats));
-	damaged = stats.damage.cause;
+	if (stats.damage.cause == SHMGC_DAMAGE_REFERENCE)
+		known_bad = stats.damage.value;
 	marks = mmap(NULL, info.span / OBJECT_SIZE_MIN * sizeof(*marks), PROT_READ | PROT_WRITE,
 		     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	allocated(marks == MAP_FAILED ? NULL : marks);
@@ -82,16 +84,18 @@ static bool is_in_heap(uint64_t ref)
 	return !(ref % 8) && ref > info.base && ref - info.base < info.span;
 }
 
-static bool is_confirmed(uint64_t ref)
+static bool may_be_object(uint64_t ref)
 {
-	return shmgc_locate(heap, (void *)ref) == (void *)ref;
+	void *object = shmgc_locate(heap, (void *)ref);
+
+	return object ? object == (void *)ref : errno == EUCLEAN;
 }
 
 static bool identify(uint64_t ref, struct object *object)
 {
 	uint64_t header;
 
-	if (!read_word(ref - SHMGC_HEADER_SIZE, &header))
+	if (!is_in_heap(ref) || ref == known_bad || !read_word(ref - SHMGC_HEADER_SIZE, &header))
 		return false;
 	object->address = ref;
 	object->length = header >> SHMGC_LENGTH_SHIFT;
@@ -100,7 +104,14 @@ static bool identify(uint64_t ref, struct object *object)
 	    (object->length && !object->type->element_size) ||
 	    size_of(object) - SHMGC_HEADER_SIZE > info.base + info.span - ref)
 		return false;
-	return (!damaged && size_of(object) <= info.region_size) || is_confirmed(ref);
+	return size_of(object) <= info.region_size || may_be_object(ref);
+}
+
+shmgc_type walk_type_of(uint64_t ref)
+{
+	struct object object;
+
+	return identify(ref, &object) ? object.type : NULL;
 }
 
 static void add(struct tally *tally, uint64_t bytes)
@@ -125,7 +136,7 @@ static void visit(uint64_t ref)
 
 	if (!shmgc_is_object((void *)ref))
 		return;
-	if (!is_in_heap(ref) || !identify(ref, &object)) {
+	if (!identify(ref, &object)) {
 		results.bad_references++;
 		return;
 	}
@@ -150,7 +161,7 @@ static bool visit_words(uint64_t address, uint64_t size, bool guessing)
 	for (uint64_t end = address + size, word; address < end; address += sizeof(word)) {
 		if (!read_word(address, &word))
 			return false;
-		if (!guessing || (is_in_heap(word) && is_confirmed(word)))
+		if (!guessing || (walk_type_of(word) && may_be_object(word)))
 			visit(word);
 	}
 	return true;

@@ -26,6 +26,9 @@ struct walk {
 /* There is one walk in a process. It takes over SIGSEGV and SIGBUS. */
 const struct walk *begin_walk(shmgc_heap *heap);
 
+/* In a section: the type of the object at @ref, or NULL if there is none. */
+shmgc_type walk_type_of(uint64_t ref);
+
 /* All calls need the same section, and must take the holders in rising order. */
 void walk_from(uint64_t ref, unsigned int holder);
 

@@ -84,15 +84,19 @@ static void add_holder_of(shmgc_heap *heap, const struct shmgc_held *held)
 static void walk_held(shmgc_heap *heap)
 {
 	struct shmgc_held *held = NULL;
-	size_t capacity, count = 0;
+	long capacity = 64, count;
 
-	do {
-		capacity = count + count / 2 + 64;
+	for (;;) {
 		held = allocated(reallocarray(held, capacity, sizeof(*held)));
-		count = checked(shmgc_list_held(heap, held, capacity));
-	} while (count > capacity);
+		count = shmgc_list_held(heap, held, capacity);
+		if (count > capacity)
+			capacity = count + count / 2;
+		else if (count >= 0 || errno != EAGAIN)
+			break;
+	}
+	checked(count);
 	qsort(held, count, sizeof(*held), by_holder);
-	for (size_t i = 0; i < count; i++) {
+	for (long i = 0; i < count; i++) {
 		if (!i || by_holder(&held[i - 1], &held[i]))
 			add_holder_of(heap, &held[i]);
 		walk_from(held[i].ref, holder_count - 1);

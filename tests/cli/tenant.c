@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: MIT
+/*
+ * usage: tenant HEAP ACTION...
+ *
+ * A client for the command to look at. It does the actions, prints a line, and stays until its
+ * input ends. Each node takes 24 bytes.
+ */
+#include <err.h>
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include <shmgc.h>
+
+struct node {
+	struct node *next, *other;
+};
+
+static shmgc_heap *heap;
+static shmgc_type node_type;
+
+static void *need(void *result)
+{
+	if (!result)
+		errx(1, "%s", shmgc_error());
+	return result;
+}
+
+static struct node *chain(shmgc_thread *t, int length, struct node *rest)
+{
+	while (length--) {
+		struct node *node = need(shmgc_new(t, node_type));
+
+		shmgc_store(t, &node->next, rest);
+		rest = node;
+	}
+	return rest;
+}
+
+static void publish(shmgc_thread *t, const char *name, void *ref)
+{
+	if (shmgc_root_set(t, need(shmgc_root_open(heap, name, SHMGC_CREATE)), ref))
+		need(NULL);
+}
+
+/* Two roots and a handle with 100, 10 and 5 nodes of their own, and a ring of 1000 in common. */
+static void share(shmgc_thread *t)
+{
+	struct node *last = chain(t, 1, NULL), *ring = chain(t, 999, last);
+
+	shmgc_store(t, &last->other, ring);
+	publish(t, "first", chain(t, 100, ring));
+	publish(t, "second", chain(t, 10, ring));
+	shmgc_hold(t, chain(t, 5, last));
+}
+
+/* Four nodes with a bad reference each, and a root that is one. */
+static void damage(shmgc_thread *t)
+{
+	struct node *head = chain(t, 4, NULL), *node = head;
+	struct shmgc_heap_info info;
+
+	shmgc_get_info(heap, &info);
+	shmgc_store(t, &node->other, (void *)4096);
+	node = node->next;
+	shmgc_store(t, &node->other, (void *)(info.base + info.span / 2));
+	node = node->next;
+	shmgc_store(t, &node->other, (void *)&head->other);
+	node = node->next;
+	shmgc_store(t, &node->other, (void *)((char *)head + 2));
+	publish(t, "nodes", head);
+	publish(t, "wild", (void *)(info.base + info.span / 2));
+}
+
+/* Allocates until the heap is full if @keep, and otherwise for ever. */
+static void allocate(bool keep)
+{
+	shmgc_root *root = need(shmgc_root_open(heap, "ballast", SHMGC_CREATE));
+	struct node *node;
+
+	do {
+		shmgc_thread *t = need(shmgc_enter(heap));
+
+		node = shmgc_new(t, node_type);
+		if (node && keep) {
+			shmgc_store(t, &node->next, shmgc_root_get(t, root));
+			shmgc_root_set(t, root, node);
+		}
+		shmgc_leave(t);
+	} while (node || errno == EAGAIN);
+}
+
+static void act(const char *action)
+{
+	shmgc_thread *t;
+
+	if (!strcmp(action, "fill")) {
+		allocate(true);
+		return;
+	}
+	t = need(shmgc_enter(heap));
+	if (!strcmp(action, "share"))
+		share(t);
+	else if (!strcmp(action, "damage"))
+		damage(t);
+	else if (!strcmp(action, "bytes"))
+		publish(t, "bytes", need(shmgc_bytes(t, "\0\1\2", 3)));
+	if (strcmp(action, "linger"))
+		shmgc_leave(t);
+}
+
+int main(int argc, char **argv)
+{
+	heap = need(shmgc_open(argv[1], 0, NULL));
+	node_type = shmgc_define(heap, SHMGC_TYPE(struct node, SHMGC_REF(next), SHMGC_REF(other)));
+	for (int i = 2; i < argc; i++)
+		act(argv[i]);
+	puts("ready");
+	fflush(stdout);
+	if (!strcmp(argv[argc - 1], "churn"))
+		allocate(false);
+	return getchar() != EOF;
+}
