@@ -29,10 +29,10 @@ $(BUILD)/obj/%.o: %.c
 	$(call say,CC)
 	$(Q)$(CC) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
-PARTS := $(sort $(shell find $(wildcard userlib tests) -name build.mk))
+PARTS := $(sort $(shell find $(wildcard userlib tests packaging) -name build.mk))
 include $(filter userlib/build.mk,$(PARTS))
 include $(filter-out userlib/build.mk,$(filter userlib/%,$(PARTS)))
-include $(filter tests/%,$(PARTS))
+include $(filter-out userlib/%,$(PARTS))
 -include $(shell find $(BUILD) -path $(BUILD)/kmod -prune -o -name '*.d' -type f -print 2>/dev/null)
 
 module: ## build the module for the running kernel, KDIR=dir or KERNEL=6.1|6.12|debug

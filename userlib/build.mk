@@ -39,8 +39,11 @@ $(BUILD)/$(LIBSHMGC_SONAME): $(LIBSHMGC_OBJECTS) userlib/libshmgc.map
 $(LIBSHMGC_SO): $(BUILD)/$(LIBSHMGC_SONAME)
 	$(Q)ln -sf $(<F) $@
 
+# $(call pkgconfig_text,INCLUDEDIR,LIBDIR,RPATH)
+pkgconfig_text = sed -e '/^\#/d' -e 's|@INCLUDEDIR@|$(1)|' -e 's|@LIBDIR@|$(2)|' \
+	-e 's|@RPATH@|$(3)|' -e 's|@VERSION@|$(LIBSHMGC_VERSION)|' \
+	-e 's|@LIBS@|$(LIBSHMGC_LIBS)|' userlib/shmgc.pc.in
+
 $(BUILD)/shmgc.pc: userlib/shmgc.pc.in userlib/build.mk userlib/include/shmgc/base.h
 	$(call say,GEN)
-	$(Q)sed -e '/^#/d' -e 's|@INCLUDEDIR@|$(abspath userlib/include)|' \
-		-e 's|@LIBDIR@|$(abspath $(BUILD))|' -e 's|@RPATH@|$(LIBSHMGC_RPATH)|' \
-		-e 's|@VERSION@|$(LIBSHMGC_VERSION)|' -e 's|@LIBS@|$(LIBSHMGC_LIBS)|' $< >$@
+	$(Q)$(call pkgconfig_text,$(abspath userlib/include),$(abspath $(BUILD)),$(LIBSHMGC_RPATH)) >$@
