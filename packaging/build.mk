@@ -26,8 +26,8 @@ PKGCONFIG_FILE = $(DESTDIR)$(LIBDIR)/pkgconfig/shmgc.pc
 LIBSHMGC_FILE := libshmgc.so.$(LIBSHMGC_VERSION)
 
 INSTALL_DATA := install -D -m 644
-on_this_system = $(if $(DESTDIR),@:,$(Q))
-refresh_loader = $(on_this_system)[ "$$(id -u)" != 0 ] || /sbin/ldconfig
+on_this_system = $(if $(DESTDIR),@true ,$(Q))
+refresh_loader = $(if $(DESTDIR),,$(Q)[ "$$(id -u)" != 0 ] || /sbin/ldconfig)
 
 # $(call link_installed,FILE,ARGUMENTS): what is in build/ would look for the library there.
 link_installed = mkdir -p -m 755 "$$(dirname '$(1)')" && \
