@@ -80,12 +80,20 @@ void shmgc_copy_refs(shmgc_thread *t, void *to, const void *from, size_t count)
 	const shmgc_word_ *source = from;
 	shmgc_word_ *target = to;
 
-	if ((uintptr_t)to - (uintptr_t)from >= count * sizeof(*target)) {
+	if ((uintptr_t)to - (uintptr_t)from < count * sizeof(*target)) {
+		while (count--)
+			copy_ref(t, &target[count], &source[count]);
+	} else if (t->hook || !count) {
 		for (size_t i = 0; i < count; i++)
 			copy_ref(t, &target[i], &source[i]);
 	} else {
-		while (count--)
-			copy_ref(t, &target[count], &source[count]);
+		/* With no hook to see each value, one barrier for each card will do. */
+		for (size_t i = 0; i < count; i += (1U << SHMGC_CARD_SHIFT) / sizeof(*target))
+			shmgc_barrier_(t, &target[i], 0);
+		shmgc_barrier_(t, &target[count - 1], 0);
+		for (size_t i = 0; i < count; i++)
+			__atomic_store_n(&target[i], __atomic_load_n(&source[i], __ATOMIC_ACQUIRE),
+					 __ATOMIC_RELEASE);
 	}
 }
 
