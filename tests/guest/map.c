@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Maps: each call, a model, equal hashes, a full heap, and processes that die or stop. */
-#include <stdlib.h>
+#include <endian.h>
 
 #include "lib/values.h"
 
@@ -82,9 +82,21 @@ static void opening_and_copying_bytes(void)
 #define MODEL_KEYS 1500
 #define BATCH_MAX 20
 
+/*
+ * When the map's seed is 0, XXH3 multiplies the second word of such a key by 0,
+ * so all the keys have one hash. With any other seed they are ordinary keys.
+ */
+static struct shmgc_key model_key(size_t n)
+{
+	static uint64_t keys[MODEL_KEYS][4];
+
+	keys[n][0] = htole64(0xbe4ba423396cfeb8 + SHMGC_VALUE_BYTES);
+	keys[n][1] = n;
+	return shmgc_key_bytes(keys[n], sizeof(keys[n]));
+}
+
 /* @values has a number for each key, or 0 if that is absent. */
 struct model {
-	int64_t keys[MODEL_KEYS];
 	int64_t values[MODEL_KEYS];
 	size_t count;
 };
@@ -98,19 +110,19 @@ static void check_snapshot(shmgc_heap *heap, shmgc_handle snapshot, const struct
 
 	for (size_t i = 0; i < model->count; i++) {
 		SHMGC_SCOPE(t, heap);
-		shmgc_value value = shmgc_map_get(t, MAP(snapshot), shmgc_key_int(model->keys[i]));
+		shmgc_value value = shmgc_map_get(t, MAP(snapshot), model_key(i));
 
 		CHECK_EQ(value ? int_value(t, value) : 0, model->values[i]);
 		present += !!value;
 	}
 	CHECK_EQ(ALONE(heap, shmgc_map_count(t, MAP(snapshot))), present);
 	for (; present; present--) {
-		SHMGC_SCOPE(t, heap);
 		struct shmgc_key key;
+		SHMGC_SCOPE(t, heap);
 		size_t i = int_value(t, shmgc_map_next(t, MAP(snapshot), &cursor, &key)) %
 			   MODEL_KEYS;
 
-		CHECK(key.number == model->keys[i] && !seen[i]);
+		CHECK(!memcmp(key.data, model_key(i).data, model_key(i).size) && !seen[i]);
 		seen[i] = true;
 	}
 	CHECK(!ALONE(heap, shmgc_map_next(t, MAP(snapshot), &cursor, NULL)));
@@ -121,9 +133,9 @@ static void change_at_random(shmgc_heap *heap, shmgc_handle map, struct model *m
 {
 	struct shmgc_change changes[BATCH_MAX] = { 0 };
 	size_t count = 1 + rng_below(rng, BATCH_MAX);
-	SHMGC_SCOPE(t, heap);
 	int64_t values[BATCH_MAX];
 	size_t places[BATCH_MAX];
+	SHMGC_SCOPE(t, heap);
 
 	for (size_t i = 0; i < count; i++) {
 		bool put = rng_below(rng, 4) < puts_in_four;
@@ -131,7 +143,7 @@ static void change_at_random(shmgc_heap *heap, shmgc_handle map, struct model *m
 		places[i] = rng_below(rng, model->count);
 		values[i] = put ? (1 + rng_below(rng, 1000)) * MODEL_KEYS + places[i] : 0;
 		changes[i].op = put ? SHMGC_OP_PUT : SHMGC_OP_DELETE;
-		changes[i].key = shmgc_key_int(model->keys[places[i]]);
+		changes[i].key = model_key(places[i]);
 		changes[i].value = shmgc_int(t, values[i]);
 	}
 	if (shmgc_map_apply(t, MAP(map), changes, count)) {
@@ -161,7 +173,7 @@ static void follow_model(shmgc_heap *heap, shmgc_handle map, struct model *model
 		shmgc_drop(heap, snapshot);
 	}
 	for (size_t i = 0; i < model->count; i++)
-		CHECK_EQ(ALONE(heap, shmgc_map_delete(t, MAP(map), shmgc_key_int(model->keys[i]))),
+		CHECK_EQ(ALONE(heap, shmgc_map_delete(t, MAP(map), model_key(i))),
 			 model->values[i] ? 0 : -1);
 	CHECK_OP(live_bytes(heap), <, 128);
 }
@@ -171,44 +183,30 @@ static void agrees_with_a_model(void)
 	static struct model model = { .count = MODEL_KEYS };
 	shmgc_heap *heap = new_heap(4 * MIB);
 
-	for (size_t i = 0; i < MODEL_KEYS; i++)
-		model.keys[i] = mix64(i);
 	follow_model(heap, MUST(shmgc_map_open(heap, "map", SHMGC_CREATE)), &model);
 }
 
 /* This also pins down the hash, which is part of the format. */
 static void keys_with_equal_hashes(void)
 {
-	/* With a seed of 0, each row has one hash. */
-	static const int64_t rows[][4] = {
-		{ 20169649, 23594037, 42808904, 48793547 },
-		{ 16269737, 81839843, 82550614, 103747128 },
-		{ 44018, 4863666, 123652444, 151460345 },
-		{ 5253734, 89573078, 127983915, 141401261 },
-		{ 66435400, 97387441, 162422203, 164958761 },
-		{ 8504379, 40014130, 166689962, 207289541 },
-	};
-	static struct model model;
+	static struct model model = { .count = 100 };
 	shmgc_heap *heap = new_heap(4 * MIB);
 	shmgc_handle map = MUST(shmgc_map_open(heap, "map", SHMGC_CREATE));
 	const struct shmgc_field *seed =
 		MUST(shmgc_type_field(shmgc_type_find(heap, "shmgc.map", 1), "seed"));
-	shmgc_thread *t = enter_with_room(heap, 64 * KIB);
-	uint64_t first = 0, second;
+	shmgc_thread *t = enter_with_room(heap, 512 * KIB);
+	uint64_t cursor = 0;
 
 	memset((char *)MAP(map) + seed->offset, 0, seed->size);
-	for (size_t i = 0; i < 2; i++)
-		CHECK(!shmgc_map_put(t, MAP(map), shmgc_key_int(rows[0][i]), SHMGC_NULL));
-	/* The high half of a cursor is the hash. */
-	CHECK(shmgc_map_next(t, shmgc_map_snapshot(t, MAP(map)), &first, NULL));
-	second = first;
-	CHECK(shmgc_map_next(t, shmgc_map_snapshot(t, MAP(map)), &second, NULL));
-	CHECK_EQ(first >> 32, second >> 32);
+	for (size_t i = 0; i < model.count; i++)
+		CHECK(!shmgc_map_put(t, MAP(map), model_key(i), SHMGC_NULL));
+	while (shmgc_map_next(t, shmgc_map_snapshot(t, MAP(map)), &cursor, NULL))
+		if ((uint32_t)cursor == model.count)
+			break;
+	/* The low half of a cursor is a place in one bucket. */
+	CHECK_EQ((uint32_t)cursor, model.count);
 	CHECK(!shmgc_map_clear(t, MAP(map)));
 	shmgc_leave(t);
-	for (size_t row = 0; row < ARRAY_SIZE(rows); row++)
-		for (size_t i = 0; i < ARRAY_SIZE(rows[row]); i++)
-			model.keys[model.count++] = rows[row][i];
 	follow_model(heap, map, &model);
 }
 

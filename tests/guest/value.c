@@ -38,7 +38,8 @@ static void scalars(void)
 	CHECK_MESSAGE("integer");
 	CHECK_ERRNO(!shmgc_string(t, "ab\xc0\x80"), EILSEQ);
 	/* The first error comes through nested calls. */
-	CHECK_ERRNO(!shmgc_list(t, &(shmgc_value){ shmgc_string(t, "\xed\xa0\x80") }, 1), EILSEQ);
+	CHECK_ERRNO(!shmgc_pointer_with(t, SHMGC_NULL, "", shmgc_string(t, "\xed\xa0\x80")),
+		    EILSEQ);
 	CHECK_MESSAGE("UTF-8");
 }
 

@@ -41,7 +41,7 @@ int shmgc__cache_admit(struct update *update, struct entry *entry,
 
 static bool any_expired(const struct update *update)
 {
-	return update->trie.root && has_expired(update->trie.root, update->now);
+	return update->trie.root && shmgc__trie_any_expired(&update->trie, update->now);
 }
 
 static ssize_t remove_expired(struct update *update, size_t limit)

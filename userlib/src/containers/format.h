@@ -90,18 +90,22 @@ struct index {
 };
 
 /*
- * A hash trie takes TRIE_BITS of a 32-bit hash at each level, from the top. A node has a slot for
- * each bit in @present: a node if the bit is in @branches, or else an entry. Below the last level
- * both are 0, and a node is a list of entries that have the same hash. A node other than the root
- * has at least two entries under it.
+ * A node of a hash trie is a branch, which has no trailing array, or a bucket, whose array is one
+ * or more entries. Branches take TRIE_BITS of a 32-bit hash at each level, from the top.
  */
 #define TRIE_BITS 4
+#define TRIE_WIDTH (1U << TRIE_BITS)
 #define TRIE_LEVELS (32 / TRIE_BITS)
+#define BUCKET_MAX 32 /* except below the last level */
 
-struct node {
-	uint16_t present;
-	uint16_t branches;
-	uint32_t reserved;
+struct branch {
+	void *children[TRIE_WIDTH];
+};
+
+/* A tag is the low byte of an entry's hash. Entries past BUCKET_MAX have none. */
+struct bucket {
+	uint8_t tags[BUCKET_MAX];
+	struct entry *entries[];
 };
 
 struct entry {
@@ -113,11 +117,6 @@ struct entry_key {
 	uint32_t hash;
 	uint8_t kind;
 } __attribute__((__packed__));
-
-struct map_node {
-	struct node node;
-	void *slots[];
-};
 
 struct map_entry {
 	struct entry entry;
@@ -131,10 +130,15 @@ struct ages {
 	uint64_t expires;
 };
 
-struct cache_node {
-	struct node node;
+struct cache_branch {
 	struct ages ages;
-	void *slots[];
+	struct branch branch;
+};
+
+struct cache_bucket {
+	struct ages ages;
+	uint8_t tags[BUCKET_MAX];
+	struct entry *entries[];
 };
 
 struct cache_entry {
@@ -146,7 +150,7 @@ struct cache_entry {
 };
 
 struct snapshot {
-	struct node *root;
+	void *root;
 	uint64_t seed;
 	uint64_t count;
 };
@@ -191,11 +195,13 @@ enum form {
 	FORM_SCRATCH,
 	FORM_MAP,
 	FORM_SNAPSHOT,
-	FORM_MAP_NODE,
+	FORM_MAP_BRANCH,
+	FORM_MAP_BUCKET,
 	FORM_MAP_ENTRY,
 	FORM_CACHE,
 	FORM_CACHE_SNAPSHOT,
-	FORM_CACHE_NODE,
+	FORM_CACHE_BRANCH,
+	FORM_CACHE_BUCKET,
 	FORM_CACHE_ENTRY,
 	FORMS
 };

@@ -1,17 +1,12 @@
 // SPDX-License-Identifier: MIT
+/*
+ * A lookup in a large trie spends its time on cache misses, one after the other. Buckets keep
+ * those few: a trie of single entries ends in a level of tiny nodes, each one more miss.
+ */
 #include "trie.h"
 
-#define TRIE_WIDTH (1U << TRIE_BITS)
-#define ALL_PRESENT ((1U << TRIE_WIDTH) - 1)
-
-_Static_assert(offsetof(struct cache_node, ages) == offsetof(struct cache_entry, ages),
-	       "ages_of() takes both");
-
-/* What a slot holds, or is to hold. */
-struct child {
-	void *ref;
-	bool branch;
-};
+#define CACHE_LINE 64
+#define PREFETCH 3 /* lines after a node's first, which cover most buckets */
 
 /* One change: @added takes the place of @removed, and either may be NULL. */
 struct edit {
@@ -22,9 +17,20 @@ struct edit {
 	const struct entry *removed;
 };
 
-static void **slots_of(bool aged, const struct node *node)
+static bool is_bucket(const void *node)
 {
-	return aged ? ((struct cache_node *)node)->slots : ((struct map_node *)node)->slots;
+	return shmgc_length(node);
+}
+
+/* A cache's node is its ages, and then as a map's. */
+static void *body_of(bool aged, const void *node)
+{
+	return (char *)node + (aged ? sizeof(struct ages) : 0);
+}
+
+static void **children_of(bool aged, const void *branch)
+{
+	return ((struct branch *)body_of(aged, branch))->children;
 }
 
 /* The key's bytes follow this. */
@@ -33,25 +39,14 @@ static struct entry_key *head_of(bool aged, const struct entry *entry)
 	return aged ? &((struct cache_entry *)entry)->head : &((struct map_entry *)entry)->head;
 }
 
+static unsigned int shift_at(unsigned int level)
+{
+	return 32 - TRIE_BITS * (level + 1);
+}
+
 static unsigned int digit_at(uint32_t hash, unsigned int level)
 {
-	return hash >> (32 - TRIE_BITS * (level + 1)) & (TRIE_WIDTH - 1);
-}
-
-/* In a full node the address does not depend on the bitmap, so both are fetched at once. */
-static unsigned int slot_for(const struct node *node, unsigned int digit)
-{
-	if (node->present == ALL_PRESENT)
-		return digit;
-	return __builtin_popcount(node->present & ((1U << digit) - 1));
-}
-
-static struct child child_at(bool aged, const struct node *node, unsigned int digit)
-{
-	if (!node || !(node->present >> digit & 1))
-		return (struct child){ NULL, false };
-	return (struct child){ slots_of(aged, node)[slot_for(node, digit)],
-			       node->branches >> digit & 1 };
+	return hash >> shift_at(level) & (TRIE_WIDTH - 1);
 }
 
 struct entry *shmgc__entry_new(shmgc_thread *t, bool aged, const struct shmgc_key *key,
@@ -91,180 +86,230 @@ static bool has_key(bool aged, const struct entry *entry, const struct shmgc_key
 	       !memcmp(head + 1, data, size);
 }
 
+static struct entry *find_in_bucket(bool aged, const void *node, const struct shmgc_key *key,
+				    uint32_t hash)
+{
+	const struct bucket *bucket = body_of(aged, node);
+
+	for (size_t i = 0; i < shmgc_length(node); i++) {
+		if (i < BUCKET_MAX && bucket->tags[i] != (uint8_t)hash)
+			continue;
+		/* A small value mostly lies just before its entry. */
+		__builtin_prefetch((void *)((uintptr_t)bucket->entries[i] - CACHE_LINE));
+		if (has_key(aged, bucket->entries[i], key, hash))
+			return bucket->entries[i];
+	}
+	return NULL;
+}
+
 struct entry *shmgc__trie_find(const struct trie *trie, const struct shmgc_key *key, uint32_t hash)
 {
-	const struct node *node = trie->root;
-	bool aged = trie->aged;
+	const void *node = trie->root;
 
-	for (unsigned int level = 0; level < TRIE_LEVELS; level++) {
-		struct child child = child_at(aged, node, digit_at(hash, level));
-
-		if (!child.branch)
-			return child.ref && has_key(aged, child.ref, key, hash) ? child.ref : NULL;
-		node = child.ref;
+	for (unsigned int level = 0; node; level++) {
+		for (size_t line = 1; line <= PREFETCH; line++)
+			__builtin_prefetch((void *)((uintptr_t)node + line * CACHE_LINE));
+		if (is_bucket(node))
+			return find_in_bucket(trie->aged, node, key, hash);
+		node = children_of(trie->aged, node)[digit_at(hash, level)];
 	}
-	for (size_t i = 0; i < shmgc_length(node); i++)
-		if (has_key(aged, slots_of(aged, node)[i], key, hash))
-			return slots_of(aged, node)[i];
 	return NULL;
+}
+
+/* The ages of what a cache's node has at @index, which goes up to its width, or NULL. */
+static struct ages *ages_at(const void *node, size_t index)
+{
+	if (is_bucket(node))
+		return ages_of(((const struct cache_bucket *)node)->entries[index]);
+	return children_of(true, node)[index];
+}
+
+static size_t width_of(const void *node)
+{
+	return shmgc_length(node) ?: TRIE_WIDTH;
 }
 
 static void lower_ages(struct ages *ages, const struct ages *other)
 {
-	if (other->written < ages->written)
+	if (other && other->written < ages->written)
 		ages->written = other->written;
-	if (other->expires < ages->expires)
+	if (other && other->expires < ages->expires)
 		ages->expires = other->expires;
 }
 
-/* Sets the ages of @node, which is @old after the edit. The children are read only if need be. */
-static void update_ages(const struct edit *edit, struct node *node, const struct node *old)
+/* Sets the ages of @node, which is @old after the edit. What it holds is read only if need be. */
+static void *update_ages(const struct edit *edit, void *node, const struct ages *old)
 {
-	const struct ages *gone = edit->removed ? ages_of(edit->removed) : NULL;
 	struct ages ages = { UINT64_MAX, SHMGC_FOREVER };
+	const struct ages *gone;
 
-	if (old && (!gone ||
-		    (gone->written != ages_of(old)->written &&
-		     (gone->expires != ages_of(old)->expires || gone->expires == SHMGC_FOREVER)))) {
-		ages = *ages_of(old);
-		if (edit->added)
-			lower_ages(&ages, ages_of(edit->added));
+	if (!edit->aged)
+		return node;
+	gone = edit->removed ? ages_of(edit->removed) : NULL;
+	if (old && (!gone || (gone->written != old->written &&
+			      (gone->expires != old->expires || gone->expires == SHMGC_FOREVER)))) {
+		ages = *old;
+		lower_ages(&ages, edit->added ? ages_of(edit->added) : NULL);
 	} else {
-		for (size_t i = 0; i < shmgc_length(node); i++)
-			lower_ages(&ages, ages_of(slots_of(true, node)[i]));
+		for (size_t i = 0; i < width_of(node); i++)
+			lower_ages(&ages, ages_at(node, i));
 	}
-	*ages_of(node) = ages;
-}
-
-static struct node *node_new(const struct edit *edit, size_t length)
-{
-	return form_new(edit->t, edit->aged ? FORM_CACHE_NODE : FORM_MAP_NODE, length);
-}
-
-/* A copy of @old in which @ref, unless it is NULL, takes the place of @removed slots at @at. */
-static struct node *splice_node(const struct edit *edit, const struct node *old, size_t at,
-				bool removed, void *ref)
-{
-	size_t length = old ? shmgc_length(old) : 0;
-	struct node *node = node_new(edit, length - removed + !!ref);
-	void **from, **to;
-
-	if (!node)
-		return NULL;
-	to = slots_of(edit->aged, node);
-	if (old) {
-		*node = *old;
-		from = slots_of(edit->aged, old);
-		if (removed && ref) {
-			shmgc_copy_refs(edit->t, to, from, length);
-		} else {
-			shmgc_copy_refs(edit->t, to, from, at);
-			shmgc_copy_refs(edit->t, to + at + !!ref, from + at + removed,
-					length - at - removed);
-		}
-	}
-	if (ref)
-		shmgc_store(edit->t, &to[at], ref);
+	*(struct ages *)node = ages;
 	return node;
 }
 
-/* @old, which may be NULL, with another child or none. It changes in place if it is unpublished. */
-static struct node *with_child(const struct edit *edit, struct node *old, bool published,
-			       unsigned int digit, struct child child)
+static void *new_branch(const struct edit *edit)
 {
-	unsigned int at = old ? slot_for(old, digit) : 0, bit = 1U << digit;
-	bool had = old && (old->present & bit);
-	struct node *node = old;
+	return form_new(edit->t, edit->aged ? FORM_CACHE_BRANCH : FORM_MAP_BRANCH, 0);
+}
 
-	if (had && child.ref && !published)
-		shmgc_store(edit->t, &slots_of(edit->aged, node)[at], child.ref);
-	else
-		node = splice_node(edit, old, at, had, child.ref);
+static void *new_bucket(const struct edit *edit, size_t length)
+{
+	return form_new(edit->t, edit->aged ? FORM_CACHE_BUCKET : FORM_MAP_BUCKET, length);
+}
+
+static void set_entry(const struct edit *edit, void *node, size_t index, struct entry *entry)
+{
+	struct bucket *bucket = body_of(edit->aged, node);
+
+	if (index < BUCKET_MAX)
+		bucket->tags[index] = head_of(edit->aged, entry)->hash;
+	shmgc_store(edit->t, &bucket->entries[index], entry);
+}
+
+static void *bucket_of(const struct edit *edit, struct entry *const *entries, size_t count)
+{
+	void *node = new_bucket(edit, count);
+
 	if (!node)
 		return NULL;
-	node->present = (node->present & ~bit) | (child.ref ? bit : 0);
-	node->branches = (node->branches & ~bit) | (child.branch ? bit : 0);
-	return node;
+	for (size_t i = 0; i < count; i++)
+		set_entry(edit, node, i, entries[i]);
+	return update_ages(edit, node, NULL);
 }
 
-static struct node *edit_collisions(const struct edit *edit, const struct node *old)
+/* A node at @level for one entry more than a bucket takes, or for fewer. */
+static void *spread(const struct edit *edit, struct entry *const *entries, size_t count,
+		    unsigned int level)
 {
-	size_t at = 0;
+	struct entry *group[BUCKET_MAX + 1];
+	uint8_t digits[BUCKET_MAX + 1];
+	void *node, *child;
 
-	while (at < shmgc_length(old) && slots_of(edit->aged, old)[at] != edit->removed)
-		at++;
-	return splice_node(edit, old, at, edit->removed, edit->added);
-}
-
-/* A node at @level for @other and the entry that is being added. */
-static struct node *pair_up(const struct edit *edit, struct entry *other, unsigned int level)
-{
-	uint32_t hash = head_of(edit->aged, other)->hash;
-	unsigned int mine = 0, theirs = 0;
-	void *refs[2] = { other, edit->added };
-	bool branch = false;
-	struct node *node;
-
-	if (level < TRIE_LEVELS) {
-		mine = 1U << digit_at(edit->hash, level);
-		theirs = 1U << digit_at(hash, level);
-		branch = mine == theirs;
-	}
-	if (branch) {
-		refs[0] = pair_up(edit, other, level + 1);
-	} else if (mine < theirs) {
-		refs[0] = edit->added;
-		refs[1] = other;
-	}
-	node = refs[0] ? node_new(edit, 2 - branch) : NULL;
+	if (count <= BUCKET_MAX || level == TRIE_LEVELS)
+		return bucket_of(edit, entries, count);
+	node = new_branch(edit);
 	if (!node)
 		return NULL;
-	node->present = mine | theirs;
-	node->branches = branch ? mine : 0;
-	shmgc_copy_refs(edit->t, slots_of(edit->aged, node), refs, 2 - branch);
-	if (edit->aged)
-		update_ages(edit, node, NULL);
-	return node;
-}
+	for (size_t i = 0; i < count; i++)
+		digits[i] = digit_at(head_of(edit->aged, entries[i])->hash, level);
+	for (unsigned int digit = 0; digit < TRIE_WIDTH; digit++) {
+		size_t members = 0;
 
-/* A node that is left with one entry gives way to it. */
-static struct child as_child(bool aged, struct node *node)
-{
-	if (node && shmgc_length(node) == 1 && !node->branches)
-		return (struct child){ slots_of(aged, node)[0], false };
-	return (struct child){ node, true };
-}
-
-/* Nodes keep their places, so @old is published only if it is @twin, the one published here. */
-static struct node *edit_node(const struct edit *edit, struct node *old, const struct node *twin,
-			      unsigned int level)
-{
-	struct node *node;
-
-	if (level == TRIE_LEVELS) {
-		node = edit_collisions(edit, old);
-	} else {
-		unsigned int digit = digit_at(edit->hash, level);
-		struct child child = child_at(edit->aged, old, digit), other = child;
-
-		if (child.branch) {
-			if (twin != old)
-				other = child_at(edit->aged, twin, digit);
-			node = edit_node(edit, child.ref, other.branch ? other.ref : NULL,
-					 level + 1);
-			child = as_child(edit->aged, node);
-		} else if (child.ref && child.ref != edit->removed) {
-			child = (struct child){ pair_up(edit, child.ref, level + 1), true };
-		} else {
-			child.ref = edit->added;
-		}
-		if (child.branch && !child.ref)
+		for (size_t i = 0; i < count; i++)
+			if (digits[i] == digit)
+				group[members++] = entries[i];
+		if (!members)
+			continue;
+		child = spread(edit, group, members, level + 1);
+		if (!child)
 			return NULL;
-		node = with_child(edit, old, old == twin, digit, child);
+		shmgc_store(edit->t, &children_of(edit->aged, node)[digit], child);
 	}
-	if (node && edit->aged)
-		update_ages(edit, node, old);
-	return node;
+	return update_ages(edit, node, NULL);
+}
+
+/* The edits of nodes replace *@node, with NULL if nothing is left. */
+
+static int edit_bucket(const struct edit *edit, void **node, unsigned int level)
+{
+	const void *old = *node;
+	const struct bucket *from = body_of(edit->aged, old);
+	size_t length = shmgc_length(old), at = edit->removed ? 0 : length;
+	size_t new_length = length + !!edit->added - !!edit->removed;
+	struct entry *all[BUCKET_MAX + 1];
+	struct bucket *to;
+
+	*node = NULL;
+	if (!new_length)
+		return 0;
+	if (new_length == BUCKET_MAX + 1 && length == BUCKET_MAX) {
+		memcpy(all, from->entries, length * sizeof(*all));
+		all[length] = edit->added;
+		*node = spread(edit, all, new_length, level);
+		return *node ? 0 : -1;
+	}
+	*node = new_bucket(edit, new_length);
+	if (!*node)
+		return -1;
+	to = body_of(edit->aged, *node);
+	memcpy(to->tags, from->tags, sizeof(to->tags));
+	shmgc_copy_refs(edit->t, to->entries, from->entries,
+			length < new_length ? length : new_length);
+	while (at < length && from->entries[at] != edit->removed)
+		at++;
+	if (at < new_length)
+		set_entry(edit, *node, at, edit->added ?: from->entries[new_length]);
+	update_ages(edit, *node, old);
+	return 0;
+}
+
+/* Makes a bucket of a branch, without its child at @digit, if it has few enough entries left. */
+static int try_merge(const struct edit *edit, void **node, unsigned int digit, bool *merged)
+{
+	void **children = children_of(edit->aged, *node);
+	struct entry *all[BUCKET_MAX / 2];
+	size_t count = 0;
+
+	for (unsigned int i = 0; i < TRIE_WIDTH; i++) {
+		const struct bucket *bucket;
+
+		if (i == digit || !children[i])
+			continue;
+		if (!is_bucket(children[i]) || shmgc_length(children[i]) > BUCKET_MAX / 2 - count)
+			return 0;
+		bucket = body_of(edit->aged, children[i]);
+		memcpy(all + count, bucket->entries, shmgc_length(children[i]) * sizeof(*all));
+		count += shmgc_length(children[i]);
+	}
+	*merged = true;
+	*node = count ? bucket_of(edit, all, count) : NULL;
+	return count && !*node ? -1 : 0;
+}
+
+/* Branches keep their places, so one is published only if it is @twin, the one published here. */
+static int edit_node(const struct edit *edit, void **node, const void *twin, unsigned int level)
+{
+	void *old = *node, *child, *child_twin = NULL;
+	bool merged = false;
+	unsigned int digit;
+
+	if (!old) {
+		*node = bucket_of(edit, &edit->added, 1);
+		return *node ? 0 : -1;
+	}
+	if (is_bucket(old))
+		return edit_bucket(edit, node, level);
+
+	digit = digit_at(edit->hash, level);
+	child = children_of(edit->aged, old)[digit];
+	if (twin && !is_bucket(twin))
+		child_twin = children_of(edit->aged, twin)[digit];
+	if (edit_node(edit, &child, child_twin, level + 1) ||
+	    (!child && try_merge(edit, node, digit, &merged)))
+		return -1;
+	if (merged)
+		return 0;
+	if (old == twin) {
+		*node = new_branch(edit);
+		if (!*node)
+			return -1;
+		shmgc_copy_refs(edit->t, children_of(edit->aged, *node),
+				children_of(edit->aged, old), TRIE_WIDTH);
+	}
+	shmgc_store(edit->t, &children_of(edit->aged, *node)[digit], child);
+	update_ages(edit, *node, old);
+	return 0;
 }
 
 static int edit_trie(shmgc_thread *t, struct trie *trie, struct entry *added,
@@ -272,12 +317,8 @@ static int edit_trie(shmgc_thread *t, struct trie *trie, struct entry *added,
 {
 	struct edit edit = { t, trie->aged, head_of(trie->aged, added ?: removed)->hash, added,
 			     removed };
-	struct node *root = edit_node(&edit, trie->root, trie->published, 0);
 
-	if (!root)
-		return -1;
-	trie->root = root->present ? root : NULL;
-	return 0;
+	return edit_node(&edit, &trie->root, trie->published, 0);
 }
 
 int shmgc__trie_put(shmgc_thread *t, struct trie *trie, struct entry *entry,
@@ -291,64 +332,47 @@ int shmgc__trie_remove(shmgc_thread *t, struct trie *trie, const struct entry *e
 	return edit_trie(t, trie, NULL, entry);
 }
 
-/* A cursor is a hash, and below it a place among the entries that have that hash. */
-static struct entry *next_under(bool aged, const struct node *node, unsigned int level,
-				uint64_t from, uint64_t *found)
+/* A cursor is the digits that lead to a bucket, placed as in a hash, and then a place in it. */
+static struct entry *next_under(bool aged, const void *node, unsigned int level, uint64_t *cursor)
 {
-	uint32_t place = from;
+	const struct bucket *bucket = body_of(aged, node);
+	unsigned int shift;
 
-	if (level == TRIE_LEVELS) {
-		if (place >= shmgc_length(node))
-			return NULL;
-		*found = (uint64_t)head_of(aged, slots_of(aged, node)[place])->hash << 32 | place;
-		return slots_of(aged, node)[place];
-	}
-	for (unsigned int digit = digit_at(from >> 32, level); digit < TRIE_WIDTH; digit++) {
-		struct child child = child_at(aged, node, digit);
-		struct entry *entry = child.ref;
+	if (is_bucket(node))
+		return (uint32_t)*cursor < shmgc_length(node) ?
+			       bucket->entries[(uint32_t)(*cursor)++] :
+			       NULL;
+	shift = 32 + shift_at(level);
+	for (unsigned int digit = digit_at(*cursor >> 32, level);; digit++) {
+		const void *child = children_of(aged, node)[digit];
+		struct entry *entry = child ? next_under(aged, child, level + 1, cursor) : NULL;
 
-		if (child.branch)
-			entry = next_under(aged, child.ref, level + 1, from, found);
-		else if (entry)
-			*found = (uint64_t)head_of(aged, entry)->hash << 32;
-		if (entry && *found >= from)
+		if (entry || digit == TRIE_WIDTH - 1)
 			return entry;
-		from = 0;
+		*cursor = ((*cursor >> shift) + 1) << shift;
 	}
-	return NULL;
 }
 
 struct entry *shmgc__trie_next(const struct trie *trie, uint64_t *cursor)
 {
-	uint64_t found = 0;
-	struct entry *entry = next_under(trie->aged, trie->root, 0, *cursor, &found);
-
-	if (entry)
-		*cursor = found + 1;
-	return entry;
+	return trie->root ? next_under(trie->aged, trie->root, 0, cursor) : NULL;
 }
 
-/* Whether the slot that comes first among the bits of @rest is a node. */
-static bool first_is_branch(const struct node *node, unsigned int rest)
+static struct entry *least_under(const void *node, bool expiry)
 {
-	return node->branches & rest & -rest;
-}
-
-static uint64_t age_of(const void *node_or_entry, bool expiry)
-{
-	return expiry ? ages_of(node_or_entry)->expires : ages_of(node_or_entry)->written;
-}
-
-static struct entry *least_under(const struct node *node, bool expiry)
-{
-	void **slots = slots_of(true, node);
-	unsigned int rest = node->present;
+	const struct ages *least = node;
 	size_t at = 0;
 
-	for (; at + 1 < shmgc_length(node); at++, rest &= rest - 1)
-		if (age_of(slots[at], expiry) == age_of(node, expiry))
+	for (; at < width_of(node) - 1; at++) {
+		const struct ages *ages = ages_at(node, at);
+
+		if (ages &&
+		    (expiry ? ages->expires == least->expires : ages->written == least->written))
 			break;
-	return first_is_branch(node, rest) ? least_under(slots[at], expiry) : slots[at];
+	}
+	if (is_bucket(node))
+		return ((const struct cache_bucket *)node)->entries[at];
+	return least_under(children_of(true, node)[at], expiry);
 }
 
 struct entry *shmgc__trie_oldest(const struct trie *trie)
@@ -361,19 +385,25 @@ struct entry *shmgc__trie_soonest(const struct trie *trie)
 	return least_under(trie->root, true);
 }
 
-static uint64_t expired_under(const struct node *node, uint64_t now)
+bool shmgc__trie_any_expired(const struct trie *trie, uint64_t now)
 {
-	void **slots = slots_of(true, node);
-	unsigned int rest = node->present;
+	return ((const struct ages *)trie->root)->expires <= now;
+}
+
+static uint64_t expired_under(const void *node, uint64_t now)
+{
 	uint64_t count = 0;
 
-	for (size_t at = 0; at < shmgc_length(node); at++, rest &= rest - 1)
-		if (has_expired(slots[at], now))
-			count += first_is_branch(node, rest) ? expired_under(slots[at], now) : 1;
+	for (size_t at = 0; at < width_of(node); at++) {
+		const struct ages *ages = ages_at(node, at);
+
+		if (ages && ages->expires <= now)
+			count += is_bucket(node) ? 1 : expired_under(ages, now);
+	}
 	return count;
 }
 
 uint64_t shmgc__trie_count_expired(const struct trie *trie, uint64_t now)
 {
-	return has_expired(trie->root, now) ? expired_under(trie->root, now) : 0;
+	return shmgc__trie_any_expired(trie, now) ? expired_under(trie->root, now) : 0;
 }

@@ -12,8 +12,8 @@
  * @aged: whether its nodes and entries are a cache's
  */
 struct trie {
-	struct node *root;
-	const struct node *published;
+	void *root;
+	const void *published;
 	bool aged;
 };
 
@@ -22,15 +22,15 @@ static inline uint32_t trie_hash(const struct shmgc_key *key, uint64_t seed)
 	return shmgc__hash(key, seed) >> 32;
 }
 
-/* Of a cache's node or entry, which have them at the same place. */
-static inline struct ages *ages_of(const void *node_or_entry)
+/* These two are for a cache only. */
+static inline struct ages *ages_of(const struct entry *entry)
 {
-	return (struct ages *)((char *)node_or_entry + offsetof(struct cache_node, ages));
+	return &((struct cache_entry *)entry)->ages;
 }
 
-static inline bool has_expired(const void *node_or_entry, uint64_t now)
+static inline bool has_expired(const struct entry *entry, uint64_t now)
 {
-	return ages_of(node_or_entry)->expires <= now;
+	return ages_of(entry)->expires <= now;
 }
 
 /* A cache's entry still needs its ages and its charge. */
@@ -53,6 +53,7 @@ struct entry *shmgc__trie_next(const struct trie *trie, uint64_t *cursor);
 /* For a cache's trie that is not empty. */
 struct entry *shmgc__trie_oldest(const struct trie *trie);
 struct entry *shmgc__trie_soonest(const struct trie *trie);
+bool shmgc__trie_any_expired(const struct trie *trie, uint64_t now);
 uint64_t shmgc__trie_count_expired(const struct trie *trie, uint64_t now);
 
 #endif /* SHMGC_CONTAINERS_TRIE_H */
