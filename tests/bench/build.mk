@@ -38,3 +38,5 @@ $(BENCH)/java/Bench.class: tests/bench/java/Bench.java
 
 # The tests only keep our side compiling.
 test-programs: $(patsubst %,$(BENCH)/%-module,trees cycle young section footprint)
+
+$(BENCH)/map-native $(BENCH)/map-module: LDLIBS += -llmdb

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Puts 16-byte keys with 64-byte values, and then gets as many at random. Each get or put is its
+ * own section or transaction. "writemap" is LMDB with MDB_WRITEMAP.
+ *
+ * usage: map shmgc|lmdb|writemap [KEYS]
+ */
+#include <unistd.h>
+
+#include <lmdb.h>
+
+#include "tree.h"
+
+#define ROOM_PER_KEY 512
+
+struct key {
+	uint64_t words[2];
+};
+
+struct value {
+	uint64_t words[8];
+};
+
+struct store {
+	void (*put)(struct key *key, struct value *value);
+	void (*get)(struct key *key, struct value *value);
+};
+
+static shmgc_handle map;
+
+static void map_put(struct key *key, struct value *value)
+{
+	require(!shmgc_map_write(heap, map, shmgc_key_bytes(key, sizeof(*key)), value,
+				 sizeof(*value)));
+}
+
+static void map_get(struct key *key, struct value *value)
+{
+	require(shmgc_map_read(heap, map, shmgc_key_bytes(key, sizeof(*key)), value,
+			       sizeof(*value)) > 0);
+}
+
+static struct store map_open(size_t room)
+{
+	heap_open(room);
+	map = shmgc_map_open(heap, "map", SHMGC_CREATE);
+	require(map);
+	return (struct store){ map_put, map_get };
+}
+
+static MDB_env *environment;
+static MDB_txn *reader;
+static MDB_dbi database;
+
+static void lmdb_check(int error)
+{
+	if (error)
+		die(mdb_strerror(error));
+}
+
+static void lmdb_put(struct key *key, struct value *value)
+{
+	MDB_val key_bytes = { sizeof(*key), key }, value_bytes = { sizeof(*value), value };
+	MDB_txn *writer;
+
+	lmdb_check(mdb_txn_begin(environment, NULL, 0, &writer));
+	lmdb_check(mdb_put(writer, database, &key_bytes, &value_bytes, 0));
+	lmdb_check(mdb_txn_commit(writer));
+}
+
+static void lmdb_get(struct key *key, struct value *value)
+{
+	MDB_val key_bytes = { sizeof(*key), key }, found;
+
+	lmdb_check(mdb_txn_renew(reader));
+	lmdb_check(mdb_get(reader, database, &key_bytes, &found));
+	memcpy(value, found.mv_data, sizeof(*value));
+	mdb_txn_reset(reader);
+}
+
+static struct store lmdb_open(size_t room, unsigned int flags)
+{
+	char path[] = "/dev/shm/shmgc-bench-XXXXXX", lock[sizeof(path) + sizeof("-lock")];
+	int fd = mkstemp(path);
+
+	lmdb_check(fd < 0 ? errno : close(fd));
+	lmdb_check(mdb_env_create(&environment));
+	lmdb_check(mdb_env_set_mapsize(environment, room));
+	lmdb_check(mdb_env_open(environment, path, MDB_NOSUBDIR | MDB_NOSYNC | flags, 0600));
+	snprintf(lock, sizeof(lock), "%s-lock", path);
+	unlink(path);
+	unlink(lock);
+	lmdb_check(mdb_txn_begin(environment, NULL, MDB_RDONLY, &reader));
+	lmdb_check(mdb_dbi_open(reader, NULL, 0, &database));
+	mdb_txn_reset(reader);
+	return (struct store){ lmdb_put, lmdb_get };
+}
+
+/* Scattered, so that a B-tree does not just append. */
+static struct key nth_key(uint64_t n)
+{
+	return (struct key){ { __builtin_bswap64(n * 0x9e3779b97f4a7c15), n } };
+}
+
+static double cpu_ns(void)
+{
+	return clock() * (1e9 / CLOCKS_PER_SEC);
+}
+
+int main(int argc, char **argv)
+{
+	long keys = argument(argc, argv, 2, 1000000), right = 0;
+	size_t room = (keys * ROOM_PER_KEY / MIB + 8) * MIB;
+	const char *name = argc > 1 ? argv[1] : "";
+	struct value value = { 0 };
+	double start, cpu_start;
+	struct store store;
+	uint64_t state = 1;
+
+	if (!strcmp(name, "shmgc"))
+		store = map_open(room);
+	else if (!strcmp(name, "lmdb") || !strcmp(name, "writemap"))
+		store = lmdb_open(room, strcmp(name, "lmdb") ? MDB_WRITEMAP : 0);
+	else
+		die("usage: map shmgc|lmdb|writemap [KEYS]");
+
+	start = now_ns();
+	cpu_start = cpu_ns();
+	for (long i = 0; i < keys; i++) {
+		struct key key = nth_key(i);
+
+		value.words[7] = i;
+		store.put(&key, &value);
+	}
+	figure("put_ns", (now_ns() - start) / keys);
+	figure("put_cpu_ns", (cpu_ns() - cpu_start) / keys);
+
+	start = now_ns();
+	cpu_start = cpu_ns();
+	for (long i = 0; i < keys; i++) {
+		struct key key = nth_key(random_below(&state, keys));
+
+		store.get(&key, &value);
+		right += value.words[7] == key.words[1];
+	}
+	figure("get_ns", (now_ns() - start) / keys);
+	figure("get_cpu_ns", (cpu_ns() - cpu_start) / keys);
+	figure("checksum", right);
+	if (map)
+		heap_report();
+	else
+		figure_peak(0);
+	return 0;
+}
