@@ -210,20 +210,32 @@ static void keys_with_equal_hashes(void)
 	follow_model(heap, map, &model);
 }
 
+/* Unlike puts, this leaves no garbage in which a deletion could find room. */
+static int lengthen_chain(shmgc_thread *t, shmgc_handle chain)
+{
+	shmgc_value link = shmgc_handle_get(t, chain);
+
+	link = shmgc_list(t, &link, 1);
+	return link ? shmgc_handle_set(t, chain, link) : -1;
+}
+
 static void removal_in_a_full_heap(void)
 {
 	shmgc_heap *heap = new_heap(2 * MIB);
 	shmgc_handle map = MUST(shmgc_map_open(heap, "map", SHMGC_CREATE));
-	int64_t count = fill_heap(heap, map), small = count;
+	shmgc_handle chain = parse(heap, "null");
+	int64_t count = fill_heap(heap, map);
 
 	CHECK_OP(count, >, 1000);
-	while (!shmgc_map_write(heap, map, shmgc_key_int(small), "", 0))
-		small++;
-	CHECK_EQ(ALONE(heap, shmgc_map_count(t, MAP(map))), small);
+	while (!ALONE(heap, lengthen_chain(t, chain)))
+		;
+	CHECK_ERRNO(shmgc_map_write(heap, map, shmgc_key_int(-1), "", 0), ENOMEM);
+	CHECK_EQ(ALONE(heap, shmgc_map_count(t, MAP(map))), count);
 	for (int64_t key = 0; key < count / 2; key++)
 		CHECK(!ALONE(heap, shmgc_map_delete(t, MAP(map), shmgc_key_int(key))));
 	CHECK_OP(fill_heap(heap, map), >, count / 3);
 	CHECK(!ALONE(heap, shmgc_map_clear(t, MAP(map))));
+	shmgc_drop(heap, chain);
 	CHECK_OP(live_bytes(heap), <, 128);
 }
 

@@ -1,0 +1,37 @@
+# SPDX-License-Identifier: MIT
+"""Put a million 16-byte keys with 64-byte values, and then get as many at random. Each get or put
+is its own section or transaction. LMDB is in tmpfs and does not sync, and reuses its read
+transaction; the targets are against the faster of its two modes."""
+
+from harness import Bench, Figures, Program
+
+ORDER = 70
+SHOWN = ["get_ns", "put_ns", "put_cpu_ns"]
+STORES = {"shmgc": "shmgc", "LMDB": "lmdb", "LMDB, MDB_WRITEMAP": "writemap"}
+
+
+def program(kind: str, store: str, keys: int) -> Program:
+    return Program(f"build/bench/map-{kind} {store} {keys}", keys)
+
+
+def compare(bench: Bench, kind: str, keys: int) -> Figures:
+    results = bench.measure({name: program(kind, store, keys) for name, store in STORES.items()},
+                            SHOWN)
+    ours = results.pop("shmgc")
+    for call in "get", "put":
+        best = min(figures[f"{call}_ns"] for figures in results.values())
+        bench.target(f"speed of {call} over LMDB's", best / ours[f"{call}_ns"], at_least=2)
+    return ours
+
+
+def native(bench: Bench) -> None:
+    keys = 100_000 if bench.quick else 1_000_000
+    usual = compare(bench, "native", keys)
+    if not bench.quick:
+        name = "shmgc, a tenth of the size"
+        small = bench.measure({name: program("native", "shmgc", keys // 10)}, SHOWN)[name]
+        bench.linearity(small, usual, "put_ns", per_item=True)
+
+
+def guest(bench: Bench) -> None:
+    compare(bench, "module", 10_000 if bench.quick else 100_000)
