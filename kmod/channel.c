@@ -23,7 +23,7 @@ static struct shmgc_channel *find_locked(struct shmgc_heap *heap, const char *na
 void shmgc_channel_wake(struct shmgc_waiters *waiters)
 {
 	WRITE_ONCE(waiters->changes, waiters->changes + 1);
-	wake_up_interruptible_all(&waiters->wait);
+	wake_up_interruptible_poll(&waiters->wait, waiters->events);
 }
 
 /* Nobody can send to the channel or receive from it. */
@@ -89,6 +89,8 @@ static struct shmgc_channel *create_locked(struct shmgc_heap *heap, const char *
 	INIT_LIST_HEAD(&channel->messages);
 	init_waitqueue_head(&channel->senders.wait);
 	init_waitqueue_head(&channel->receivers.wait);
+	channel->senders.events = EPOLLOUT | EPOLLWRNORM;
+	channel->receivers.events = EPOLLIN | EPOLLRDNORM;
 	memcpy(channel->name, name, strlen(name));
 	return channel;
 }

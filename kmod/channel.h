@@ -9,11 +9,19 @@
 #ifndef _SHMGC_CHANNEL_H
 #define _SHMGC_CHANNEL_H
 
+#include <linux/poll.h>
+
 #include "hold.h"
 
-/* Where senders or receivers wait. @changes rises, under gc.lock, at each wake-up. */
+/**
+ * struct shmgc_waiters - a channel's senders, or its receivers
+ * @wait: where they sleep
+ * @events: what they poll for; fixed
+ * @changes: rises, under gc.lock, at each wake-up
+ */
 struct shmgc_waiters {
 	wait_queue_head_t wait;
+	__poll_t events;
 	unsigned long changes;
 };
 

@@ -3,7 +3,6 @@
 #include <linux/anon_inodes.h>
 #include <linux/file.h>
 #include <linux/module.h>
-#include <linux/poll.h>
 #include <linux/sched/signal.h>
 #include <linux/time_namespace.h>
 
@@ -49,18 +48,16 @@ static __poll_t endpoint_poll(struct file *file, poll_table *table)
 {
 	struct shmgc_endpoint *endpoint = file->private_data;
 	struct shmgc_channel *channel = endpoint->channel;
-	__poll_t wanted = poll_requested_events(table), events = 0;
+	__poll_t events = 0;
 
-	if (wanted & (EPOLLIN | EPOLLRDNORM))
-		poll_wait(file, &channel->receivers.wait, table);
-	if (wanted & (EPOLLOUT | EPOLLWRNORM))
-		poll_wait(file, &channel->senders.wait, table);
+	poll_wait(file, &channel->receivers.wait, table);
+	poll_wait(file, &channel->senders.wait, table);
 
 	mutex_lock(&endpoint->heap->gc.lock);
 	if (endpoint->cancelled || oldest(channel, endpoint->poll_tag))
-		events |= EPOLLIN | EPOLLRDNORM;
+		events |= channel->receivers.events;
 	if (endpoint->cancelled || channel->count < channel->capacity)
-		events |= EPOLLOUT | EPOLLWRNORM;
+		events |= channel->senders.events;
 	mutex_unlock(&endpoint->heap->gc.lock);
 	return events;
 }
