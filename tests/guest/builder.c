@@ -31,8 +31,9 @@ static void every_kind(void)
 	build_text(b, "a long key");
 	shmgc_build_handle(b, parse(heap, "[{}]"));
 	shmgc_build_end(b);
-	CHECK_JSON(heap, MUST(shmgc_builder_finish(b)), SHMGC_JSON_LOSSY,
-		   "{\"-9223372036854775808\":[null,true,1e300,\"/wBhYg==\",[[1.0,-2.5],[5.960464477539063e-8,65504.0]],[[],[]],[1.0,-2.0]],\"a long key\":[{}]}");
+	CHECK_JSON(
+		heap, MUST(shmgc_builder_finish(b)), SHMGC_JSON_LOSSY,
+		"{\"-9223372036854775808\":[null,true,1e300,\"/wBhYg==\",[[1.0,-2.5],[5.960464477539063e-8,65504.0]],[[],[]],[1.0,-2.0]],\"a long key\":[{}]}");
 	shmgc_builder_free(b);
 	shmgc_close(heap);
 }

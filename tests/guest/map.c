@@ -118,10 +118,10 @@ static void check_snapshot(shmgc_heap *heap, shmgc_handle snapshot, const struct
 	CHECK_EQ(ALONE(heap, shmgc_map_count(t, MAP(snapshot))), present);
 	for (; present; present--) {
 		struct shmgc_key key;
-		SHMGC_SCOPE(t, heap);
-		size_t i = int_value(t, shmgc_map_next(t, MAP(snapshot), &cursor, &key)) %
-			   MODEL_KEYS;
+		size_t i;
 
+		SHMGC_SCOPE(t, heap);
+		i = int_value(t, shmgc_map_next(t, MAP(snapshot), &cursor, &key)) % MODEL_KEYS;
 		CHECK(!memcmp(key.data, model_key(i).data, model_key(i).size) && !seen[i]);
 		seen[i] = true;
 	}
@@ -135,8 +135,8 @@ static void change_at_random(shmgc_heap *heap, shmgc_handle map, struct model *m
 	size_t count = 1 + rng_below(rng, BATCH_MAX);
 	int64_t values[BATCH_MAX];
 	size_t places[BATCH_MAX];
-	SHMGC_SCOPE(t, heap);
 
+	SHMGC_SCOPE(t, heap);
 	for (size_t i = 0; i < count; i++) {
 		bool put = rng_below(rng, 4) < puts_in_four;
 

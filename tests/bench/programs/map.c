@@ -48,8 +48,8 @@ static struct store map_open(size_t room)
 	return (struct store){ map_put, map_get };
 }
 
-static MDB_env *environment;
-static MDB_txn *reader;
+static struct MDB_env *environment;
+static struct MDB_txn *reader;
 static MDB_dbi database;
 
 static void lmdb_check(int error)
