@@ -102,6 +102,20 @@ static void scribble(u64 address, u64 value, u32 words, u64 stride)
 	}
 }
 
+/* Lengthens or shortens an object, or forges one inside it and stores a reference to that. */
+static void tamper(u64 ref, u8 how)
+{
+	u64 *header = heap_word(ref - SHMGC_HEADER_SIZE);
+	u64 inner = ref + (1 + how / 8 % 4) * SHMGC_WORD_SIZE;
+
+	if (header && how < 128) {
+		*header += (u64)(int8_t)take(1) << (SHMGC_LENGTH_SHIFT + how / 8 % 8);
+	} else {
+		scribble(inner, SHMGC_HEADER(TYPE_REFS, take(1)), 1, 0);
+		world.gc->roots[take(1) % ROOTS].ref = inner + SHMGC_HEADER_SIZE;
+	}
+}
+
 /* What only a writer has mapped: objects, cards, the summary and the roots. */
 void hostile_data(struct actor *actor)
 {
@@ -119,6 +133,8 @@ void hostile_data(struct actor *actor)
 		gc->roots[how / 8 % ROOTS].ref = value;
 	else if (how % 8 == 3)
 		scribble(address, value, take(1) * 32, how / 8 % 4 * SHMGC_WORD_SIZE);
+	else if (how % 8 < 6)
+		tamper(address, how);
 	else
-		scribble(address - (how % 8 < 6 ? SHMGC_HEADER_SIZE : 0), value, 1, 0);
+		scribble(address - (how % 8 == 6 ? SHMGC_HEADER_SIZE : 0), value, 1, 0);
 }

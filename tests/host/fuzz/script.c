@@ -42,6 +42,9 @@ static void collect(struct actor *actor)
 
 	if (how & BIT(3))
 		leave_all(actor);
+	/* As a large allocation does when it finds no run, which scripts seldom bring about. */
+	if (how >= 192 && world.gc->stop.phase != SHMGC_PHASE_PAUSED)
+		world.gc->stop.requests |= SHMGC_CYCLE_REMAP;
 	world.patient = how & BIT(4);
 	shmgc_gc_collect(world.gc, flags, &cookie);
 	world.patient = was_patient;
@@ -59,6 +62,20 @@ static void step_all(struct actor *actor)
 	for (int turns = take(1) % 64; turns >= 0; turns--) {
 		machine_step(turns, 1);
 		machine_pass_time(100 * NSEC_PER_USEC);
+	}
+}
+
+/* Strikes again and again in the course of a cycle. */
+static void ambush(struct actor *actor)
+{
+	unsigned int wait = take(1) % 32, strikes = take(1) % 8;
+
+	collect(actor);
+	for (unsigned int turn = 0; turn < wait + strikes; turn++) {
+		for (int i = 0; i < COLLECTORS; i++)
+			machine_step(i, 1);
+		if (turn >= wait)
+			(actor->client->mutator.read_only ? hostile_control : hostile_data)(actor);
 	}
 }
 
@@ -162,6 +179,8 @@ static const struct action {
 	{ hostile_call, HOSTILE_WRITER },
 	{ hostile_data, HOSTILE_WRITER },
 	{ hostile_data, HOSTILE_WRITER },
+	{ ambush, READER },
+	{ ambush, HOSTILE_WRITER },
 };
 
 static void act(void)
@@ -226,6 +245,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 
 	while (input < input_end && checked < CYCLES_MAX) {
 		act();
+		if (world.tainted && shmgc_gc_damaged(world.gc) && take(1) < 64)
+			heap_reset();
 		if (world.gc->stop.phase != SHMGC_PHASE_PAUSED &&
 		    world.gc->stats.cycles != checked) {
 			checked = world.gc->stats.cycles;
