@@ -10,7 +10,7 @@ wait_queue_head_t host_var_queue;
 
 void host_panic(const char *file, int line, const char *what)
 {
-	fprintf(stderr, "%s:%d: must not happen: %s\n", file, line, what);
+	fprintf(stderr, "%s:%d: %s\n", file, line, what);
 	abort();
 }
 

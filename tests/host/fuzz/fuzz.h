@@ -22,6 +22,7 @@
 #define ROOTS 4
 #define HANDLES (2 * SHMGC_HANDLE_CHUNK)
 #define ANCHORS 4
+#define VICES 7 /* kinds of stray store */
 
 /* Word 0 of each payload is the object's id. TYPE_EMPTY has no room for one; writers avoid it. */
 enum type {
@@ -80,6 +81,7 @@ struct anchor {
  * @anchors: pins and tickets
  * @root_ids: what the roots should lead to
  * @tainted: a writer has been hostile
+ * @vice: if below VICES, the only thing that writers do wrong, so that no other is found first
  * @patient: waits run the collectors; otherwise a signal ends those that it can
  * @refusals: how many revocations fail next
  * @failure_in: the allocation this many from now fails, unless 0
@@ -91,6 +93,7 @@ struct world {
 	struct anchor anchors[ANCHORS];
 	u16 root_ids[ROOTS];
 	bool tainted;
+	unsigned int vice;
 	bool patient;
 	unsigned int refusals;
 	unsigned int failure_in;
@@ -99,7 +102,8 @@ struct world {
 
 extern struct world world;
 
-#define expect(condition) ((void)WARN_ON_ONCE(!(condition)))
+#define expect(condition) \
+	((condition) ? (void)0 : host_panic(__FILE__, __LINE__, "expected " #condition))
 #define expect_unless_tainted(condition) expect(world.tainted || (condition))
 
 static inline struct actor *actor_number(unsigned int number)

@@ -70,16 +70,19 @@ static enum shmgc_task_state observe(struct shmgc_mutator_thread *thread, u64 *s
 	return actor->state;
 }
 
-/* A thread may slip in just before its mappings go. */
+/* A thread may run, and pick up a new pointer, just before its mappings go. */
 static bool revoke(struct shmgc_mutator *mutator)
 {
 	struct client *client = container_of(mutator, struct client, mutator);
+	u8 how = take(1);
+	struct actor *actor = &client->actors[how % THREADS];
 
 	if (world.refusals) {
-		actor_run(&client->actors[world.refusals % THREADS]);
-		if (world.refusals-- & 2)
-			return false;
+		world.refusals--;
+		return false;
 	}
+	if (how >= 192 && actor->inside)
+		writer_load(actor);
 	client->unmapped = true;
 	return true;
 }

@@ -2,23 +2,27 @@
 /* Stray stores and calls, with values that are close enough to the truth to get far. */
 #include "fuzz.h"
 
-/* Some writer's reference, stale or not, or a few words off it, or anywhere in the slice. */
+/* Some writer's reference, stale or not. */
+static u64 take_reference(void)
+{
+	u8 how = take(1);
+	struct actor *actor = actor_number(how / 4 % (WRITERS * THREADS));
+
+	if (how % 4 < 2)
+		return world.gc->roots[take(1) % ROOTS].ref;
+	if (how % 4 == 2)
+		return actor->client->mutator.handles.shared[take_handle()];
+	return actor->registers[take(1) % REGISTERS].ref;
+}
+
+/* That, or a few words off it, or anywhere in the slice. */
 static u64 take_address(void)
 {
 	u8 how = take(1);
-	u64 address;
 
 	if (how % 4 == 0)
 		return world.gc->base + take(3) % world.gc->span / 8 * 8;
-	if (how % 4 == 1)
-		address = world.gc->roots[take(1) % ROOTS].ref;
-	else if (how % 4 == 2)
-		address = world.clients[how / 4 % WRITERS].mutator.handles.shared[take_handle()];
-	else
-		address = actor_number(how / 4 % (WRITERS * THREADS))
-				  ->registers[take(1) % REGISTERS]
-				  .ref;
-	return how < 128 ? address : address + (int8_t)take(1) * 8LL;
+	return take_reference() + (how < 128 ? 0 : (how / 4 - 48) * 8LL);
 }
 
 static u64 take_word(void)
@@ -36,11 +40,13 @@ static u64 take_word(void)
 	return SHMGC_HEADER(how / 8 % (TYPE_END + 1), length >> take(1) % 32);
 }
 
-/* Writing as a writer does taints the heap. Returns false if the client cannot write just now. */
-static bool may_write(struct actor *actor)
+/* Returns false if this is a writer that keeps to its one vice. Otherwise a writer taints the heap. */
+static bool may_misbehave(struct actor *actor)
 {
-	world.tainted |= !actor->client->mutator.read_only;
-	return !actor->client->unmapped;
+	if (actor->client->mutator.read_only)
+		return true;
+	world.tainted |= world.vice >= VICES;
+	return world.vice >= VICES;
 }
 
 /* The client's own pages: handles, their dirty bytes and slots. The thread need not have run. */
@@ -51,7 +57,7 @@ void hostile_control(struct actor *actor)
 	u32 index = take_handle();
 	u8 how = take(1);
 
-	if (!may_write(actor))
+	if (actor->client->unmapped || !may_misbehave(actor))
 		return;
 	if (how % 8 == 0)
 		slot[how / 8 % 4] = value;
@@ -78,7 +84,8 @@ void hostile_call(struct actor *actor)
 	u64 value = take_word(), object;
 	u8 how = take(1);
 
-	may_write(actor);
+	if (!may_misbehave(actor))
+		return;
 	actor->switches++;
 	if (how % 4 == 0)
 		expect(shmgc_gc_alloc(world.gc, &actor->thread, value,
@@ -102,39 +109,77 @@ static void scribble(u64 address, u64 value, u32 words, u64 stride)
 	}
 }
 
-/* Lengthens or shortens an object, or forges one inside it and stores a reference to that. */
-static void tamper(u64 ref, u8 how)
+static void stray_card(void)
 {
-	u64 *header = heap_word(ref - SHMGC_HEADER_SIZE);
-	u64 inner = ref + (1 + how / 8 % 4) * SHMGC_WORD_SIZE;
+	u64 address = take_address();
 
-	if (header && how < 128) {
-		*header += (u64)(int8_t)take(1) << (SHMGC_LENGTH_SHIFT + how / 8 % 8);
-	} else {
-		scribble(inner, SHMGC_HEADER(TYPE_REFS, take(1)), 1, 0);
-		world.gc->roots[take(1) % ROOTS].ref = inner + SHMGC_HEADER_SIZE;
-	}
+	if (shmgc_table_get(&world.gc->card_pages, address))
+		*shmgc_cards_at(world.gc, address) = take(1) % 3;
+}
+
+static void stray_summary(void)
+{
+	u64 address = take_address();
+
+	shmgc_table_set(&world.gc->summary, address, take(1) % 3);
+}
+
+static void stray_root(void)
+{
+	u32 index = take(1) % ROOTS;
+
+	world.gc->roots[index].ref = take_word();
+}
+
+static void stray_word(void)
+{
+	u64 address = take_address();
+
+	scribble(address, take_word(), 1, 0);
+}
+
+static void stray_run(void)
+{
+	u64 address = take_address(), value = take_word(), stride = take(1) % 4 * SHMGC_WORD_SIZE;
+
+	scribble(address, value, take(1) * 32, stride);
+}
+
+/* A header that is well formed, with any length. */
+static u64 take_header(void)
+{
+	u64 type = TYPE_PAIR + take(1) % (TYPE_END - TYPE_PAIR), length = take(5);
+	u8 how = take(1);
+
+	return SHMGC_HEADER(type, length >> (how < 32 ? how : 24 + how % 16));
+}
+
+static void stray_header(void)
+{
+	u64 ref = take_reference();
+
+	scribble(ref - SHMGC_HEADER_SIZE, take_header(), 1, 0);
+}
+
+/* An object inside another, with a root that leads to it. */
+static void forge(void)
+{
+	u64 inner = take_reference();
+
+	inner += take(1) % 16 * SHMGC_WORD_SIZE;
+	scribble(inner, take_header(), 1, 0);
+	world.gc->roots[take(1) % ROOTS].ref = inner + SHMGC_HEADER_SIZE;
 }
 
 /* What only a writer has mapped: objects, cards, the summary and the roots. */
 void hostile_data(struct actor *actor)
 {
-	u64 address = take_address(), value = take_word();
-	struct shmgc_gc *gc = world.gc;
-	u8 how = take(1);
+	static void (*const vices[VICES])(void) = { stray_card, stray_summary, stray_root,
+						    stray_word, stray_run,     stray_header,
+						    forge };
 
-	if (!may_write(actor))
+	if (actor->client->unmapped)
 		return;
-	if (how % 8 == 0 && shmgc_table_get(&gc->card_pages, address))
-		*shmgc_cards_at(gc, address) = how / 8 % 3;
-	else if (how % 8 == 1)
-		shmgc_table_set(&gc->summary, address, how / 8 % 3);
-	else if (how % 8 == 2)
-		gc->roots[how / 8 % ROOTS].ref = value;
-	else if (how % 8 == 3)
-		scribble(address, value, take(1) * 32, how / 8 % 4 * SHMGC_WORD_SIZE);
-	else if (how % 8 < 6)
-		tamper(address, how);
-	else
-		scribble(address - (how % 8 == 6 ? SHMGC_HEADER_SIZE : 0), value, 1, 0);
+	world.tainted = true;
+	vices[world.vice < VICES ? world.vice : take(1) % VICES]();
 }

@@ -79,6 +79,29 @@ static void ambush(struct actor *actor)
 	}
 }
 
+/* One thread stops in a section, and another allocates and collects around it several times. */
+static void overtake(struct actor *stopped)
+{
+	struct actor *other = actor_number(take(1) % (WRITERS * THREADS));
+	bool was_patient = world.patient;
+
+	leave_all(NULL);
+	writer_store(stopped);
+	if (stopped->state != SHMGC_TASK_GONE)
+		stopped->state = SHMGC_TASK_ASLEEP;
+	world.patient = true;
+	for (int rounds = 1 + take(1) % 3; rounds && other != stopped; rounds--) {
+		u32 flags = take(1) & (SHMGC_COLLECT_YOUNG | SHMGC_COLLECT_SHUFFLE);
+		u64 cookie = 0;
+
+		for (int i = 0; i < 6; i++)
+			writer_allocate(other);
+		actor_leave(other);
+		shmgc_gc_collect(world.gc, flags, &cookie);
+	}
+	world.patient = was_patient;
+}
+
 static void set_limits(void)
 {
 	struct shmgc_config config = world.gc->config;
@@ -118,7 +141,7 @@ static void disturb(struct actor *actor)
 		world.failure_in = detail;
 		break;
 	case 8:
-		world.refusals = detail;
+		world.refusals = detail / 4;
 		break;
 	case 9:
 		world.patient = detail % 2;
@@ -179,6 +202,7 @@ static const struct action {
 	{ hostile_call, HOSTILE_WRITER },
 	{ hostile_data, HOSTILE_WRITER },
 	{ hostile_data, HOSTILE_WRITER },
+	{ overtake, WRITER },
 	{ ambush, READER },
 	{ ambush, HOSTILE_WRITER },
 };
@@ -242,6 +266,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		      setup & BIT(3) ? SZ_256K : 1);
 	heap_create(setup & BIT(4) ? SZ_4M : SZ_2M);
 	writers_may_be_hostile = setup & BIT(5);
+	world.vice = take(1) % (VICES + 3);
 
 	while (input < input_end && checked < CYCLES_MAX) {
 		act();

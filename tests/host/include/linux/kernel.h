@@ -70,7 +70,8 @@ typedef __s64 s64;
 /* What would be a warning in the kernel ends the program. */
 _Noreturn void host_panic(const char *file, int line, const char *what);
 
-#define WARN_ON_ONCE(condition) \
-	(unlikely(condition) ? (host_panic(__FILE__, __LINE__, #condition), true) : false)
+#define WARN_ON_ONCE(condition)                                                                 \
+	(unlikely(condition) ? (host_panic(__FILE__, __LINE__, "warning: " #condition), true) : \
+			       false)
 
 #endif /* HOST_LINUX_KERNEL_H */
