@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: MIT */
 #include <shmgc.h>
 
-typedef shmgc_thread *section;
+typedef struct shmgc_slot *section;
 
 static shmgc_heap *heap;
 static shmgc_type node_type;

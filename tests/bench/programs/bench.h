@@ -12,6 +12,7 @@
 #include <time.h>
 
 #define MIB (1UL << 20)
+#define FIGURE_FORMAT "figure %s %.15g\n"
 
 static inline _Noreturn void die(const char *why)
 {
@@ -50,7 +51,7 @@ static inline uint64_t random_below(uint64_t *state, uint64_t limit)
 
 static inline void figure(const char *name, double value)
 {
-	printf("figure %s %.15g\n", name, value);
+	printf(FIGURE_FORMAT, name, value);
 }
 
 /* @unseen is memory that the resident set may leave out, as it does the module's. */

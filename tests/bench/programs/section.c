@@ -8,7 +8,7 @@
 
 #include "tree.h"
 
-static shmgc_root *root;
+static struct shmgc_root *root;
 
 static long read_in_sections(long times)
 {
