@@ -103,5 +103,6 @@ deb: ## build the Debian packages in build/deb/
 	$(Q)scripts/install-deps build deb
 	$(Q)rm -rf $(BUILD)/deb && mkdir -p $(BUILD)/deb/source
 	$(Q)cp -a $(filter-out $(BUILD),$(wildcard *)) $(BUILD)/deb/source
-	$(Q)cd $(BUILD)/deb/source && env -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage -b --no-sign
+	$(Q)cd $(BUILD)/deb/source && env -u MAKEFLAGS -u MAKELEVEL \
+		DEB_BUILD_OPTIONS="$$DEB_BUILD_OPTIONS noautodbgsym" dpkg-buildpackage -b --no-sign
 	$(Q)rm -rf $(BUILD)/deb/source && ls $(BUILD)/deb/*.deb
