@@ -6,6 +6,7 @@
  * never cancelled.
  */
 #include <linux/module.h>
+#include <linux/once.h>
 #include <linux/random.h>
 #include <linux/siphash.h>
 
