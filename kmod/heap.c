@@ -158,7 +158,8 @@ void shmgc_heap_put(struct shmgc_heap *heap)
 		return;
 
 	shmgc_registry_forget(heap);
-	kobject_del(&heap->kobj);
+	if (heap->kobj.state_in_sysfs)
+		kobject_del(&heap->kobj);
 	shmgc_pin_destroy_all(heap);
 	shmgc_channel_destroy_all(heap);
 	/* Whoever has the lock may yet queue the tick, but sees no references after that. */
