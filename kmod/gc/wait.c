@@ -48,6 +48,18 @@ static int feed(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread)
 	return err;
 }
 
+/*
+ * Whether a straggler that has left should see a cycle before it enters again. If
+ * the heap lives on its allowance, its next horizon would freeze that garbage too.
+ */
+static bool is_owed_a_cycle(const struct shmgc_gc *gc)
+{
+	const struct shmgc_space *space = &gc->space;
+
+	return gc->stop.failures ||
+	       (space->allowances && space->used > shmgc_space_limit(gc) - space->stall);
+}
+
 static int sync_locked(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread, bool wait)
 {
 	struct shmgc_appetite *appetite = &thread->appetite;
@@ -66,7 +78,7 @@ static int sync_locked(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread,
 
 	if (stop->phase != SHMGC_PHASE_IDLE)
 		shmgc_stop_kick(gc);
-	else if (shmgc_pace_due(gc) || (straggler && stop->failures && !thread->section.seen))
+	else if (shmgc_pace_due(gc) || (straggler && !thread->section.seen && is_owed_a_cycle(gc)))
 		shmgc_stop_begin(gc);
 
 	while (!err &&
