@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: MIT
+/* A thread that never leaves its section is named, and evicting it restores the heap. */
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include "lib/loops.h"
+#include "lib/system.h"
+
+#define HEAP_SIZE (2 * MIB)
+
+struct spinner {
+	struct loops *loops;
+	bool read_only;
+	pid_t pid;
+	atomic_ulong client; /* set once it is inside */
+	atomic_bool evicted;
+	atomic_bool calls_refused;
+};
+
+static void spin(void *arg)
+{
+	struct spinner *spinner = arg;
+	struct loops *loops = spinner->loops;
+	volatile struct loop *loop;
+	shmgc_thread *t;
+
+	CHECK(!prctl(PR_SET_NAME, "spinner"));
+	run_on_cpu(0, 1);
+	if (spinner->read_only)
+		CHECK(!shmgc_make_read_only(loops->heap));
+	t = MUST(shmgc_enter(loops->heap));
+	loop = loops_table(loops, t)[1];
+	CHECK(shmgc_hold(t, (void *)loop));
+	spinner->client = shmgc_client_id(loops->heap);
+	while (!spinner->evicted)
+		;
+
+	CHECK_ERRNO(!shmgc_new(t, loops->link), ENOTCONN);
+	CHECK(strstr(shmgc_error(), "evicted"));
+	CHECK_ERRNO(shmgc_root_set(t, loops->root, NULL), ENOTCONN);
+	CHECK_ERRNO(!shmgc_root_get(t, loops->root), ENOTCONN);
+	shmgc_leave(t);
+	CHECK_ERRNO(!shmgc_enter(loops->heap), ENOTCONN);
+	spinner->calls_refused = true;
+	FAIL("an evicted client has read %lx", loop->seed);
+}
+
+static struct spinner *start_spinner(struct loops *loops, bool read_only, uint32_t policy)
+{
+	struct spinner *spinner = shared_memory(sizeof(*spinner));
+
+	CHECK(!shmgc_set_options(loops->heap, SHMGC_SET_PATIENCE | SHMGC_SET_POLICY,
+				 &SHMGC_OPTIONS(.patience_ms = 200, .policy = policy)));
+	run_on_cpu(0, 0);
+	spinner->loops = loops;
+	spinner->read_only = read_only;
+	spinner->pid = spawn(spin, spinner);
+	WAIT_UNTIL(spinner->client);
+	return spinner;
+}
+
+static void check_restored(struct loops *loops, struct spinner *spinner, uint64_t live)
+{
+	struct shmgc_heap_stats stats;
+
+	loops_churn(loops, 3 * HEAP_SIZE);
+	CHECK_EQ(loops_verify(loops), live);
+	stats = stats_of(loops->heap);
+	CHECK_EQ(stats.evictions, 1);
+	CHECK_EQ(stats.clients, 1);
+	CHECK_EQ(stats.straggler.client, 0);
+	CHECK_EQ(stats.limit_bytes, HEAP_SIZE);
+
+	spinner->evicted = true;
+	join_killed(spinner->pid, SIGBUS);
+	CHECK(spinner->calls_refused);
+}
+
+static void name_and_evict(bool read_only)
+{
+	struct loops *loops = loops_open(new_heap(HEAP_SIZE));
+	uint64_t live = loops_verify(loops);
+	struct spinner *spinner = start_spinner(loops, read_only, 0);
+	struct shmgc_straggler who;
+	char expected[64];
+
+	while (loops_step(loops))
+		;
+	CHECK_EQ(errno, ENOMEM);
+	snprintf(expected, sizeof(expected), "thread %d (spinner)", spinner->pid);
+	CHECK(strstr(shmgc_error(), expected));
+	who = stats_of(loops->heap).straggler;
+	CHECK_EQ(who.client, spinner->client);
+	CHECK_EQ(who.pid, spinner->pid);
+	loops_check(loops);
+
+	CHECK(!shmgc_evict(loops->heap, who.client));
+	CHECK_ERRNO(shmgc_evict(loops->heap, who.client), ENOENT);
+	check_restored(loops, spinner, live);
+}
+
+static void spinner_is_named_and_evicted(void)
+{
+	name_and_evict(false);
+}
+
+static void read_only_spinner_is_named_and_evicted(void)
+{
+	name_and_evict(true);
+}
+
+static void policy_evicts_the_spinner(void)
+{
+	struct loops *loops = loops_open(new_heap(HEAP_SIZE));
+	uint64_t live = loops_verify(loops);
+	struct spinner *spinner = start_spinner(loops, false, SHMGC_POLICY_EVICT);
+
+	while (!stats_of(loops->heap).evictions)
+		CHECK(loops_step(loops));
+	check_restored(loops, spinner, live);
+}
+
+static void evicted_process_can_open_again(void)
+{
+	struct loops *loops = loops_open(new_heap(HEAP_SIZE));
+	uint64_t live = loops_verify(loops), first = shmgc_client_id(loops->heap), seed;
+	int fd = shmgc_export_fd(loops->heap, 0);
+
+	loop_hold(loops, 0, &seed);
+	CHECK(!shmgc_evict(loops->heap, first));
+	CHECK_ERRNO(!shmgc_enter(loops->heap), ENOTCONN);
+	CHECK_ERRNO(!shmgc_open_fd(fd, 0), ENOTCONN);
+	shmgc_close(loops->heap);
+
+	loops = loops_open(MUST(shmgc_open_fd(fd, 0)));
+	CHECK_OP(shmgc_client_id(loops->heap), >, first);
+	CHECK_EQ(loops_verify(loops), live);
+}
+
+static const struct test_case cases[] = {
+	TEST(spinner_is_named_and_evicted),
+	TEST(read_only_spinner_is_named_and_evicted),
+	TEST(policy_evicts_the_spinner),
+	TEST(evicted_process_can_open_again),
+};
+
+TEST_MAIN(cases)

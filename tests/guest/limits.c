@@ -1,0 +1,213 @@
+// SPDX-License-Identifier: MIT
+/* Running into a heap's limit, a cgroup's or a user's is an error, and loses nothing. */
+#include <string.h>
+#include <unistd.h>
+
+#include "lib/loops.h"
+#include "lib/system.h"
+
+#define BLOCK_SIZE (8 * KIB)
+#define BLOCKS_MAX 4096
+
+struct hoard {
+	struct loops *loops;
+	size_t count;
+	shmgc_handle handles[BLOCKS_MAX];
+};
+
+static struct hoard hoard;
+
+static bool add_block(shmgc_thread *t, void *arg __attribute__((unused)))
+{
+	char *block = shmgc_new_array(t, hoard.loops->bytes, BLOCK_SIZE - SHMGC_HEADER_SIZE);
+
+	if (!block)
+		return false;
+	memset(block, hoard.count, shmgc_length(block));
+	hoard.handles[hoard.count] = shmgc_hold(t, block);
+	return hoard.handles[hoard.count] && ++hoard.count;
+}
+
+/* Adds blocks until that fails with @cause in the message. Returns the bytes that are held. */
+static uint64_t fill(const char *cause)
+{
+	while (in_section(hoard.loops->heap, add_block, NULL))
+		CHECK_OP(hoard.count, <, BLOCKS_MAX);
+	CHECK_EQ(errno, ENOMEM);
+	CHECK(strstr(shmgc_error(), cause));
+	return hoard.count * BLOCK_SIZE;
+}
+
+static void check_and_drop(void)
+{
+	shmgc_thread *t;
+
+	loops_verify(hoard.loops);
+	t = MUST(shmgc_enter(hoard.loops->heap));
+	while (hoard.count--) {
+		char *block = MUST(shmgc_handle_get(t, hoard.handles[hoard.count]));
+
+		CHECK_EQ(block[0], (char)hoard.count);
+		CHECK(!memcmp(block, block + 1, shmgc_length(block) - 1));
+		CHECK(!shmgc_drop(hoard.loops->heap, hoard.handles[hoard.count]));
+	}
+	shmgc_leave(t);
+	hoard.count = 0;
+}
+
+static void set_max_size(shmgc_heap *heap, uint64_t size, int error)
+{
+	errno = 0;
+	CHECK_EQ(shmgc_set_options(heap, SHMGC_SET_MAX_SIZE, &SHMGC_OPTIONS(.max_size = size)),
+		 error ? -1 : 0);
+	CHECK(!error || errno == error);
+}
+
+static void fill_twice(void *raised)
+{
+	CHECK_OP(fill("heap is full"), >, 3 * MIB / 2);
+	*(atomic_int *)raised = 1;
+	WAIT_UNTIL(*(atomic_int *)raised == 2);
+	CHECK_OP(fill("heap is full"), >, 7 * MIB);
+	set_max_size(hoard.loops->heap, 2 * MIB, ERANGE);
+	check_and_drop();
+}
+
+static void raising_a_limit(void)
+{
+	atomic_int *raised = shared_memory(sizeof(*raised));
+	shmgc_heap *heap = new_heap(2 * MIB);
+	struct shmgc_heap_info info;
+	struct worker *worker;
+	pid_t pid;
+
+	hoard.loops = loops_open(heap);
+	pid = spawn(fill_twice, raised);
+	WAIT_UNTIL(*raised);
+	set_max_size(heap, 8 * MIB, 0);
+	*raised = 2;
+	join(pid);
+
+	worker = worker_start(hoard.loops);
+	CHECK(!shmgc_get_info(heap, &info));
+	for (uint64_t size = 8 * MIB; size <= info.size_ceiling; size *= 2) {
+		set_max_size(heap, size, 0);
+		worker_await_step(worker);
+	}
+	set_max_size(heap, info.size_ceiling + MIB, ERANGE);
+	worker_finish(worker);
+	loops_verify(hoard.loops);
+}
+
+static void fill_cgroup(void *arg __attribute__((unused)))
+{
+	CHECK_OP(fill("cgroup"), >, 4 * MIB);
+	CHECK_OP(cgroup_read("limited", "memory.current", ""), >, hoard.count * BLOCK_SIZE);
+	check_and_drop();
+	loops_churn(hoard.loops, 16 * MIB);
+}
+
+static void fill_from_outside(void *arg)
+{
+	cgroup_join("", 0);
+	fill_cgroup(arg);
+}
+
+static void create_in_cgroup(void *from_outside)
+{
+	cgroup_join("limited", 0);
+	cgroup_write("limited", "memory.max", "12M");
+	CHECK_ERRNO(!shmgc_open(NULL, SHMGC_CREATE, &SHMGC_OPTIONS(.min_size = 32 * MIB)), ENOMEM);
+	hoard.loops = loops_open(new_heap(64 * MIB));
+	if (from_outside)
+		join(spawn(fill_from_outside, NULL));
+	else
+		fill_cgroup(NULL);
+}
+
+static void run_in_cgroup(bool from_outside)
+{
+	join(spawn(create_in_cgroup, (void *)from_outside));
+	CHECK_OP(cgroup_read("limited", "memory.events", "max "), >, 0);
+	CHECK_EQ(cgroup_read("limited", "memory.events", "oom_kill "), 0);
+	cgroup_remove("limited");
+	await_no_heaps();
+}
+
+static void memory_max(void)
+{
+	run_in_cgroup(false);
+}
+
+static void creators_cgroup_pays(void)
+{
+	run_in_cgroup(true);
+}
+
+static void reserve_as(void *user)
+{
+	if (user)
+		become((uintptr_t)user);
+	CHECK(shmgc_open(NULL, SHMGC_CREATE,
+			 &SHMGC_OPTIONS(.max_size = 32 * MIB, .min_size = (user ? 4 : 16) * MIB)));
+}
+
+static void use_up_quota(void *full)
+{
+	uint64_t first = 0;
+
+	become(ALICE);
+	/* The second round shows that the first has given everything back. */
+	for (int round = 0; round < 2; round++) {
+		uint64_t held;
+
+		hoard.loops = loops_open(new_heap(64 * MIB));
+		held = fill("quota");
+		CHECK_OP(held, >, 6 * MIB);
+		CHECK_OP(held, >=, first);
+		CHECK_OP(sysfs_read("charged_bytes"), <=, 8 * MIB);
+		CHECK_ERRNO(!shmgc_open(NULL, SHMGC_CREATE, &SHMGC_OPTIONS(.min_size = MIB)),
+			    EDQUOT);
+		first = held - 128 * KIB;
+		++*(atomic_int *)full;
+		WAIT_UNTIL(*(atomic_int *)full > 1);
+		check_and_drop();
+		loops_churn(hoard.loops, 8 * MIB);
+		shmgc_close(hoard.loops->heap);
+		await_no_heaps();
+	}
+}
+
+static void user_quota(void)
+{
+	atomic_int *full = shared_memory(sizeof(*full));
+	pid_t pid;
+
+	await_no_heaps();
+	set_parameter("user_bytes", 8 * MIB);
+	pid = spawn(use_up_quota, full);
+	WAIT_UNTIL(*full);
+	join(spawn(reserve_as, (void *)BOB));
+	join(spawn(reserve_as, NULL));
+	++*full;
+	join(pid);
+}
+
+static void user_span(void)
+{
+	shmgc_heap *heap;
+
+	set_parameter("user_span", 12 * GIB);
+	become(ALICE);
+	heap = new_heap(GIB);
+	CHECK_ERRNO(!shmgc_open(NULL, SHMGC_CREATE, &SHMGC_OPTIONS(.max_size = GIB)), EDQUOT);
+	shmgc_close(heap);
+	new_heap(GIB);
+}
+
+static const struct test_case cases[] = {
+	TEST(raising_a_limit), TEST(memory_max), TEST(creators_cgroup_pays),
+	TEST(user_quota),      TEST(user_span),
+};
+
+TEST_MAIN(cases)
