@@ -73,7 +73,7 @@ void shmgc_builder_free(shmgc_builder *b)
 /* Makes the failure that was just reported stick. */
 static int stick(shmgc_builder *b)
 {
-	b->error = errno;
+	b->error = errno ?: EINVAL;
 	b->message = strdup(shmgc_error());
 	shmgc__builder_pause(b);
 	forget(b);
