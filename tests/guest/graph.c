@@ -223,8 +223,11 @@ static void processes(void)
 
 /* Those named threads_* use neither fork nor sysfs. */
 static const struct test_case cases[] = {
-	TEST(threads_one), TEST(threads_four),	     TEST(threads_without_young_cycles),
-	TEST(processes),   TEST(processes_verified),
+	TEST(threads_one),
+	TEST(threads_four),
+	TEST(threads_without_young_cycles),
+	TEST_WITHIN(processes, 150),
+	TEST_WITHIN(processes_verified, 150),
 };
 
 TEST_MAIN(cases)
