@@ -69,12 +69,13 @@ static int create_heap(void)
 		    .config.max_size = MIB);
 }
 
+/* The object's zeroes are a request to set nothing, which the kernel faults in. */
 static int map_and_touch(void)
 {
-	munmap((void *)client.layout.data, client.layout.data_size);
-	if (raw_map_data(&client, PROT_READ | PROT_WRITE))
+	if (munmap((void *)client.layout.data, client.layout.data_size) ||
+	    raw_map_data(&client, PROT_READ | PROT_WRITE))
 		return -1;
-	return ioctl(heap, SHMGC_IOC_INFO, object.object);
+	return ioctl(heap, SHMGC_IOC_SET, object.object);
 }
 
 static int restrict_client(void)
@@ -111,6 +112,12 @@ static int open_channel(void)
 {
 	return CALL(client.fd, CHANNEL_OPEN, shmgc_channel_info, .flags = SHMGC_OPEN_CREATE,
 		    .name = "channel");
+}
+
+static int copy_endpoint(void)
+{
+	return CALL(client.fd, ENDPOINT, shmgc_ioc_endpoint, .endpoint = endpoint,
+		    .action = SHMGC_ENDPOINT_COPY);
 }
 
 static int send_object(void)
@@ -259,9 +266,7 @@ FAULTS(ticket_revoke, SHARED, ioctl(client.fd, SHMGC_IOC_TICKET_REVOKE, &ticket)
 FAULTS(channel_open, CLIENT, open_channel());
 FAULTS(channel_next, SHARED, CALL(heap, CHANNEL_NEXT, shmgc_channel_info));
 FAULTS(channel_unlink, SHARED, CALL(heap, CHANNEL_UNLINK, shmgc_channel_info, .name = "channel"));
-FAULTS(endpoint, SHARED,
-       CALL(client.fd, ENDPOINT, shmgc_ioc_endpoint, .endpoint = endpoint,
-	    .action = SHMGC_ENDPOINT_COPY));
+FAULTS(endpoint, SHARED, copy_endpoint());
 FAULTS(send, SHARED, send_object());
 FAULTS(receive, SHARED, CALL(client.fd, RECEIVE, shmgc_ioc_message, .endpoint = endpoint));
 

@@ -101,9 +101,9 @@ static void injected_failures_at_load(void)
 	CHECK(!load());
 	chances = MANY - inject_disarm();
 	CHECK(!unload());
-	note("%u chances, %zu bytes", chances, image_size);
 
-	for (unsigned int nth = chances; nth && tried < scaled(12, MANY); nth--, tried++)
+	/* The module's own come last, after the loader's. A short run samples those. */
+	for (int nth = chances; nth > 0 && tried < scaled(16, MANY); nth -= scaled(7, 1), tried++)
 		errors += load_with_failure(nth);
 	note("%u of %u failures tried gave %u errors", tried, chances, errors);
 	load_for_good();
