@@ -195,8 +195,10 @@ int shmgc_gc_configure(struct shmgc_gc *gc, const struct shmgc_config *config)
 		apply_config(gc, config);
 	shmgc_gate_leave(gc);
 
-	while (!err && gc->space.committed < gc->space.min)
+	while (!err && gc->space.committed < gc->space.min) {
 		err = shmgc_commit_small(gc);
+		cond_resched();
+	}
 
 	mutex_lock(&gc->lock);
 	if (err)

@@ -129,8 +129,8 @@ static long count_allowances(struct shmgc_gc *gc, u64 *newest)
 	return count + gc->stop.renewed;
 }
 
-/* Returns true if the section has held up cycles for longer than the heap's patience. */
-static bool note_straggler(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread, u64 now)
+/* Gives the section a horizon if it can. Returns false if the one that it has is still good. */
+static bool note_straggler(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread)
 {
 	struct shmgc_section *section = &thread->section;
 	u64 switches = 0;
@@ -146,14 +146,20 @@ static bool note_straggler(struct shmgc_gc *gc, struct shmgc_mutator_thread *thr
 	section->horizon = state == SHMGC_TASK_RUNNING ? 0 : gc->space.clock;
 	section->switches = switches;
 	list_move_tail(&thread->straggling, &gc->stop.stragglers);
+	return true;
+}
 
+/* Returns true if the section has held up cycles for longer than the heap's patience. */
+static bool strike(struct shmgc_gc *gc, struct shmgc_section *section, u64 now)
+{
 	if (!section->strikes++)
 		section->held_since = now;
 	return section->strikes >= STRIKES &&
 	       now - section->held_since > (u64)gc->config.patience_ms * NSEC_PER_MSEC;
 }
 
-static void give_up(struct shmgc_gc *gc, u64 now)
+/* @stuck is a client whose mappings could not be revoked, or NULL. */
+static void give_up(struct shmgc_gc *gc, const struct shmgc_mutator *stuck, u64 now)
 {
 	long limit = shmgc_space_limit(gc);
 	struct shmgc_stop *stop = &gc->stop;
@@ -163,8 +169,9 @@ static void give_up(struct shmgc_gc *gc, u64 now)
 	gc->space.clock++;
 	stop->blocked = false;
 	shmgc_for_each_thread(gc, thread) {
-		if (shmgc_mutator_in_section(gc, thread, now))
-			stop->blocked |= note_straggler(gc, thread, now);
+		if (shmgc_mutator_in_section(gc, thread, now) &&
+		    (note_straggler(gc, thread) || thread->mutator == stuck))
+			stop->blocked |= strike(gc, &thread->section, now);
 	}
 
 	/* An allowance lasts until a cycle completes without its horizon. */
@@ -202,8 +209,11 @@ static bool has_open_section(const struct shmgc_mutator *mutator)
 	return false;
 }
 
-/* Revokes the stragglers' clients, or @all. The closed gate keeps the list as it is. */
-static bool revoke(struct shmgc_gc *gc, bool all)
+/*
+ * Revokes the stragglers' clients, or @all. Returns the first that it cannot, or
+ * NULL. The closed gate keeps the list as it is.
+ */
+static struct shmgc_mutator *revoke(struct shmgc_gc *gc, bool all)
 {
 	struct shmgc_mutator *mutator;
 
@@ -214,9 +224,9 @@ static bool revoke(struct shmgc_gc *gc, bool all)
 		mutator->revoked = gc->ops->revoke(mutator);
 		mutex_lock(&gc->lock);
 		if (!mutator->revoked)
-			return false;
+			return mutator;
 	}
-	return true;
+	return NULL;
 }
 
 /* Once revoked, a straggler that has still not run cannot touch the heap before the end. */
@@ -246,13 +256,14 @@ static void settle_threads(struct shmgc_gc *gc)
 	}
 }
 
-static bool close_gate(struct shmgc_gc *gc, bool last_try)
+static bool close_gate(struct shmgc_gc *gc, bool last_try, struct shmgc_mutator **stuck)
 {
 	struct shmgc_stop *stop = &gc->stop;
 	bool remap = (stop->requests & SHMGC_CYCLE_REMAP) && !gc->space.claiming && !last_try;
 
 	stop->phase = SHMGC_PHASE_PAUSED;
-	if (!revoke(gc, remap) || !stragglers_hold_still(gc)) {
+	*stuck = revoke(gc, remap);
+	if (*stuck || !stragglers_hold_still(gc)) {
 		restore_all(gc);
 		stop->phase = SHMGC_PHASE_STOPPING;
 		return false;
@@ -274,14 +285,15 @@ enum shmgc_stop_outcome shmgc_stop_step(struct shmgc_gc *gc, u64 *deadline)
 	u64 now = ktime_get_ns(), waited = now - gc->stop.began;
 	enum obstacle worst = worst_obstacle(gc, now);
 	bool expired = waited >= (worst == OBSTACLE_ASLEEP ? GRACE_NS : grace(gc));
+	struct shmgc_mutator *stuck = NULL;
 
 	if (worst == OBSTACLE_NONE || (worst == OBSTACLE_READY && expired)) {
 		/* Packing large objects is given up only after it has been tried. */
-		if (close_gate(gc, false) || (expired && close_gate(gc, true)))
+		if (close_gate(gc, false, &stuck) || (expired && close_gate(gc, true, &stuck)))
 			return SHMGC_STOP_DONE;
 	}
 	if (expired) {
-		give_up(gc, now);
+		give_up(gc, stuck, now);
 		return SHMGC_STOP_GAVE_UP;
 	}
 	*deadline = waited < GRACE_NS ? gc->stop.began + GRACE_NS : now + GRACE_NS;
