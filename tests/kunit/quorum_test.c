@@ -70,7 +70,7 @@ static void a_batch_in_flight_holds_back_the_wave(struct kunit *test)
 }
 
 /* 0 wakes 1, which sends to 2 and goes on working. Its old report hides both batches. */
-static void reports_that_balance_by_chance_are_found_out(struct kunit *test)
+static void a_balance_by_chance_is_found_out(struct kunit *test)
 {
 	static const struct event script[] = {
 		{ REPORT, 1, 0, 0, WAIT }, { REPORT, 0, 1, 0, WAIT }, { REPORT, 2, 0, 1, ASK },
@@ -113,15 +113,14 @@ static void the_last_of_the_most_workers_counts(struct kunit *test)
 
 	for (i = SHMGC_WORKERS_MAX - 1; i >= 0; i--)
 		KUNIT_ASSERT_EQ(test, shmgc_quorum_report(quorum, i, many, many), i ? WAIT : ASK);
-	for (i = SHMGC_WORKERS_MAX - 1; i >= 0; i--)
-		KUNIT_ASSERT_EQ(test, shmgc_quorum_answer(quorum, i, many, many, true),
-				i ? WAIT : DONE);
+	for (i = SHMGC_WORKERS_MAX - 1; i > 0; i--)
+		KUNIT_ASSERT_EQ(test, shmgc_quorum_answer(quorum, i, many, many, true), WAIT);
+	KUNIT_ASSERT_EQ(test, shmgc_quorum_answer(quorum, 0, many, many, true), DONE);
 }
 
 static struct kunit_case quorum_cases[] = { KUNIT_CASE(one_worker_is_asked_too),
 					    KUNIT_CASE(a_batch_in_flight_holds_back_the_wave),
-					    KUNIT_CASE(
-						    reports_that_balance_by_chance_are_found_out),
+					    KUNIT_CASE(a_balance_by_chance_is_found_out),
 					    KUNIT_CASE(counts_that_rose_need_another_wave),
 					    KUNIT_CASE(a_busy_answer_spoils_its_wave),
 					    KUNIT_CASE(the_last_of_the_most_workers_counts),

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <kunit/test.h>
+#include <linux/delay.h>
 #include <linux/kthread.h>
 
 #include "gc/ring.h"
@@ -120,7 +121,7 @@ static int keep_sending(void *data)
 		if (send(sender->ring, sender->id, number))
 			number++;
 		else
-			yield();
+			usleep_range(20, 100);
 	}
 	return 0;
 }
@@ -148,7 +149,7 @@ static void many_senders_lose_nothing(struct kunit *test)
 
 		message = shmgc_ring_peek(ring);
 		if (!message) {
-			yield();
+			usleep_range(20, 100);
 			continue;
 		}
 		from = message->envelope.from;

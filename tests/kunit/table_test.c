@@ -180,8 +180,7 @@ static void range_checks_do_not_wrap(struct kunit *test)
 	for (i = 0; i < n * n * n * n; i++) {
 		u64 start = edges[i % n], length = edges[i / n % n];
 		u64 base = edges[i / n / n % n], size = edges[i / n / n / n];
-		bool inside = start >= base &&
-			      (unsigned __int128)start + length <= (unsigned __int128)base + size;
+		bool inside = start >= base && (u128)start + length <= (u128)base + size;
 
 		KUNIT_ASSERT_EQ_MSG(test, shmgc_range_inside(start, length, base, size), inside,
 				    "%#llx+%#llx in %#llx+%#llx", start, length, base, size);
