@@ -47,10 +47,13 @@ void wake_up_all(wait_queue_head_t *queue)
 	syscall(SYS_futex, &queue->wakes, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
-/* Collectors that share CPUs take turns between steps, which keeps their busy times true. */
+/*
+ * Collectors that share CPUs take turns between steps, which keeps the busy times
+ * in a trace true. It is slow beside other programs, which get each turn as well.
+ */
 int cond_resched(void)
 {
-	return oversubscribed && !sched_yield();
+	return tracing && oversubscribed && !sched_yield();
 }
 
 /* The current CPU's place among those that the process may use. */
