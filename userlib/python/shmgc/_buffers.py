@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import operator
 import struct
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -110,7 +111,15 @@ class Array(Proxy, _shmgc.BufferBase, Sequence[Any]):
             return NotImplemented
         if self.shape != other.shape:
             return False
-        return self._is(other) or bool(self.tolist() == other.tolist())
+        if self._is(other):
+            return True
+        if numpy := sys.modules.get("numpy"):
+            return bool(numpy.array_equal(self._twin(), other))
+        return bool(self.tolist() == other.tolist())
+
+    def _twin(self) -> Any:
+        """Another proxy of the same array, for a pin that need not last as long as this one."""
+        return self._client.put(self)
 
     def _unpack(self, start: int, shape: tuple[int, ...]) -> Any:
         code, count = self._layout()[1], math.prod(shape)
@@ -129,8 +138,7 @@ class Array(Proxy, _shmgc.BufferBase, Sequence[Any]):
             numpy = import_numpy()
         except ImportError:
             return self.tolist()
-        # Through a proxy of its own, whose pin ends with it.
-        return numpy.array(self._client.put(self))
+        return numpy.array(self._twin())
 
     def _sketch(self, levels: int) -> str:
         return f"<{self.dtype} array of shape {self.shape}>"

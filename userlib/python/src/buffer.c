@@ -62,7 +62,7 @@ static int read_layout(shmgc_thread *t, void *access)
 	return describe(t, access) ? 0 : -1;
 }
 
-static PyObject *buffer_layout(struct proxy *proxy, PyObject *unused UNUSED)
+static PyObject *buffer_layout(struct proxy *proxy, PyObject *unused __always_unused)
 {
 	struct access access = { .proxy = proxy };
 	PyObject *shape;

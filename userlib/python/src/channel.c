@@ -137,7 +137,7 @@ static int hold_operand(shmgc_thread *t, void *context)
 	return transfer->handle ? 0 : -1;
 }
 
-static int send_message(shmgc_heap *heap UNUSED, void *context)
+static int send_message(shmgc_heap *heap __always_unused, void *context)
 {
 	struct transfer *transfer = context;
 
@@ -170,7 +170,7 @@ static PyObject *channel_send(struct channel *channel, PyObject *args)
 	return none_unless(err);
 }
 
-static int receive_message(shmgc_heap *heap UNUSED, void *context)
+static int receive_message(shmgc_heap *heap __always_unused, void *context)
 {
 	struct transfer *transfer = context;
 
@@ -207,22 +207,22 @@ static PyObject *ask(struct channel *channel, int (*call)(shmgc_channel *channel
 	return result < 0 ? none_unless(raise_library_error()) : PyLong_FromLong(result);
 }
 
-static PyObject *channel_fileno(struct channel *channel, PyObject *unused UNUSED)
+static PyObject *channel_fileno(struct channel *channel, PyObject *unused __always_unused)
 {
 	return ask(channel, shmgc_channel_fd);
 }
 
-static PyObject *channel_cancel(struct channel *channel, PyObject *unused UNUSED)
+static PyObject *channel_cancel(struct channel *channel, PyObject *unused __always_unused)
 {
 	return ask(channel, shmgc_channel_cancel);
 }
 
-static PyObject *channel_resume(struct channel *channel, PyObject *unused UNUSED)
+static PyObject *channel_resume(struct channel *channel, PyObject *unused __always_unused)
 {
 	return ask(channel, shmgc_channel_resume);
 }
 
-static PyObject *channel_close_method(struct channel *channel, PyObject *unused UNUSED)
+static PyObject *channel_close_method(struct channel *channel, PyObject *unused __always_unused)
 {
 	channel_close(channel);
 	Py_RETURN_NONE;

@@ -77,7 +77,7 @@ void client_end(struct client *client)
 		client_settle(client);
 }
 
-PyObject *client_open(PyObject *module UNUSED, PyObject *args)
+PyObject *client_open(PyObject *module __always_unused, PyObject *args)
 {
 	unsigned long long max_size, min_size;
 	char name[SHMGC_NAME_SIZE];
@@ -100,7 +100,7 @@ PyObject *client_open(PyObject *module UNUSED, PyObject *args)
 	return (PyObject *)client_new(heap);
 }
 
-PyObject *client_unlink(PyObject *module UNUSED, PyObject *args)
+PyObject *client_unlink(PyObject *module __always_unused, PyObject *args)
 {
 	char name[SHMGC_NAME_SIZE];
 	PyThreadState *state;
@@ -132,7 +132,7 @@ int client_call(struct client *client, int (*call)(shmgc_heap *heap, void *conte
 	return result;
 }
 
-static PyObject *client_close(struct client *client, PyObject *unused UNUSED)
+static PyObject *client_close(struct client *client, PyObject *unused __always_unused)
 {
 	client->closed = true;
 	while (client->channels)
@@ -154,7 +154,7 @@ static int collect(shmgc_heap *heap, void *resume)
 	return shmgc_collect_with(heap, 0, resume);
 }
 
-static PyObject *client_collect(struct client *client, PyObject *unused UNUSED)
+static PyObject *client_collect(struct client *client, PyObject *unused __always_unused)
 {
 	uint64_t resume = 0;
 
@@ -180,7 +180,7 @@ static int get_info(shmgc_heap *heap, void *info)
 	return shmgc_get_info(heap, info);
 }
 
-static PyObject *client_name(struct client *client, PyObject *unused UNUSED)
+static PyObject *client_name(struct client *client, PyObject *unused __always_unused)
 {
 	struct shmgc_heap_info info;
 
@@ -194,7 +194,7 @@ static int get_stats(shmgc_heap *heap, void *stats)
 	return shmgc_get_stats(heap, stats);
 }
 
-static PyObject *client_stats(struct client *client, PyObject *unused UNUSED)
+static PyObject *client_stats(struct client *client, PyObject *unused __always_unused)
 {
 	struct shmgc_heap_stats s;
 
@@ -207,7 +207,7 @@ static PyObject *client_stats(struct client *client, PyObject *unused UNUSED)
 			     s.tickets, s.messages);
 }
 
-static PyObject *client_identity(struct client *client, PyObject *unused UNUSED)
+static PyObject *client_identity(struct client *client, PyObject *unused __always_unused)
 {
 	if (client_check(client))
 		return NULL;
@@ -215,12 +215,12 @@ static PyObject *client_identity(struct client *client, PyObject *unused UNUSED)
 			     PyBool_FromLong(shmgc_is_read_only(client->heap)));
 }
 
-static PyObject *client_closed(struct client *client, void *unused UNUSED)
+static PyObject *client_closed(struct client *client, void *unused __always_unused)
 {
 	return PyBool_FromLong(client->closed);
 }
 
-static PyObject *client_layouts(struct client *client, void *unused UNUSED)
+static PyObject *client_layouts(struct client *client, void *unused __always_unused)
 {
 	Py_INCREF(client->layouts);
 	return client->layouts;

@@ -150,12 +150,12 @@ static PyObject *table_iterate(struct proxy *proxy)
 	return iterator_new(proxy, ITERATE_KEYS);
 }
 
-static PyObject *table_values(struct proxy *proxy, PyObject *unused UNUSED)
+static PyObject *table_values(struct proxy *proxy, PyObject *unused __always_unused)
 {
 	return iterator_new(proxy, ITERATE_VALUES);
 }
 
-static PyObject *table_items(struct proxy *proxy, PyObject *unused UNUSED)
+static PyObject *table_items(struct proxy *proxy, PyObject *unused __always_unused)
 {
 	return iterator_new(proxy, ITERATE_ITEMS);
 }
@@ -173,7 +173,7 @@ struct proxy *collection_freeze(struct proxy *proxy)
 	return proxy;
 }
 
-static PyObject *table_frozen(struct proxy *proxy, PyObject *unused UNUSED)
+static PyObject *table_frozen(struct proxy *proxy, PyObject *unused __always_unused)
 {
 	return (PyObject *)collection_freeze(proxy);
 }

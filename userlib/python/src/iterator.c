@@ -171,7 +171,7 @@ static PyObject *copy_out(struct copy *copy, PyObject *object, unsigned int dept
 	return result;
 }
 
-PyObject *to_python(PyObject *module UNUSED, PyObject *object)
+PyObject *to_python(PyObject *module __always_unused, PyObject *object)
 {
 	struct copy copy = { .keys = PyDict_New() };
 	PyObject *result = copy.keys ? copy_out(&copy, object, 0) : NULL;

@@ -167,7 +167,7 @@ static int clear(shmgc_thread *t, void *map)
 	return shmgc_map_clear(t, proxy_value(t, map));
 }
 
-static PyObject *map_clear(struct proxy *map, PyObject *unused UNUSED)
+static PyObject *map_clear(struct proxy *map, PyObject *unused __always_unused)
 {
 	return none_unless(section_run(map->client, clear, map));
 }
@@ -177,17 +177,17 @@ static shmgc_value copy(shmgc_thread *t, void *map)
 	return shmgc_map_copy(t, proxy_value(t, map));
 }
 
-static PyObject *map_copy(struct proxy *map, PyObject *unused UNUSED)
+static PyObject *map_copy(struct proxy *map, PyObject *unused __always_unused)
 {
 	return section_fetch_value(map->client, copy, map);
 }
 
-static shmgc_value new_map(shmgc_thread *t, void *unused UNUSED)
+static shmgc_value new_map(shmgc_thread *t, void *unused __always_unused)
 {
 	return shmgc_map_new(t);
 }
 
-PyObject *client_new_map(struct client *client, PyObject *unused UNUSED)
+PyObject *client_new_map(struct client *client, PyObject *unused __always_unused)
 {
 	return section_fetch_value(client, new_map, NULL);
 }
@@ -243,7 +243,7 @@ static int purge(shmgc_thread *t, void *cache)
 	return shmgc_cache_purge(t, proxy_value(t, cache), SHMGC_PURGE_MAX);
 }
 
-static PyObject *cache_purge(struct proxy *cache, PyObject *unused UNUSED)
+static PyObject *cache_purge(struct proxy *cache, PyObject *unused __always_unused)
 {
 	int removed = section_run(cache->client, purge, cache);
 
@@ -257,7 +257,7 @@ static int read_stats(shmgc_thread *t, void *context)
 	return shmgc_cache_stats(t, proxy_value(t, query->cache), &query->stats);
 }
 
-static PyObject *cache_stats(struct proxy *cache, PyObject *unused UNUSED)
+static PyObject *cache_stats(struct proxy *cache, PyObject *unused __always_unused)
 {
 	struct cache_query query = { .cache = cache };
 	struct shmgc_cache_stats *s = &query.stats;

@@ -55,7 +55,8 @@ void free_instance(void *object)
 	Py_DECREF(type);
 }
 
-PyObject *refuse_new(PyTypeObject *type, PyObject *args UNUSED, PyObject *keywords UNUSED)
+PyObject *refuse_new(PyTypeObject *type, PyObject *args __always_unused,
+		     PyObject *keywords __always_unused)
 {
 	return PyErr_Format(PyExc_TypeError, "a %s can only be obtained from a heap",
 			    type->tp_name);
@@ -83,7 +84,7 @@ int convert_name(PyObject *object, void *name)
 	return !PyErr_Occurred();
 }
 
-static PyObject *configure(PyObject *module UNUSED, PyObject *args)
+static PyObject *configure(PyObject *module __always_unused, PyObject *args)
 {
 	PyObject *classes;
 
@@ -98,7 +99,7 @@ static PyObject *configure(PyObject *module UNUSED, PyObject *args)
 		if (!type || !PyType_Check(type) ||
 		    !PyType_IsSubtype((PyTypeObject *)type, proxy_type))
 			return PyErr_Format(PyExc_TypeError, "no proxy class for \"%s\"", name);
-		package.classes[kind] = (PyTypeObject *)type;
+		package.classes[kind] = type;
 	}
 	Py_RETURN_NONE;
 }

@@ -19,7 +19,7 @@
 
 #include <shmgc.h>
 
-#define UNUSED __attribute__((__unused__))
+#define __always_unused __attribute__((__unused__))
 #define METHOD(name, function, flags, doc)                              \
 	{                                                               \
 		name, (PyCFunction)(void (*)(void))function, flags, doc \
@@ -61,9 +61,9 @@ struct proxy {
 
 /* What the package has passed to configure(). */
 struct package {
-	PyTypeObject *classes[SHMGC_VALUE_OBJECT + 1];
 	PyObject *simplify;
 	PyObject *locate;
+	PyObject *classes[SHMGC_VALUE_OBJECT + 1];
 };
 
 extern struct package package;

@@ -85,7 +85,7 @@ static int read_header(shmgc_thread *t, void *context)
 	return 0;
 }
 
-static PyObject *object_header(struct proxy *proxy, PyObject *unused UNUSED)
+static PyObject *object_header(struct proxy *proxy, PyObject *unused __always_unused)
 {
 	struct access access = { .proxy = proxy };
 

@@ -4,7 +4,8 @@
 
 PyObject *proxy_new(struct client *client, shmgc_handle handle, enum shmgc_value_kind kind)
 {
-	PyTypeObject *type = kind <= SHMGC_VALUE_OBJECT ? package.classes[kind] : NULL;
+	PyTypeObject *type = kind <= SHMGC_VALUE_OBJECT ? (PyTypeObject *)package.classes[kind] :
+							  NULL;
 	struct proxy *proxy = type ? (struct proxy *)type->tp_alloc(type, 0) : NULL;
 
 	if (!proxy) {
@@ -65,7 +66,7 @@ static PyObject *proxy_is(struct proxy *proxy, PyObject *other)
 	return same < 0 ? NULL : PyBool_FromLong(same);
 }
 
-static PyObject *proxy_client(struct proxy *proxy, void *unused UNUSED)
+static PyObject *proxy_client(struct proxy *proxy, void *unused __always_unused)
 {
 	Py_INCREF(proxy->client);
 	return (PyObject *)proxy->client;

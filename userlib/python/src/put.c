@@ -53,8 +53,9 @@ static int make_call(shmgc_thread *t, void *context)
 	return value ? shmgc_build_value(b, value) : -1;
 }
 
-static int make_long_call(UNUSED shmgc_heap *heap, void *context)
+static int make_long_call(shmgc_heap *heap, void *context)
 {
+	(void)heap;
 	return make_call(NULL, context);
 }
 
@@ -253,7 +254,7 @@ static void locate_failure(PyObject *path)
 	PyErr_Restore(type, value, traceback);
 }
 
-static int finish(shmgc_thread *t UNUSED, void *context)
+static int finish(shmgc_thread *t __always_unused, void *context)
 {
 	struct call *call = context;
 

@@ -116,7 +116,7 @@ static int next_root(shmgc_heap *heap, void *context)
 	return shmgc_root_next(heap, &access->cursor, access->name);
 }
 
-PyObject *client_root_names(struct client *client, PyObject *unused UNUSED)
+PyObject *client_root_names(struct client *client, PyObject *unused __always_unused)
 {
 	struct access access = { .cursor = 0 };
 	PyObject *names = PyList_New(0);
@@ -169,12 +169,12 @@ static int check_open(const struct watch *watch)
 	return -1;
 }
 
-static PyObject *watch_fileno(struct watch *watch, PyObject *unused UNUSED)
+static PyObject *watch_fileno(struct watch *watch, PyObject *unused __always_unused)
 {
 	return check_open(watch) ? NULL : PyLong_FromLong(shmgc_watch_fd(watch->watch));
 }
 
-static PyObject *watch_read(struct watch *watch, PyObject *unused UNUSED)
+static PyObject *watch_read(struct watch *watch, PyObject *unused __always_unused)
 {
 	if (check_open(watch))
 		return NULL;
@@ -196,7 +196,7 @@ static void close_watch(struct watch *watch)
 	PyEval_RestoreThread(state);
 }
 
-static PyObject *watch_close(struct watch *watch, PyObject *unused UNUSED)
+static PyObject *watch_close(struct watch *watch, PyObject *unused __always_unused)
 {
 	close_watch(watch);
 	Py_RETURN_NONE;

@@ -45,6 +45,7 @@ int integer_from_python(PyObject *object, int64_t *integer)
 
 int key_from_python(PyObject *object, struct shmgc_key *key, PyObject **owner)
 {
+	const struct proxy *proxy;
 	Py_ssize_t size = 0;
 
 	*owner = NULL;
@@ -58,7 +59,8 @@ int key_from_python(PyObject *object, struct shmgc_key *key, PyObject **owner)
 		*key = shmgc_key_int(0);
 		return integer_from_python(object, &key->number);
 	}
-	if (!PyBytes_Check(object) && Py_TYPE(object) != package.classes[SHMGC_VALUE_BYTES]) {
+	proxy = as_proxy(object);
+	if (!PyBytes_Check(object) && !(proxy && proxy->kind == SHMGC_VALUE_BYTES)) {
 		PyErr_Format(PyExc_TypeError, "a key must be a str, bytes or an int, not %s",
 			     Py_TYPE(object)->tp_name);
 		return -1;

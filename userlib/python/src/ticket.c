@@ -61,7 +61,7 @@ static shmgc_heap *redeem(const char *data, size_t size, shmgc_handle *handle)
 }
 
 /* Returns the client, whether it is new, and the value. */
-PyObject *redeem_ticket(PyObject *module UNUSED, PyObject *args)
+PyObject *redeem_ticket(PyObject *module __always_unused, PyObject *args)
 {
 	struct client *client, *known;
 	shmgc_handle handle;
