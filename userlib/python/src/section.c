@@ -3,8 +3,6 @@
 #include "module.h"
 
 #define POLITE_WAITS 2
-#define PLAIN_ATTEMPTS 8
-#define FIRST_RESERVATION (64 << 10)
 #define ITEMS_PER_BREATH (1 << 16)
 
 /*
@@ -30,45 +28,22 @@ static shmgc_thread *enter(shmgc_heap *heap)
 	}
 }
 
-static int reserve(shmgc_heap *heap, size_t bytes)
-{
-	PyThreadState *state = PyEval_SaveThread();
-	int err = shmgc_reserve(heap, bytes);
-
-	PyEval_RestoreThread(state);
-	return err;
-}
-
-/*
- * A step that needs more room than a cycle leaves it would start again for ever. So one that keeps
- * failing gets a reservation, doubled each time, until it succeeds or the heap has no such room.
- */
 int section_run(struct client *client, section_step *step, void *context)
 {
-	size_t reserved = 0;
 	int result = -1;
 
 	if (client_begin(client))
 		return -1;
-	for (unsigned int attempts = 1;; attempts++) {
+	do {
 		shmgc_thread *t = enter(client->heap);
 
 		if (!t)
 			break;
 		result = step(t, context);
 		shmgc_leave(t);
-		if (result >= 0 || errno != EAGAIN || PyErr_Occurred() || PyErr_CheckSignals())
-			break;
-		if (attempts < PLAIN_ATTEMPTS)
-			continue;
-		reserved = 2 * reserved ?: FIRST_RESERVATION;
-		if (reserve(client->heap, reserved))
-			break;
-	}
+	} while (result < 0 && errno == EAGAIN && !PyErr_Occurred());
 	if (result < 0 && !PyErr_Occurred())
 		raise_library_error();
-	if (reserved)
-		reserve(client->heap, 0);
 	client_end(client);
 	return result;
 }
