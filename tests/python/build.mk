@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: MIT
+
+test-programs: python $(BUILD)/tests/python-peer $(BUILD)/tests/python-compiled
+
+$(BUILD)/tests/python-peer: $(BUILD)/obj/tests/python/peer.o $(LIBSHMGC_SO)
+	$(call say,LD)
+	$(Q)$(CC) $(LDFLAGS) -o $@ $< $(LIBSHMGC_LINK)
+
+# Compiling is slow in a guest, and its results are not kept. Collecting the tests here compiles
+# them, and a test that cannot be collected is reported by the guest.
+$(BUILD)/tests/python-compiled: $(wildcard tests/python/*.py) | python
+	$(call say,PY)
+	$(Q)env -u PYTHONDONTWRITEBYTECODE PYTHONPATH=$(abspath $(BUILD))/python \
+		tests/python/run --collect-only >$@ 2>&1 || :

@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: MIT
+"""Fixtures, and a report in TAP. tests/python/run starts pytest."""
+import os
+
+import pytest
+
+import shmgc
+
+results = []
+tap = None
+
+
+def pytest_configure(config):
+    global tap
+    tap = os.fdopen(os.dup(1), "w", buffering=1)
+
+
+def record(name, outcome):
+    results.append(outcome.passed)
+    if not outcome.passed:
+        details = "\n".join([str(outcome.longrepr), outcome.capstdout, outcome.capstderr])
+        tap.writelines(f"# {line}\n" for line in details.splitlines())
+    tap.write(f"{'ok' if outcome.passed else 'not ok'} {len(results)} {name}\n")
+    if getattr(outcome, "duration", 0) > 2:
+        tap.write(f"# {outcome.duration:.0f} s\n")
+
+
+def pytest_collectreport(report):
+    if not report.passed:
+        record(report.nodeid, report)
+
+
+def pytest_runtest_logreport(report):
+    if report.when == "call" or not report.passed:
+        record(report.nodeid, report)
+
+
+def pytest_sessionfinish():
+    tap.write(f"1..{len(results)}\n")
+
+
+@pytest.fixture
+def heap():
+    with shmgc.Heap(max_size="64M") as heap:
+        yield heap
+
+
+@pytest.fixture
+def named():
+    name = f"pytest-{os.getpid()}"
+    with shmgc.Heap(name, exclusive=True, max_size="64M") as heap:
+        yield heap
+    shmgc.unlink(name)

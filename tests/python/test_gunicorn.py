@@ -1,0 +1,71 @@
+# SPDX-License-Identifier: MIT
+"""A prefork server whose master kills workers that are busy changing the heap."""
+import os
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import shmgc
+from support import PATIENCE, SOAK
+
+HANGS = 10 if SOAK else 2
+
+# SIGABRT would raise SystemExit between two calls. Without it, the master goes on to SIGKILL.
+CONFIG = """
+import signal
+workers, timeout, preload_app = 3, 2, True
+def post_worker_init(worker):
+    signal.signal(signal.SIGABRT, signal.SIG_IGN)
+"""
+
+
+def request(address, path):
+    """Return the body's numbers, or None if the worker died first."""
+    with socket.create_connection(address, PATIENCE) as connection:
+        connection.sendall(f"GET {path} HTTP/1.0\r\n\r\n".encode())
+        try:
+            body = connection.makefile("rb").read().partition(b"\r\n\r\n")[2]
+        except ConnectionResetError:
+            return None
+    return [int(word) for word in body.split()] or None
+
+
+def test_no_acknowledged_count_is_lost(tmp_path):
+    def hang():
+        return [request(address, "/hang/") for _ in range(HANGS)]
+
+    def count():
+        replies = []
+        while not hangs.done() or len(replies) < 20:
+            replies.append(request(address, "/count/page"))
+        return replies
+
+    name, config, log = f"web-{os.getpid()}", tmp_path / "config.py", tmp_path / "log"
+    config.write_text(CONFIG)
+    heap = shmgc.Heap(name, exclusive=True, max_size="4M")
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(3) as pool:
+        address = listener.getsockname()
+        server = subprocess.Popen(
+            [sys.executable, "-m", "gunicorn", "-c", config, "--error-logfile", log,
+             "--bind", f"fd://{listener.fileno()}", "webapp"],
+            pass_fds=[listener.fileno()], env={**os.environ, "HEAP": name})
+        listener.close()
+        try:
+            replies = [request(address, "/count/page")]
+            hangs = pool.submit(hang)
+            for counter in [pool.submit(count) for _ in range(2)]:
+                replies += counter.result()
+        finally:
+            server.terminate()
+            server.wait()
+            shmgc.unlink(name)
+
+    assert hangs.result() == [None] * HANGS
+    assert log.read_text().count("terminated due to signal 9") >= HANGS
+    numbers, makers, workers = zip(*filter(None, replies))
+    assert len(set(numbers)) == len(numbers) >= 20
+    assert max(numbers) <= heap.roots["counts"]["requests"] <= len(replies)
+    assert len(set(makers)) == 1 and len(set(workers)) > 1
+    assert heap.roots["counts"]["unacknowledged"] > 0 and heap.stats().cycles > 0
+    heap.close()
