@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: MIT
 
-all: $(BUILD)/examples/stack $(BUILD)/examples/raw
+all: $(BUILD)/examples/stack $(BUILD)/examples/raw $(BUILD)/examples/gateway
 
-$(BUILD)/examples/stack: $(BUILD)/obj/userlib/examples/stack.o $(LIBSHMGC_SO)
+$(BUILD)/examples/stack $(BUILD)/examples/gateway: $(BUILD)/examples/%: \
+		$(BUILD)/obj/userlib/examples/%.o $(LIBSHMGC_SO)
 	$(call say,LD)
 	$(Q)$(CC) $(LDFLAGS) -o $@ $< $(LIBSHMGC_LINK)
 
