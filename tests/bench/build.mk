@@ -37,6 +37,6 @@ $(BENCH)/java/Bench.class: tests/bench/java/Bench.java
 	$(Q)javac -Xlint:all -d $(@D) $<
 
 # The tests only keep our side compiling.
-test-programs: $(patsubst %,$(BENCH)/%-module,trees cycle young section footprint)
+test-programs: $(patsubst %,$(BENCH)/%-module,trees cycle young section footprint handoff)
 
 $(BENCH)/map-native $(BENCH)/map-module: LDLIBS += -llmdb
