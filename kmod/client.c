@@ -47,6 +47,7 @@ void shmgc_client_free(struct shmgc_client *client)
 {
 	shmgc_thread_free_all(client);
 	shmgc_handle_free_all(client);
+	shmgc_check_free_all(client);
 	shmgc_pages_destroy(&client->pages);
 	shmgc_account_close(&client->account);
 	shmgc_payer_put(client->payer);
@@ -97,6 +98,7 @@ static struct file *create(struct shmgc_heap *heap, bool read_only, bool checkin
 	xa_init_flags(&client->threads, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	xa_init_flags(&client->pins, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&client->tickets);
+	INIT_LIST_HEAD(&client->copies);
 	init_rwsem(&client->fault_lock);
 	init_waitqueue_head(&client->wait);
 
@@ -114,6 +116,7 @@ static void join_locked(struct shmgc_client *client)
 
 	client->id = atomic64_inc_return(&last_id);
 	list_add_tail(&client->link, &heap->clients);
+	heap->writers_joined += !client->mutator.read_only;
 	shmgc_mutator_add(&heap->gc, &client->mutator);
 }
 

@@ -29,6 +29,8 @@
  * @pins: struct shmgc_pin by id
  * @tickets: those that it has issued and still keeps
  * @nr_tickets: how many
+ * @copies: pages that the checking mode has copied; guarded by the collector's lock
+ * @nr_copies: how many
  * @fault_lock: read-held while a fault maps pages; guards the next two
  * @revoked: faults wait
  * @detached: faults in the data mapping fail
@@ -57,6 +59,9 @@ struct shmgc_client {
 	struct xarray pins;
 	struct list_head tickets;
 	u32 nr_tickets;
+
+	struct list_head copies;
+	unsigned int nr_copies;
 
 	struct rw_semaphore fault_lock;
 	bool revoked;
@@ -102,11 +107,17 @@ void shmgc_mapping_restore(struct shmgc_mutator *mutator);
 /* thread.c */
 enum shmgc_task_state shmgc_thread_observe(struct shmgc_mutator_thread *thread, u64 *switches);
 struct shmgc_mutator_thread *shmgc_thread_current(struct shmgc_client *client, u32 index);
+bool shmgc_thread_in_section(struct shmgc_client *client);
 int shmgc_thread_clone_inert(struct shmgc_client *clone, struct shmgc_client *parent);
 void shmgc_thread_finish_all(struct shmgc_client *client);
 void shmgc_thread_free_all(struct shmgc_client *client);
 int shmgc_ioctl_thread_add(struct shmgc_call *call);
 int shmgc_ioctl_thread_remove(struct shmgc_call *call);
+
+/* check.c */
+vm_fault_t shmgc_check_fault(struct shmgc_client *client, struct vm_fault *vmf);
+int shmgc_ioctl_check(struct shmgc_call *call);
+void shmgc_check_free_all(struct shmgc_client *client);
 
 /* handle.c */
 int shmgc_handle_grow(struct shmgc_client *client, u32 count);

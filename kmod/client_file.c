@@ -158,6 +158,7 @@ static const struct shmgc_command table[] = {
 	{ SHMGC_IOC_TICKET_REVOKE, NEEDS_LIVE, shmgc_ioctl_ticket_revoke },
 	{ SHMGC_IOC_CHANNEL_OPEN, NEEDS_LIVE, shmgc_ioctl_channel_open },
 	{ SHMGC_IOC_ENDPOINT, NEEDS_LIVE, shmgc_ioctl_endpoint },
+	{ SHMGC_IOC_CHECK, NEEDS_LIVE, shmgc_ioctl_check },
 };
 
 static long client_ioctl(struct file *file, unsigned int number, unsigned long arg)

@@ -52,6 +52,7 @@
  * @admin_lock: serializes settings, resets and attaching
  * @clients_lock: guards @clients
  * @clients: those that have not ended or been evicted, by id
+ * @writers_joined: how many ever have; changed under the gate too
  * @lock: guards the rest
  * @types: struct shmgc_type by name
  * @roots: struct shmgc_root by index
@@ -87,6 +88,7 @@ struct shmgc_heap {
 	struct mutex admin_lock; /* see above */
 	struct mutex clients_lock; /* see above */
 	struct list_head clients;
+	u64 writers_joined;
 
 	struct mutex lock; /* see above */
 	DECLARE_HASHTABLE(types, 7);

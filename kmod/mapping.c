@@ -111,6 +111,8 @@ static int insert(struct shmgc_client *client, struct vm_area_struct *vma, u64 a
 		region = shmgc_region_at(&heap->gc, address);
 		if (!region)
 			return -EFAULT;
+		if (client->mutator.checking)
+			return insert_run(vma, region, address, address + PAGE_SIZE);
 		/* The page that is wanted comes first, or a present one could keep it out. */
 		err = insert_run(vma, region, address,
 				 region->address + shmgc_region_size(&heap->gc));
@@ -129,6 +131,13 @@ static vm_fault_t fault(struct vm_fault *vmf)
 	/* MADV_DOFORK lets a mapping into another address space. */
 	if (vmf->vma->vm_mm != client->mm)
 		return VM_FAULT_SIGBUS;
+
+	if (client->mutator.checking) {
+		vm_fault_t refusal = shmgc_check_fault(client, vmf);
+
+		if (refusal)
+			return refusal;
+	}
 
 	down_read(&client->fault_lock);
 	/* Pairs with the release in shmgc_mapping_restore(). */

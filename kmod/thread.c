@@ -56,6 +56,21 @@ struct shmgc_mutator_thread *shmgc_thread_current(struct shmgc_client *client, u
 	return thread ? &thread->thread : NULL;
 }
 
+/* Whether the calling thread says that it is in a section. */
+bool shmgc_thread_in_section(struct shmgc_client *client)
+{
+	struct shmgc_mutator_thread *thread;
+	bool open = false;
+
+	mutex_lock(&client->heap->gc.lock);
+	list_for_each_entry(thread, &client->mutator.threads, link) {
+		if (shmgc_task_of(thread) == current)
+			open |= !!(READ_ONCE(thread->slot->state) & SHMGC_DEPTH_MASK);
+	}
+	mutex_unlock(&client->heap->gc.lock);
+	return open;
+}
+
 static struct shmgc_slot *init_slot(struct shmgc_client *client, u32 index)
 {
 	struct shmgc_heap *heap = client->heap;

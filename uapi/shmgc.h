@@ -500,7 +500,7 @@ struct shmgc_ioc_handles {
 
 #define SHMGC_CHECK_ALONE (1U << 0) /* the client was the only writer */
 
-/* Bit i of @words is set if the word at @address + 8 * i has changed. */
+/* Bit i of @words is set if the word at @address + 8 * i has changed, and not to 0. */
 struct shmgc_check_entry {
 	__u64 address;
 	__u64 words;
