@@ -5,6 +5,15 @@
 
 #include "internal.h"
 
+/* An object, found by an address in it. */
+struct shmgc__place {
+	uint64_t object;
+	uint64_t size; /* of the payload */
+	shmgc_type type;
+};
+
+/* check.c */
+
 /* Reads SHMGC_DEBUG and sets heap->checking, before the heap is attached. Can fail. */
 int shmgc__check_init(shmgc_heap *heap);
 
@@ -25,13 +34,6 @@ static inline void shmgc__check_ref(shmgc_thread *t, const void *ref, const char
 }
 
 /* misuse.c */
-
-/* An object, found by an address in it. */
-struct shmgc__place {
-	uint64_t object;
-	uint64_t size; /* of the payload */
-	shmgc_type type;
-};
 
 /* Returns 1, 0 if no object contains @address, or -1 if there is no telling. Keeps errno. */
 int shmgc__place_find(shmgc_heap *heap, uint64_t address, struct shmgc__place *place);

@@ -1,0 +1,66 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+# shellcheck disable=SC2317 # functions are called through check
+#
+# What needs no module: building against the checkout, the headers and the exported symbols.
+. tests/tap.sh
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+
+flags() {
+	PKG_CONFIG_PATH=build pkg-config "$@" shmgc
+}
+
+# builds_and_starts FLAGS
+builds_and_starts() {
+	printf '%s\n' '#include <stdio.h>' '#include <shmgc.h>' \
+		'int main(void) { shmgc_close(0); puts(shmgc_library_version()); }' >"$work/main.c"
+	# shellcheck disable=SC2086
+	cc -o "$work/main" "$work/main.c" $1 &&
+		[ "$(env -u LD_LIBRARY_PATH "$work/main")" = "$(flags --modversion)" ]
+}
+
+# compiles COMPILER CODE
+compiles() {
+	# shellcheck disable=SC2046
+	printf '%s\n' '#include <shmgc.h>' 'struct a { struct a *next; int small; };' "$2" |
+		$1 -Wall -Wextra -Werror -fsyntax-only $(flags --cflags) - 2>"$work/errors"
+}
+
+refuses() {
+	! compiles "$1" "void f(shmgc_thread *t, struct a *a, long *other) { (void)other; $2; }"
+}
+
+compiles_wide_type() {
+	compiles "$1" "struct wide { $(seq -f 'void *f%g;' 256) };
+		const void *spec = SHMGC_TYPE(struct wide, $(seq -s, -f 'SHMGC_REF(f%g)' 256));"
+}
+
+exports_what_headers_declare() {
+	nm -D --defined-only build/libshmgc.so | sed -n 's/.* T \(.*\)@@SHMGC_.*/\1/p' |
+		sort >"$work/exported"
+	# shellcheck disable=SC2046
+	echo '#include <shmgc.h>' |
+		gcc -x c -fsyntax-only -aux-info "$work/declarations" $(flags --cflags) -
+	sed -n 's/.*\*\/ extern [^(]*[ *]\(shmgc_[a-z0-9_]*\) (.*/\1/p' "$work/declarations" |
+		sort -u | diff - "$work/exported" && grep -qx shmgc_open "$work/exported"
+}
+
+check "pkg-config builds a program that finds the library" \
+	builds_and_starts "$(flags --cflags --libs)"
+check "and one with the static library" \
+	builds_and_starts "$(flags --cflags --libs --static | sed 's/-lshmgc/-l:libshmgc.a/')"
+check "Python can load the library" \
+	/usr/bin/python3 -c 'import ctypes; ctypes.CDLL("build/libshmgc.so.1").shmgc_error()'
+check "the library exports what the headers declare" exports_what_headers_declare
+for compiler in 'gcc -x c -std=c11' 'g++ -x c++ -std=c++14' 'g++ -x c++ -std=c++20'; do
+	check "$compiler: a store needs no cast" compiles "$compiler" \
+		'void f(shmgc_thread *t, struct a *a) { shmgc_store(t, &a->next, a); }'
+	check "$compiler: another pointer is refused" \
+		refuses "$compiler" 'shmgc_store(t, &a->next, other)'
+	check "$compiler: a narrow field is refused" \
+		refuses "$compiler" 'shmgc_store(t, &a->small, 1)'
+	check "$compiler: a type can have 256 fields" compiles_wide_type "$compiler"
+done
+finish

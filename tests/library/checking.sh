@@ -1,0 +1,54 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+# shellcheck disable=SC2317 # functions are called through check
+#
+# The checking mode catches each program of misuse.c, and leaves the correct ones alone.
+. tests/tap.sh
+
+# gives SETTING PROGRAM STATUS PATTERN
+gives() {
+	output=$(SHMGC_DEBUG=$1 build/tests/misuse "$2" 2>&1)
+	status=$?
+	[ "$status" = "$3" ] && matches "$output" "$4" && return
+	printf '%s\n' "status $status" "$output" | sed 's/^/# /'
+	return 1
+}
+
+caught() {
+	check "$1" gives 1 "$1" 134 "shmgc: misuse\[*\]: $2*"
+}
+
+next='field "next" of the "struct node"'
+value='field "value" of the "struct node"'
+
+caught no_barrier "reference stored without the barrier: $next"
+caught no_barrier_on_dirty_card \
+	'reference stored without the barrier: field "rows?0?.node" (element 3) of the "struct table"'
+caught no_barrier_beside_a_writer "reference stored without the barrier: $next*another writer"
+caught interior "interior pointer: *stored in $next*points to $value"
+caught from_malloc "foreign pointer: *stored in $next*malloc"
+caught malloc_in_root 'foreign pointer: *stored in a root*malloc'
+caught interior_in_handle "interior pointer: *stored in a handle, points to $value"
+caught other_heap "foreign pointer: *stored in $next*another heap"
+caught dangling 'dangling pointer: *stored in a root'
+caught undeclared_reference "store to something other than a reference: $value"
+caught store_outside_heap 'store outside the heap'
+caught read_after_leave "pointer used after leave: $value"
+caught section_after_leave 'section used after leave'
+caught other_threads_section "another thread's section"
+caught stale_handle 'stale handle'
+caught open_at_exit 'section left open: the program ends'
+caught open_at_thread_exit 'section left open: a thread ends'
+caught open_at_close 'section left open: heap * is closed'
+caught unbalanced_leave 'unbalanced leave'
+
+check "a pin makes an access right, while it lasts" \
+	gives 1 read_after_unpin 134 "pinned 42*pointer used after leave: $value*"
+check "reused memory raises no alarm" gives 1 reuse_memory 0 ''
+check "nothing is checked unless asked" gives 0 no_barrier 0 ''
+check "an unknown setting is refused" gives yes correct 2 '*SHMGC_DEBUG is "yes"*'
+check "other crashes stay crashes" gives 1 own_crash 139 '*'
+check "a failing exit may come inside a section" gives 1 fail_in_section 7 ''
+check "correct processes and threads raise no alarm" gives 1 correct 0 '300 nodes, moved little'
+check "nor under stress, which moves their objects" gives stress correct 0 '300 nodes, moved often'
+finish

@@ -1,0 +1,394 @@
+// SPDX-License-Identifier: MIT
+/*
+ * One small program for each misuse that the checking mode catches, and some
+ * correct ones that it must leave alone. The argument picks one.
+ */
+#include <err.h>
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <shmgc.h>
+
+#define WORKERS 3
+#define PUSHES 300
+
+struct node {
+	struct node *next;
+	long value;
+};
+
+struct table {
+	long used;
+	struct {
+		long hits;
+		struct node *node;
+	} rows[];
+};
+
+static shmgc_heap *heap;
+static shmgc_type node_type, table_type;
+static shmgc_root *root;
+
+static void *must(void *result)
+{
+	if (!result)
+		errx(2, "%s", shmgc_error());
+	return result;
+}
+
+static shmgc_thread *enter(void)
+{
+	return must(shmgc_enter(heap));
+}
+
+static struct node *new_node(shmgc_thread *t)
+{
+	return must(shmgc_new(t, node_type));
+}
+
+static shmgc_heap *open_heap(void)
+{
+	heap = must(shmgc_open(NULL, SHMGC_CREATE, &SHMGC_OPTIONS(.max_size = 64 << 20)));
+	node_type = shmgc_define(heap, SHMGC_TYPE(struct node, SHMGC_REF(next), SHMGC_I64(value)));
+	table_type = shmgc_define(heap, SHMGC_ARRAY_TYPE(struct table, rows, SHMGC_I64(used),
+							 SHMGC_REF(rows[0].node)));
+	root = must(shmgc_root_open(heap, "root", SHMGC_CREATE));
+	return heap;
+}
+
+static void no_barrier(void)
+{
+	shmgc_thread *t = enter();
+
+	new_node(t)->next = new_node(t);
+	shmgc_leave(t);
+}
+
+static void no_barrier_on_dirty_card(void)
+{
+	shmgc_thread *t = enter();
+	struct table *table = must(shmgc_new_array(t, table_type, 4));
+
+	shmgc_store(t, &table->rows[2].node, new_node(t));
+	table->rows[3].node = new_node(t);
+	shmgc_leave(t);
+}
+
+static void no_barrier_beside_a_writer(void)
+{
+	shmgc_thread *t = enter();
+	int pipes[2];
+	char byte;
+
+	shmgc_root_set(t, root, new_node(t));
+	shmgc_leave(t);
+	if (pipe(pipes) || shmgc_collect(heap))
+		exit(2);
+	if (!fork())
+		_exit(close(pipes[1]) || read(pipes[0], &byte, 1));
+	t = enter();
+	((struct node *)shmgc_root_get(t, root))->next = new_node(t);
+	shmgc_leave(t);
+}
+
+static void interior(void)
+{
+	shmgc_thread *t = enter();
+
+	shmgc_store(t, &new_node(t)->next, (struct node *)&new_node(t)->value);
+}
+
+static void from_malloc(void)
+{
+	shmgc_thread *t = enter();
+
+	shmgc_store(t, &new_node(t)->next, malloc(sizeof(struct node)));
+}
+
+static void malloc_in_root(void)
+{
+	shmgc_root_set(enter(), root, malloc(sizeof(struct node)));
+}
+
+static void interior_in_handle(void)
+{
+	shmgc_thread *t = enter();
+
+	shmgc_hold(t, &new_node(t)->value);
+}
+
+static void other_heap(void)
+{
+	struct node *foreign = new_node(enter());
+	shmgc_thread *t;
+
+	open_heap();
+	t = enter();
+	shmgc_store(t, &new_node(t)->next, foreign);
+}
+
+static void dangling(void)
+{
+	shmgc_thread *t = enter();
+	struct table *garbage = must(shmgc_new_array(t, table_type, 1 << 20));
+
+	shmgc_leave(t);
+	shmgc_collect(heap);
+	shmgc_root_set(enter(), root, garbage);
+}
+
+static void undeclared_reference(void)
+{
+	shmgc_thread *t = enter();
+
+	shmgc_store(t, &new_node(t)->value, (long)new_node(t));
+}
+
+static void store_outside_heap(void)
+{
+	shmgc_thread *t = enter();
+	struct node local;
+
+	shmgc_store(t, &local.next, new_node(t));
+}
+
+static void read_after_leave(void)
+{
+	shmgc_thread *t = enter();
+	struct node *node = new_node(t);
+
+	shmgc_root_set(t, root, node);
+	shmgc_leave(t);
+	printf("%ld\n", node->value);
+}
+
+static void read_after_unpin(void)
+{
+	shmgc_thread *t = enter();
+	struct node *node = new_node(t);
+	shmgc_pin *pin = must(shmgc_pin_open(t, node, &node->value, sizeof(node->value)));
+
+	node->value = 42;
+	shmgc_leave(t);
+	dprintf(STDOUT_FILENO, "pinned %ld\n", node->value);
+	shmgc_pin_close(pin);
+	shmgc_leave(enter());
+	printf("%ld\n", node->value);
+}
+
+static void section_after_leave(void)
+{
+	shmgc_thread *t = enter();
+
+	shmgc_leave(t);
+	shmgc_root_get(t, root);
+}
+
+static void *use_section(void *t)
+{
+	return shmgc_root_get(t, root);
+}
+
+static void *only_enter(void *unused)
+{
+	(void)unused;
+	return enter();
+}
+
+static void run_thread(void *(*function)(void *), void *argument)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, function, argument) || pthread_join(thread, NULL))
+		exit(2);
+}
+
+static void other_threads_section(void)
+{
+	run_thread(use_section, enter());
+}
+
+static void stale_handle(void)
+{
+	shmgc_thread *t = enter();
+	shmgc_handle handle = shmgc_hold(t, new_node(t));
+
+	shmgc_drop(heap, handle);
+	shmgc_hold(t, new_node(t));
+	shmgc_handle_get(t, handle);
+}
+
+static void open_at_exit(void)
+{
+	enter();
+}
+
+static void open_at_thread_exit(void)
+{
+	run_thread(only_enter, NULL);
+}
+
+static void open_at_close(void)
+{
+	enter();
+	shmgc_close(heap);
+}
+
+static void unbalanced_leave(void)
+{
+	shmgc_thread *t = enter();
+
+	shmgc_leave(t);
+	shmgc_leave(t);
+}
+
+static void own_crash(void)
+{
+	static int *volatile nowhere;
+
+	*nowhere = 1;
+}
+
+static void fail_in_section(void)
+{
+	enter();
+	exit(7);
+}
+
+/* More pages than are copied, and buffers that are full of old objects until they are lent. */
+static void reuse_memory(void)
+{
+	for (int round = 0; round < 4; round++) {
+		shmgc_thread *t = enter();
+		struct table *table = must(shmgc_new_array(t, table_type, 300000));
+
+		for (int i = 0; i < 300000; i += 200) {
+			table->rows[i].hits = i;
+			shmgc_store(t, &table->rows[i].node, new_node(t));
+			shmgc_store(t, &table->rows[i].node->next, table->rows[0].node);
+		}
+		shmgc_leave(t);
+		shmgc_collect(heap);
+	}
+}
+
+static bool push(void)
+{
+	SHMGC_SCOPE(t, heap);
+	struct node *node = shmgc_new(must(t), node_type), *old;
+
+	if (!node && errno == EAGAIN)
+		return false;
+	must(node);
+	do {
+		old = shmgc_root_get(t, root);
+		shmgc_store(t, &node->next, old);
+		node->value = old ? old->value + 1 : 1;
+	} while (!shmgc_root_cas(t, root, old, node));
+	/* A store into a page that the others are looking at. */
+	if (old)
+		shmgc_store(t, &node->next, shmgc_clone(t, old) ?: old);
+	return true;
+}
+
+static void *push_many(void *unused)
+{
+	for (int i = 0; i < PUSHES / (WORKERS * 2);)
+		i += push();
+	return unused;
+}
+
+static void push_in_two_threads(void)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, push_many, NULL))
+		exit(2);
+	push_many(NULL);
+	pthread_join(thread, NULL);
+}
+
+static void correct(void)
+{
+	struct shmgc_heap_stats stats;
+	shmgc_thread *t = enter();
+	long length = 0;
+	int status;
+
+	/* From inside a section, which the children then leave too. */
+	for (int i = 0; i < WORKERS; i++) {
+		if (!fork()) {
+			shmgc_leave(t);
+			push_in_two_threads();
+			exit(0);
+		}
+	}
+	shmgc_leave(t);
+	while (wait(&status) > 0) {
+		if (status)
+			errx(3, "a worker ended with status %#x", status);
+	}
+	t = enter();
+	for (struct node *node = shmgc_root_get(t, root); node; node = node->next)
+		length += node->value == PUSHES - length;
+	shmgc_leave(t);
+	if (shmgc_get_stats(heap, &stats) || shmgc_collect_with(heap, SHMGC_COLLECT_VERIFY, NULL))
+		must(NULL);
+	printf("%ld nodes, %s\n", length,
+	       stats.moving_cycles >= 20 ? "moved often" : "moved little");
+}
+
+#define PROGRAM(function)           \
+	{                           \
+#function, function \
+	}
+
+static const struct program {
+	const char *name;
+	void (*run)(void);
+} programs[] = {
+	PROGRAM(no_barrier),
+	PROGRAM(no_barrier_on_dirty_card),
+	PROGRAM(no_barrier_beside_a_writer),
+	PROGRAM(interior),
+	PROGRAM(from_malloc),
+	PROGRAM(malloc_in_root),
+	PROGRAM(interior_in_handle),
+	PROGRAM(other_heap),
+	PROGRAM(dangling),
+	PROGRAM(undeclared_reference),
+	PROGRAM(store_outside_heap),
+	PROGRAM(read_after_leave),
+	PROGRAM(read_after_unpin),
+	PROGRAM(section_after_leave),
+	PROGRAM(other_threads_section),
+	PROGRAM(stale_handle),
+	PROGRAM(open_at_exit),
+	PROGRAM(open_at_thread_exit),
+	PROGRAM(open_at_close),
+	PROGRAM(unbalanced_leave),
+	PROGRAM(own_crash),
+	PROGRAM(fail_in_section),
+	PROGRAM(reuse_memory),
+	PROGRAM(correct),
+	{},
+};
+
+int main(int argc, char **argv)
+{
+	const struct program *program = programs;
+
+	while (program->name && (argc != 2 || strcmp(program->name, argv[1])))
+		program++;
+	if (!program->name)
+		errx(2, "usage: misuse PROGRAM");
+	open_heap();
+	program->run();
+	return 0;
+}
