@@ -181,7 +181,7 @@ static bool compare_card(struct shmgc_gc *gc, struct page_copy *copy, bool alone
 	const u64 *now = words_at(gc, address);
 	unsigned int i;
 
-	BUILD_BUG_ON(CARD_WORDS != BITS_PER_TYPE(entry->words));
+	BUILD_BUG_ON(sizeof(entry->words) * BITS_PER_BYTE != CARD_WORDS);
 
 	copy->compared += CARD_SIZE;
 	for (i = 0; now && i < CARD_WORDS; i++) {
