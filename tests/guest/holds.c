@@ -160,7 +160,6 @@ static void the_client_pays(void)
 	await_no_heaps();
 }
 
-/* Reaching the limits on pins and tickets takes too long for the short form. */
 static void have_limits(void)
 {
 	static const unsigned int limits[] = { SHMGC_PINS_MAX, SHMGC_TICKETS_MAX };
@@ -175,7 +174,7 @@ static void have_limits(void)
 
 	attach_raw();
 	handles[0] = object;
-	for (size_t i = 0; i < scaled(0, ARRAY_SIZE(limits)); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(limits); i++) {
 		for (unsigned int count = 0; count < limits[i]; count++)
 			CHECK(!holders[i](0));
 		CHECK_ERRNO(holders[i](0), ENOSPC);
