@@ -224,6 +224,8 @@ static void handles_follow_their_objects(void)
 		CHECK(!shmgc_handle_set(t, handles[i], new_node(t, type, i)));
 	shmgc_leave(t);
 	collect_verified(heap, SHMGC_COLLECT_YOUNG | SHMGC_COLLECT_SHUFFLE);
+	/* A freed object would still read the same. */
+	CHECK_EQ(stats_of(heap).live_bytes, HANDLES * type->bytes);
 
 	t = MUST(shmgc_enter(heap));
 	for (int i = 0; i < HANDLES; i++)
