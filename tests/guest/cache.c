@@ -19,7 +19,7 @@ static struct shmgc_cache_stats cache_stats(shmgc_thread *t, shmgc_value cache)
 {
 	struct shmgc_cache_stats stats;
 
-	CHECK(!shmgc_cache_stats(t, cache, &stats));
+	CHECK(!shmgc_cache_get_stats(t, cache, &stats));
 	return stats;
 }
 

@@ -59,7 +59,7 @@ struct shmgc_cache_stats {
 	uint64_t expirations;
 };
 
-int shmgc_cache_stats(shmgc_thread *t, shmgc_value cache, struct shmgc_cache_stats *stats);
+int shmgc_cache_get_stats(shmgc_thread *t, shmgc_value cache, struct shmgc_cache_stats *stats);
 
 SHMGC_END_DECLS
 

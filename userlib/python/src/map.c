@@ -254,7 +254,7 @@ static int read_stats(shmgc_thread *t, void *context)
 {
 	struct cache_query *query = context;
 
-	return shmgc_cache_stats(t, proxy_value(t, query->cache), &query->stats);
+	return shmgc_cache_get_stats(t, proxy_value(t, query->cache), &query->stats);
 }
 
 static PyObject *cache_stats(struct proxy *cache, PyObject *unused __always_unused)

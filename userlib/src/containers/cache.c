@@ -148,7 +148,7 @@ ssize_t shmgc_cache_purge(shmgc_thread *t, shmgc_value cache, size_t limit)
 	return purging.removed;
 }
 
-int shmgc_cache_stats(shmgc_thread *t, shmgc_value cache, struct shmgc_cache_stats *stats)
+int shmgc_cache_get_stats(shmgc_thread *t, shmgc_value cache, struct shmgc_cache_stats *stats)
 {
 	const struct cache_snapshot *current;
 	const struct cache *self = cache;
