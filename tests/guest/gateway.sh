@@ -26,12 +26,13 @@ peak() {
 if [ "${SHMGC_SOAK-}" = 1 ]; then
 	paced=3000 flat=2000000
 else
-	paced=60 flat=100000
+	paced=60 flat=160000
 fi
 run $paced 50
 run $flat 0
 check "cycles run around the stopped worker" [ "$(peak 9 20 20)" -ge 5 ]
 check "the changes allocate many times what is committed" \
 	[ $(($(peak 6 20 20) - $(peak 6 1 1))) -ge $((4 * $(peak 3 1 20))) ]
-check "memory levels off" [ "$(peak 3 14 20)" -le $(($(peak 3 1 13) * 11 / 10)) ]
+# The peaks rise until the table shares nothing with the stopped worker's, after 50,000 changes.
+check "memory levels off" [ "$(peak 3 15 20)" -le $(($(peak 3 1 14) * 11 / 10)) ]
 finish

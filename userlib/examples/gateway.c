@@ -110,14 +110,20 @@ static void work(int worker, int64_t last)
 	exit(0);
 }
 
-static void report(long changes)
+/* The size rises and falls with each full cycle, so a report gives its peak since the last one. */
+static void measure(long changes, bool report)
 {
+	static unsigned long long peak;
 	struct shmgc_heap_stats stats;
 
 	require(!shmgc_get_stats(heap, &stats), NULL);
+	if (stats.committed_bytes > peak)
+		peak = stats.committed_bytes;
+	if (!report)
+		return;
 	printf("change %ld: %llu KiB committed, %llu KiB allocated, %llu cycles around a stop\n",
-	       changes, stats.committed_bytes >> 10, stats.allocated_bytes >> 10,
-	       stats.frozen_cycles);
+	       changes, peak >> 10, stats.allocated_bytes >> 10, stats.frozen_cycles);
+	peak = 0;
 }
 
 static void sleep_until(uint64_t deadline)
@@ -138,7 +144,9 @@ static void publish(long changes, long rate, const pid_t *workers)
 		if (done == changes / REPORTS)
 			kill(workers[KILLED_WORKER], SIGKILL);
 		if (done % (changes / REPORTS) == 0)
-			report(done);
+			measure(done, true);
+		else if (done % 100 == 0)
+			measure(done, false);
 	}
 }
 
