@@ -32,6 +32,7 @@ static struct shmgc_ioc_alloc object; /* in handle 0 */
 static struct shmgc_ioc_root root;
 static struct shmgc_ioc_pin pin;
 static struct shmgc_ioc_ticket ticket;
+static bool ticket_opened;
 static int endpoint; /* of a channel with two messages */
 static uint64_t buffer[512];
 
@@ -101,6 +102,7 @@ static int open_by_ticket(void)
 {
 	int fd = CALL(device, TICKET_OPEN, shmgc_ioc_ticket, .ticket = ticket.ticket);
 
+	ticket_opened = true;
 	if (fd < 0 && errno == EFAULT) {
 		CHECK(!issue_ticket());
 		errno = EFAULT;
@@ -159,6 +161,9 @@ static void tear_down(enum stage stage)
 	if (stage >= HEAP)
 		CHECK(!close(heap));
 	CHECK(!CALL(device, UNLINK, shmgc_ioc_unlink, .name = NAME) || errno == ENOENT);
+	/* An opened ticket would keep the heap for a minute. */
+	if (ticket_opened)
+		set_parameter("ticket_linger_max_ms", 0);
 	await_no_heaps();
 }
 

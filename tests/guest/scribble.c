@@ -249,6 +249,8 @@ static void run_rounds(bool read_only)
 
 	set_parameter("bytes_per_collector", 65536);
 	set_parameter("user_bytes", 4 * MIB);
+	/* A random ticket may ask to keep its heap for an hour. */
+	set_parameter("ticket_linger_max_ms", 0);
 	job = shared_memory(sizeof(*job));
 	job->read_only = read_only;
 	/* Its slot can claim any section, which is the one harm that it can do. */
