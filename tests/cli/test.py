@@ -281,7 +281,7 @@ def test_completion():
 
 def copy_programs_to_memory():
     """The loader's search of the host's files takes most of a short program's time."""
-    directory = "/dev/shm/cli"
+    directory = "/run/cli"
     os.makedirs(directory, exist_ok=True)
     listing = subprocess.check_output(["build/bin/shmgc"], env={"LD_TRACE_LOADED_OBJECTS": "1"})
     for path in "build/bin/shmgc", *re.findall(r"=> (.+) \(", listing.decode()):
