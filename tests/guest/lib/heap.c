@@ -22,6 +22,12 @@ void collect_verified(shmgc_heap *heap, unsigned int flags)
 	CHECK(!shmgc_collect_with(heap, flags | SHMGC_COLLECT_VERIFY, NULL));
 }
 
+uint64_t live_bytes(shmgc_heap *heap)
+{
+	collect_verified(heap, 0);
+	return stats_of(heap).live_bytes;
+}
+
 bool in_section(shmgc_heap *heap, section_step step, void *arg)
 {
 	bool done;

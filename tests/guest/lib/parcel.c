@@ -49,12 +49,6 @@ void churn(shmgc_heap *heap)
 	make_garbage(heap, 256 * KIB, KIB);
 }
 
-uint64_t live_bytes(shmgc_heap *heap)
-{
-	collect_verified(heap, 0);
-	return stats_of(heap).live_bytes;
-}
-
 __u64 *raw_attach_handles(struct raw_client *client, int heap_fd, uint32_t flags)
 {
 	raw_attach(client, heap_fd, flags);

@@ -15,8 +15,6 @@ void *check_parcel(shmgc_heap *heap, shmgc_handle handle, size_t size, uint64_t 
 
 /* Runs a young cycle and a full one that moves all it can, and overwrites what they freed. */
 void churn(shmgc_heap *heap);
-/* The live bytes after a full cycle. */
-uint64_t live_bytes(shmgc_heap *heap);
 
 /* Attaches without the library to a heap from shmgc_export_fd(), with a table of handles. */
 __u64 *raw_attach_handles(struct raw_client *client, int heap_fd, uint32_t flags);

@@ -137,6 +137,8 @@ shmgc_heap *new_heap(uint64_t max_size);
 struct shmgc_heap_stats stats_of(shmgc_heap *heap);
 /* Runs a cycle with SHMGC_COLLECT_* @flags and the verifier, which must find nothing. */
 void collect_verified(shmgc_heap *heap, unsigned int flags);
+/* The live bytes after a full cycle. */
+uint64_t live_bytes(shmgc_heap *heap);
 
 typedef bool section_step(shmgc_thread *t, void *arg);
 

@@ -42,12 +42,6 @@ void check_json_at(const char *file, int line, shmgc_heap *heap, shmgc_handle ha
 	free(text);
 }
 
-uint64_t live_bytes(shmgc_heap *heap)
-{
-	collect_verified(heap, 0);
-	return stats_of(heap).live_bytes;
-}
-
 int64_t fill_heap(shmgc_heap *heap, shmgc_handle map)
 {
 	static const char data[1000];

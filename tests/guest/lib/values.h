@@ -39,9 +39,6 @@ int64_t int_value(shmgc_thread *t, shmgc_value value);
 void check_json_at(const char *file, int line, shmgc_heap *heap, shmgc_handle handle,
 		   unsigned int flags, const char *json);
 
-/* Live bytes after a full cycle. */
-uint64_t live_bytes(shmgc_heap *heap);
-
 /* Puts entries with integer keys from 0 until the heap is full, and says how many fitted. */
 int64_t fill_heap(shmgc_heap *heap, shmgc_handle map);
 
