@@ -205,7 +205,7 @@ static void leave_locked(struct shmgc_client *client, bool evicted)
 	shmgc_thread_finish_all(client);
 	shmgc_root_close_all(client);
 	shmgc_pin_orphan_all(client);
-	shmgc_ticket_linger_all(client);
+	shmgc_ticket_linger_all(client, evicted);
 	shmgc_channel_wake_all(client->heap);
 }
 

@@ -169,7 +169,8 @@ void shmgc_ticket_drop_all(struct shmgc_heap *heap)
 	drop_until(heap, KTIME_MAX);
 }
 
-void shmgc_ticket_linger_all(struct shmgc_client *client)
+/* An evicted client's tickets end at once, or it could keep the heap full by them. */
+void shmgc_ticket_linger_all(struct shmgc_client *client, bool evicted)
 {
 	struct shmgc_heap *heap = client->heap;
 	struct shmgc_stub *stub, *next;
@@ -177,7 +178,7 @@ void shmgc_ticket_linger_all(struct shmgc_client *client)
 	u32 most;
 
 	mutex_lock(&heap->lock);
-	most = READ_ONCE(ticket_linger_max_ms);
+	most = evicted ? 0 : READ_ONCE(ticket_linger_max_ms);
 	list_for_each_entry_safe(stub, next, &client->tickets, issued)
 		expire_by_locked(heap, stub, ktime_add_ms(now, min(stub->linger_ms, most)));
 	rearm_locked(heap);

@@ -6,7 +6,7 @@
 #include "client.h"
 
 void shmgc_ticket_init_heap(struct shmgc_heap *heap);
-void shmgc_ticket_linger_all(struct shmgc_client *client);
+void shmgc_ticket_linger_all(struct shmgc_client *client, bool evicted);
 void shmgc_ticket_drop_all(struct shmgc_heap *heap);
 int shmgc_ioctl_ticket_issue(struct shmgc_call *call);
 int shmgc_ioctl_ticket_open(struct shmgc_call *call);
