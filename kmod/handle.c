@@ -52,10 +52,12 @@ void shmgc_handle_copy(struct shmgc_client *clone, struct shmgc_client *parent)
 	struct shmgc_handles *to = &clone->mutator.handles, *from = &parent->mutator.handles;
 	u32 i;
 
+	/* Another thread may be filling a handle, so no clean chunk can be trusted. */
 	for (i = 0; i < from->count; i++) {
-		if (i % SHMGC_HANDLE_CHUNK == 0)
-			to->dirty[i / SHMGC_HANDLE_CHUNK] =
-				READ_ONCE(from->dirty[i / SHMGC_HANDLE_CHUNK]);
+		if (i % SHMGC_HANDLE_CHUNK == 0) {
+			to->dirty[i / SHMGC_HANDLE_CHUNK] = 1;
+			cond_resched();
+		}
 		to->shared[i] = READ_ONCE(from->shared[i]);
 	}
 }

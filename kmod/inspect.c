@@ -96,10 +96,12 @@ static void take_census(struct shmgc_gc *gc, struct census *census)
 
 		if (census->client && census->client != id)
 			continue;
-		for (i = 0; i < mutator->handles.count; i++)
+		for (i = 0; i < mutator->handles.count; i++) {
 			count_held(census, READ_ONCE(mutator->handles.shared[i]), id,
 				   SHMGC_HELD_HANDLE);
-		cond_resched();
+			if (i % SHMGC_HANDLE_CHUNK == 0)
+				cond_resched();
+		}
 	}
 	for (i = 0; i < ARRAY_SIZE(gc->anchors); i++) {
 		list_for_each_entry(anchor, &gc->anchors[i], link)
