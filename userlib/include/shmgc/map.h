@@ -69,7 +69,8 @@ enum shmgc_op {
  * @op: what to do
  * @key: to which key
  * @value: the value to put; set to the sum by SHMGC_OP_INCR
- * @expected: unless NULL, ESTALE if the key's value is not equal to this
+ * @expected: unless NULL, ESTALE if the key's value is not equal to this. A value that
+ *	could not be made is NULL too, so check it before putting it here.
  * @delta: for SHMGC_OP_INCR
  * @ttl_ns: in a cache, the time to live, or SHMGC_FOREVER; 0 is the cache's default
  * @charge: in a cache, the bytes to charge for the value; 0 has it measured
