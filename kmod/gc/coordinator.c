@@ -91,7 +91,7 @@ static bool finish(struct shmgc_cycle *cycle)
 	else
 		count_cycle(cycle);
 	list_splice_tail_init(&gc->anchors[0], &gc->anchors[1]);
-	shmgc_credit_after_cycle(gc, cycle->flags & SHMGC_CYCLE_THOROUGH);
+	shmgc_credit_after_cycle(gc, cycle->flags);
 	shmgc_stop_end(gc, shmgc_cycle_full(cycle) ? SHMGC_PAUSE_FULL : SHMGC_PAUSE_YOUNG);
 	return true;
 }

@@ -19,6 +19,14 @@ void shmgc_credit_set(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread, 
 	appetite->spending = false;
 }
 
+/* What a cycle found for an earlier failure says nothing about the next one. */
+static void forget_failure(struct shmgc_appetite *appetite)
+{
+	appetite->served = false;
+	appetite->spared = false;
+	appetite->needs_run = false;
+}
+
 /* Checks that the thread may allocate at all, and notes which section is asking. */
 int shmgc_credit_admit(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread)
 {
@@ -58,6 +66,8 @@ void shmgc_credit_spend(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread
 	gc->space.promised -= regions;
 
 	appetite->taken += bytes;
+	if (appetite->served && appetite->taken >= appetite->needed)
+		forget_failure(appetite);
 	gc->pace.allocated += bytes;
 	gc->stats.allocated_bytes += bytes;
 	gc->ops->stirred(gc);
@@ -82,8 +92,7 @@ int shmgc_credit_refuse(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread
 	/* A later section may have let go of something, so it gets one more cycle. */
 	if (appetite->served && verdict) {
 		if (appetite->spared || appetite->sequence - appetite->served_at <= 1) {
-			appetite->served = false;
-			appetite->spared = false;
+			forget_failure(appetite);
 			shmgc_credit_set(gc, thread, 0);
 			return verdict;
 		}
@@ -91,7 +100,8 @@ int shmgc_credit_refuse(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread
 	}
 
 	appetite->served = false;
-	appetite->starved = shmgc_bytes_to_regions(gc, appetite->taken + bytes);
+	appetite->needed = appetite->taken + bytes;
+	appetite->starved = shmgc_bytes_to_regions(gc, appetite->needed);
 	thread->nudged = true;
 	shmgc_mutator_signal(gc, thread);
 	return -EAGAIN;
@@ -106,7 +116,7 @@ static void serve(struct shmgc_mutator_thread *thread, int verdict)
 }
 
 /* Takes back credit that has had its turn and, after a thorough cycle, feeds the starved. */
-void shmgc_credit_after_cycle(struct shmgc_gc *gc, bool thorough)
+void shmgc_credit_after_cycle(struct shmgc_gc *gc, u32 flags)
 {
 	int verdict = gc->stop.horizon ? -EBUSY : -ENOSPC;
 	struct shmgc_mutator_thread *thread;
@@ -117,10 +127,12 @@ void shmgc_credit_after_cycle(struct shmgc_gc *gc, bool thorough)
 		thread->nudged = appetite->starved;
 		if (thread->section.seen)
 			continue;
+		if (!appetite->starved)
+			forget_failure(appetite);
 		if (!appetite->reserved || appetite->spending || appetite->starved)
 			shmgc_credit_set(gc, thread, 0);
 	}
-	if (!thorough)
+	if (!(flags & SHMGC_CYCLE_THOROUGH))
 		return;
 
 	shmgc_for_each_thread(gc, thread) {
@@ -130,7 +142,10 @@ void shmgc_credit_after_cycle(struct shmgc_gc *gc, bool thorough)
 		if (!wanted || thread->section.seen)
 			continue;
 		shmgc_credit_set(gc, thread, min(wanted, room));
-		serve(thread, room <= wanted ? verdict : 0);
+		if (thread->appetite.needs_run && (flags & SHMGC_CYCLE_REMAP) && room > wanted)
+			serve(thread, -ENOSPC);
+		else
+			serve(thread, room <= wanted ? verdict : 0);
 		/* Those who come after this one have not seen all the room there is. */
 		if (room)
 			verdict = 0;

@@ -43,6 +43,7 @@ static int claim_run(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread, u
 		return -ENOSPC;
 	if (!find_run(gc, run)) {
 		gc->stop.requests |= SHMGC_CYCLE_REMAP;
+		thread->appetite.needs_run = true;
 		return -ENOSPC;
 	}
 

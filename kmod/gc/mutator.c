@@ -41,6 +41,7 @@ void shmgc_mutator_remove(struct shmgc_gc *gc, struct shmgc_mutator *mutator)
 	}
 	if (mutator->handles.count)
 		shmgc_pace_untidy(gc);
+	gc->ops->stirred(gc);
 	shmgc_stop_kick(gc);
 }
 
@@ -73,6 +74,7 @@ void shmgc_mutator_remove_thread(struct shmgc_gc *gc, struct shmgc_mutator_threa
 	shmgc_mutator_forget_section(thread);
 	drop_buffer(gc, thread);
 	list_del(&thread->link);
+	gc->ops->stirred(gc);
 	shmgc_stop_kick(gc);
 }
 
@@ -127,9 +129,11 @@ void shmgc_mutator_signal_all(struct shmgc_gc *gc)
 		shmgc_mutator_signal(gc, thread);
 }
 
+/* Strikes stay until a cycle, or a thread could shed them by changing its sequence number. */
 void shmgc_mutator_forget_section(struct shmgc_mutator_thread *thread)
 {
-	thread->section = (struct shmgc_section){};
+	thread->section.seen = 0;
+	thread->section.horizon = 0;
 	list_del_init(&thread->straggling);
 }
 

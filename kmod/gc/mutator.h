@@ -56,7 +56,7 @@ struct shmgc_mutator {
  * struct shmgc_section - the open section of a thread, as far as the kernel has seen it
  * @sequence: its number
  * @seen: when the kernel first saw it, or 0 if none is known
- * @held_since: when it first made a stop fail, since the last cycle
+ * @held_since: when the thread first made a stop fail since the last cycle, in any section
  * @strikes: the stops that it has made fail since then
  * @horizon: it can point only into regions born by this time, or 0 if not known
  * @switches: the thread's count of context switches that @horizon depends on
@@ -81,7 +81,9 @@ struct shmgc_section {
  * @spending: it has started on @credit, which ends with that section
  * @reserving: an interrupted call is waiting for @credit
  * @starved: the regions that it waits for a cycle to find, or 0
- * @served: such a wait has ended and no failure has been reported since
+ * @needed: the bytes that the failed section had asked for
+ * @needs_run: there was room for its large object, but no run of addresses
+ * @served: such a wait has ended, and the retry has neither got further nor failed
  * @served_at: its last section before it learnt of that, or U64_MAX until it has
  * @spared: a failure that might have been final has been answered with EAGAIN
  * @verdict: if the wait found all the room there is, the error for running out of it
@@ -96,6 +98,8 @@ struct shmgc_appetite {
 	bool spending;
 	bool reserving;
 	long starved;
+	u64 needed;
+	bool needs_run;
 	bool served;
 	u64 served_at;
 	bool spared;

@@ -69,7 +69,7 @@ void shmgc_credit_spend(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread
 			u64 bytes);
 int shmgc_credit_refuse(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread, u64 bytes,
 			int err);
-void shmgc_credit_after_cycle(struct shmgc_gc *gc, bool thorough);
+void shmgc_credit_after_cycle(struct shmgc_gc *gc, u32 flags);
 void shmgc_credit_end_waits(struct shmgc_gc *gc, int verdict);
 
 /* pace.c; these need the lock */

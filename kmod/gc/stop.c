@@ -59,6 +59,9 @@ struct shmgc_mutator_thread *shmgc_stop_culprit(struct shmgc_gc *gc)
 	lockdep_assert_held(&gc->lock);
 
 	list_for_each_entry(thread, &gc->stop.stragglers, straggling) {
+		/* Unless cycles are blocked, it is the oldest horizon that takes the room. */
+		if (!gc->stop.blocked && thread->section.horizon)
+			return thread;
 		if (!culprit || thread->section.strikes > culprit->section.strikes)
 			culprit = thread;
 	}
@@ -324,7 +327,7 @@ void shmgc_stop_end(struct shmgc_gc *gc, unsigned int kind)
 	trace_shmgc_pause(gc->id, kind, pause);
 
 	stop->not_before = now;
-	if (stop->kept_waiting || kind == SHMGC_PAUSE_ABANDONED)
+	if (stop->kept_waiting || stop->waiters > 1 || kind == SHMGC_PAUSE_ABANDONED)
 		stop->not_before += min_t(u64, pause, BREATHER_NS);
 
 	restore_all(gc);

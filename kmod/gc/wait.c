@@ -76,9 +76,12 @@ static int sync_locked(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread,
 	if (appetite->starved && stop->phase != SHMGC_PHASE_PAUSED)
 		stop->requests |= SHMGC_CYCLE_FULL | SHMGC_CYCLE_THOROUGH;
 
+	if (straggler)
+		gc->ops->stirred(gc);
 	if (stop->phase != SHMGC_PHASE_IDLE)
 		shmgc_stop_kick(gc);
-	else if (shmgc_pace_due(gc) || (straggler && !thread->section.seen && is_owed_a_cycle(gc)))
+	else if (shmgc_pace_due(gc) || (appetite->starved && ktime_get_ns() >= stop->not_before) ||
+		 (straggler && !thread->section.seen && is_owed_a_cycle(gc)))
 		shmgc_stop_begin(gc);
 
 	while (!err &&

@@ -85,6 +85,42 @@ static void a_full_heap_loses_nothing(void)
 	list_check(&list);
 }
 
+/* Each needs a cycle, which finds only just enough room. None of that may count against the next. */
+static void large_garbage_never_fills_the_heap(void)
+{
+	shmgc_heap *heap = new_heap(4 * MIB);
+	shmgc_type bytes = bytes_type(heap);
+
+	for (int round = 0; round < 8; round++) {
+		shmgc_thread *t = MUST(shmgc_enter(heap));
+		shmgc_handle held = MUST(shmgc_hold(t, MUST(new_retrying(t, bytes, 5 * MIB / 2))));
+
+		shmgc_leave(t);
+		shmgc_leave(MUST(shmgc_enter(heap)));
+		CHECK(!shmgc_drop(heap, held));
+	}
+}
+
+static void trying_to_enter_gets_its_cycle(void)
+{
+	shmgc_heap *heap = new_heap(4 * MIB);
+	shmgc_type bytes = bytes_type(heap);
+	shmgc_thread *t = MUST(shmgc_enter(heap));
+	shmgc_handle held = MUST(shmgc_hold(t, MUST(shmgc_new_array(t, bytes, 5 * MIB / 2))));
+
+	shmgc_leave(t);
+	CHECK(!shmgc_collect(heap));
+	CHECK(!shmgc_drop(heap, held));
+
+	t = MUST(shmgc_enter(heap));
+	CHECK_ERRNO(!shmgc_new_array(t, bytes, 5 * MIB / 2), EAGAIN);
+	shmgc_leave(t);
+	for (t = shmgc_try_enter(heap); !t; t = shmgc_try_enter(heap))
+		CHECK_EQ(errno, EAGAIN);
+	MUST(shmgc_new_array(t, bytes, 5 * MIB / 2));
+	shmgc_leave(t);
+}
+
 static void the_smallest_heap_works(void)
 {
 	shmgc_heap *heap = new_heap(MIB);
@@ -195,6 +231,8 @@ static const struct test_case cases[] = {
 	TEST_WITHIN(garbage_32_times_the_heap, 120),
 	TEST(holes_make_room_for_40_percent),
 	TEST(a_full_heap_loses_nothing),
+	TEST(large_garbage_never_fills_the_heap),
+	TEST(trying_to_enter_gets_its_cycle),
 	TEST(the_smallest_heap_works),
 	TEST(reserved_room_is_kept_from_others),
 	TEST(a_reservation_can_be_given_back),
