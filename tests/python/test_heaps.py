@@ -162,6 +162,21 @@ def test_eviction(named):
     assert status_of(pid) == 0
 
 
+WORKER = """
+import pickle, subprocess, sys, shmgc
+assert pickle.loads(bytes.fromhex(sys.argv[2])) == [1]
+subprocess.run(["shmgc", "reset", sys.argv[1]], check=True)
+shmgc.Heap(sys.argv[1]).roots["after"] = 2
+"""
+
+
+def test_a_worker_that_kept_no_proxy_can_come_back_after_a_reset(named):
+    name, pickled = named.name, pickle.dumps(named.put([1])).hex()
+    subprocess.run([sys.executable, "-c", WORKER, name, pickled], check=True)
+    named.close()
+    assert shmgc.Heap(name).roots["after"] == 2
+
+
 EXIT = """
 import threading, shmgc
 heap = shmgc.Heap(max_size="4M")

@@ -58,8 +58,8 @@ class Heap:
         flags = ((_shmgc.CREATE if create or exclusive or name is None else 0)
                  | (_shmgc.EXCLUSIVE if exclusive else 0)
                  | (_shmgc.READ_ONLY if read_only else 0))
-        self._client = _shmgc.open(name, flags, to_bytes(max_size),
-                                   to_bytes(min_size) if min_size else 0, mode)
+        sizes = to_bytes(max_size), to_bytes(min_size) if min_size else 0
+        self._client = _tickets.attaching(lambda: _shmgc.open(name, flags, *sizes, mode))
 
     @classmethod
     def _around(cls, client: _shmgc.Client) -> Heap:

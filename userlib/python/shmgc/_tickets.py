@@ -2,11 +2,15 @@
 """Pickles, which hold tickets."""
 from __future__ import annotations
 
+import errno
 from collections import deque
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from . import _shmgc
 from ._units import to_nanoseconds
+
+T = TypeVar("T")
 
 linger_ms = _shmgc.LINGER_MS
 
@@ -21,8 +25,19 @@ def set_ticket_linger(seconds: float) -> None:
     linger_ms = min(to_nanoseconds(seconds, "the linger time") // 10**6, 2**32 - 1)
 
 
+def attaching(attach: Callable[[], T]) -> T:
+    """Call attach, and again if an attachment that only `received` keeps may be in the way."""
+    try:
+        return attach()
+    except OSError as error:
+        if error.errno not in (errno.ENOTCONN, errno.EBUSY) or not received:
+            raise
+    received.clear()
+    return attach()
+
+
 def redeem(ticket: bytes) -> tuple[_shmgc.Client, Any]:
-    client, is_new, value = _shmgc.redeem(ticket)
+    client, is_new, value = attaching(lambda: _shmgc.redeem(ticket))
     if is_new:
         received.append(client)
     return client, value
