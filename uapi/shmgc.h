@@ -566,8 +566,8 @@ struct shmgc_ticket {
  * The others take @ticket, and fail with ESTALE unless it is outstanding.
  *
  * SHMGC_IOC_TICKET_OPEN takes @flags too, and returns a heap descriptor. It
- * replaces @ticket by one that cannot open the heap again, and that expires when
- * the old one would have or after a minute, whichever is sooner.
+ * replaces @ticket by one that cannot open the heap again, and that expires after
+ * a minute, or sooner if the old one was lingering and had less time left.
  *
  * SHMGC_IOC_TICKET_REDEEM fills @handle and ends the ticket.
  * SHMGC_IOC_TICKET_REVOKE only ends it.
