@@ -288,6 +288,7 @@ void shmgc_cycle_put(struct shmgc_cycle *cycle);
 
 enum shmgc_stop_outcome {
 	SHMGC_STOP_WAITING,
+	SHMGC_STOP_WORKING,
 	SHMGC_STOP_GAVE_UP,
 	SHMGC_STOP_DONE,
 };
@@ -325,8 +326,16 @@ void shmgc_worker_post(struct shmgc_worker *worker, u8 id, unsigned int to, u64 
 bool shmgc_worker_drain(struct shmgc_worker *worker);
 
 /* mark.c */
-void shmgc_mark_begin(struct shmgc_worker *worker);
-bool shmgc_mark_receive(struct shmgc_worker *worker, const u64 *refs, unsigned int count);
+void shmgc_mark_pass_on(struct shmgc_worker *worker, unsigned int role, u64 ref, u64 place);
+void shmgc_mark_refs(struct shmgc_worker *worker, const u64 *refs, unsigned int count,
+		     unsigned int stride);
+int shmgc_mark_drain(struct shmgc_worker *worker, int budget, u32 deepest);
+int shmgc_mark_scan_region(struct shmgc_worker *worker, int budget);
+void shmgc_mark_rescan(struct shmgc_worker *worker);
+
+/* turf.c */
+void shmgc_turf_begin(struct shmgc_worker *worker);
+bool shmgc_turf_receive(struct shmgc_worker *worker, const u64 *refs, unsigned int count);
 
 /* compact.c */
 void shmgc_compact_begin(struct shmgc_worker *worker, struct shmgc_region *plan);

@@ -1,22 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Marking. Only the holder of a worker's turf sets bits in that worker's
- * regions, so no bit needs an atomic operation. References into other regions
- * travel in batches.
+ * Following references and setting mark bits, within the regions whose turf a
+ * worker holds. References into other regions are put in batches for turf.c.
  *
  * References are stacked without a look at the mark bits, which are then fetched
  * together with the object. One that the stack has no room for gets a start bit
  * and no live bits, and is found again by that.
- *
- * A chain that crosses between owners would pay for a message at every hop. So a
- * worker that has nothing left but a few references for an idle worker takes
- * that one's turf too, and follows them until they branch out.
  */
 #include "cycle.h"
 #include "scan.h"
-
-/* The most references, or objects on the stack, that count as a chain. */
-#define CHAIN_WIDTH 4
 
 /*
  * The stack holds references into regions whose turf is held, checked against
@@ -72,7 +64,7 @@ static noinline void bad_reference(struct shmgc_worker *worker, u64 ref, u64 pla
 	shmgc_cycle_fail(worker->gc->cycle, SHMGC_DAMAGE_REFERENCE, place, ref);
 }
 
-static noinline void pass_on(struct shmgc_worker *worker, unsigned int role, u64 ref, u64 place)
+noinline void shmgc_mark_pass_on(struct shmgc_worker *worker, unsigned int role, u64 ref, u64 place)
 {
 	struct shmgc_batch *batch;
 
@@ -141,7 +133,7 @@ static __always_inline void visit(struct marker *marker, u64 ref, u64 place)
 	role = shmgc_table_at(&marker->roles, u8, address);
 	if (!(marker->held >> role & 1)) {
 		if (!(marker->ignored >> role & 1))
-			pass_on(marker->worker, role, ref, place);
+			shmgc_mark_pass_on(marker->worker, role, ref, place);
 		return;
 	}
 
@@ -151,7 +143,10 @@ static __always_inline void visit(struct marker *marker, u64 ref, u64 place)
 		return bad_reference(marker->worker, ref, place);
 	if (unlikely(marker->top >= marker->limit))
 		return overflow(marker->worker, region, word);
+	/* An object's children tend to lie just before it, and the rest of it lies after. */
 	__builtin_prefetch(region->mem + word);
+	__builtin_prefetch((void *)((unsigned long)(region->mem + word) - 64));
+	__builtin_prefetch((void *)((unsigned long)(region->mem + word) + 64));
 	__builtin_prefetch(shmgc_block_of(region, word));
 	*marker->top++ = ref;
 }
@@ -261,6 +256,13 @@ static noinline int scan_any(struct shmgc_worker *worker)
 	return rest ? 16 : 2;
 }
 
+/* Most references that leave a young region lead to old objects. */
+static __always_inline bool is_ignored(const struct marker *marker, u64 ref)
+{
+	return words_from(marker->roles.first, ref) < marker->span_words &&
+	       marker->ignored >> shmgc_table_at(&marker->roles, u8, ref - SHMGC_HEADER_SIZE) & 1;
+}
+
 static noinline u64 *visit_far(struct marker *marker, u64 *top, u64 ref, u64 place)
 {
 	marker->top = top;
@@ -326,7 +328,7 @@ static __always_inline int scan_near(struct marker *marker, struct shmgc_shape *
 			/* A prefetch here would only disturb the processor's own. */
 			if (likely(words_from(address, ref) < bound))
 				*top++ = ref;
-			else
+			else if (!is_ignored(marker, ref))
 				top = visit_far(marker, top, ref,
 						shmgc_address_of(region, word + 1 + bit));
 		}
@@ -338,7 +340,7 @@ static __always_inline int scan_near(struct marker *marker, struct shmgc_shape *
 }
 
 /* Scans from the stack until it is empty or deeper than @deepest. Returns the budget left. */
-static noinline int drain(struct shmgc_worker *worker, int budget, u32 deepest)
+int shmgc_mark_drain(struct shmgc_worker *worker, int budget, u32 deepest)
 {
 	struct marker marker = marker_open(worker);
 	struct shmgc_shape shape = SHMGC_SHAPE_INIT;
@@ -355,8 +357,8 @@ static noinline int drain(struct shmgc_worker *worker, int budget, u32 deepest)
 	return budget < 0 ? -budget - scan_any(worker) : budget;
 }
 
-static noinline void visit_all(struct shmgc_worker *worker, const u64 *refs, unsigned int count,
-			       unsigned int stride)
+void shmgc_mark_refs(struct shmgc_worker *worker, const u64 *refs, unsigned int count,
+		     unsigned int stride)
 {
 	struct marker marker = marker_open(worker);
 
@@ -366,7 +368,7 @@ static noinline void visit_all(struct shmgc_worker *worker, const u64 *refs, uns
 }
 
 /* Scans some of the objects in a frozen region, or on the dirty cards of an old one. */
-static noinline int scan_region(struct shmgc_worker *worker, int budget)
+int shmgc_mark_scan_region(struct shmgc_worker *worker, int budget)
 {
 	struct shmgc_marking *marking = &worker->marking;
 	struct shmgc_region *region = marking->scanning;
@@ -396,7 +398,7 @@ static noinline int scan_region(struct shmgc_worker *worker, int budget)
 }
 
 /* Refills the empty stack with objects that it had no room for. */
-static void rescan(struct shmgc_worker *worker)
+void shmgc_mark_rescan(struct shmgc_worker *worker)
 {
 	struct shmgc_marking *marking = &worker->marking;
 	struct shmgc_region *region = marking->rescan.first;
@@ -418,201 +420,4 @@ static void rescan(struct shmgc_worker *worker)
 	}
 	region->queued = false;
 	shmgc_queue_pop(&marking->rescan);
-}
-
-static bool take_turf(struct shmgc_worker *worker, struct shmgc_worker *owner)
-{
-	if (atomic_read(&owner->turf) || atomic_cmpxchg_acquire(&owner->turf, 0, 1))
-		return false;
-	worker->marking.held |= BIT_ULL(owner->id + 1);
-	return true;
-}
-
-static bool is_following(const struct shmgc_worker *worker)
-{
-	return worker->marking.held != BIT_ULL(worker->id + 1);
-}
-
-/* Gives back all turf, or all but its own. Objects on the stack go back to their owners. */
-static void give_back(struct shmgc_worker *worker, bool all)
-{
-	struct shmgc_marking *marking = &worker->marking;
-	u64 held = marking->held & ~(all ? 0 : BIT_ULL(worker->id + 1));
-	u32 kept = 0, i;
-	unsigned int role;
-
-	for (i = 0; is_following(worker) && i < marking->depth; i++) {
-		u64 entry = worker->stack[i];
-
-		/* Scanning the rest of a long object sets none of its region's bits. */
-		role = worker->id + 1;
-		if (!(entry & 1) && !(i + 1 < marking->depth && (worker->stack[i + 1] & 1)))
-			role = shmgc_table_get(&worker->gc->roles, entry - SHMGC_HEADER_SIZE);
-		if (role == worker->id + 1)
-			worker->stack[kept++] = entry;
-		else
-			pass_on(worker, role, entry, 0);
-	}
-	marking->depth -= i - kept;
-
-	marking->held &= ~held;
-	shmgc_for_each_bit(role, held)
-		atomic_set_release(&worker->gc->cycle->workers[role - 1]->turf, 0);
-}
-
-/* With an empty stack: takes over the only batch, if it is short and its owner is idle. */
-static bool follow(struct shmgc_worker *worker)
-{
-	struct shmgc_marking *marking = &worker->marking;
-	struct shmgc_worker *owner;
-	struct shmgc_batch *batch;
-
-	if (!is_power_of_2(marking->pending))
-		return false;
-	owner = worker->gc->cycle->workers[__ffs64(marking->pending)];
-	batch = &worker->batches[owner->id];
-	if (batch->count > CHAIN_WIDTH || !READ_ONCE(owner->hungry) || !take_turf(worker, owner))
-		return false;
-
-	marking->pending = 0;
-	visit_all(worker, batch->refs, batch->count, 1);
-	batch->count = 0;
-	return true;
-}
-
-/* Sends the batches that hold at least @least references. Returns false if a ring was full. */
-static bool send_batches(struct shmgc_worker *worker, u32 least)
-{
-	struct shmgc_marking *marking = &worker->marking;
-	u64 pending = marking->pending;
-	bool all_sent = true;
-	unsigned int to;
-
-	marking->crowded = false;
-	shmgc_for_each_bit(to, pending) {
-		struct shmgc_batch *batch = &worker->batches[to];
-
-		while (batch->count >= least) {
-			u32 count = min_t(u32, batch->count, SHMGC_BATCH_REFS);
-
-			if (!shmgc_worker_send(worker, SHMGC_MSG_MARKED, to,
-					       batch->refs + batch->count - count, count)) {
-				marking->crowded |= batch->count >= SHMGC_BATCH_REFS;
-				all_sent = false;
-				break;
-			}
-			batch->count -= count;
-			marking->sent++;
-		}
-		if (!batch->count)
-			marking->pending &= ~BIT_ULL(to);
-	}
-	return all_sent;
-}
-
-static bool has_own_work(const struct shmgc_worker *worker)
-{
-	const struct shmgc_marking *marking = &worker->marking;
-
-	return marking->depth || marking->rescan.first || marking->scanning ||
-	       shmgc_roots_left(&worker->roots);
-}
-
-/* Returns the budget left, which is positive only if there is nothing more to do here. */
-static int mark_some(struct shmgc_worker *worker)
-{
-	struct shmgc_marking *marking = &worker->marking;
-	int budget = SHMGC_STEP_UNITS;
-	struct shmgc_root_run run;
-
-	while (budget > 0) {
-		if (marking->crowded && !send_batches(worker, SHMGC_BATCH_REFS))
-			break;
-		if (is_following(worker) && marking->depth > CHAIN_WIDTH) {
-			give_back(worker, false);
-		} else if (marking->depth) {
-			budget = drain(worker, budget,
-				       is_following(worker) ? CHAIN_WIDTH : SHMGC_STACK_SIZE);
-		} else if (marking->rescan.first) {
-			rescan(worker);
-			budget -= 64;
-		} else if (shmgc_roots_next(worker->gc, &worker->roots, &run)) {
-			visit_all(worker, run.refs, run.count, run.stride);
-			budget -= 1 + run.count / 4;
-		} else if (marking->scanning) {
-			budget = scan_region(worker, budget);
-		} else if (!follow(worker)) {
-			break;
-		}
-	}
-	return budget;
-}
-
-/* After damage has been found, nothing that is left matters. */
-static void abandon(struct shmgc_worker *worker)
-{
-	struct shmgc_marking *marking = &worker->marking;
-	struct shmgc_region *region;
-	unsigned int to;
-
-	while ((region = shmgc_queue_pop(&marking->rescan)))
-		region->queued = false;
-	shmgc_for_each_bit(to, marking->pending)
-		worker->batches[to].count = 0;
-	marking->crowded = false;
-	marking->depth = 0;
-	marking->scanning = NULL;
-	worker->roots = (struct shmgc_roots){};
-}
-
-static enum shmgc_step mark_step(struct shmgc_worker *worker)
-{
-	struct shmgc_marking *marking = &worker->marking;
-	bool chain;
-	int budget;
-
-	if (marking->reported)
-		return SHMGC_STEP_IDLE;
-	if (!take_turf(worker, worker))
-		return SHMGC_STEP_STALLED;
-	if (shmgc_cycle_failed(worker->gc->cycle))
-		abandon(worker);
-	budget = mark_some(worker);
-	chain = is_following(worker) && budget <= 0;
-	give_back(worker, true);
-
-	/* The next step can take up the chain again, without waking anybody. */
-	if (chain && !marking->depth)
-		return SHMGC_STEP_WORKED;
-	if (!send_batches(worker, 1))
-		return budget < SHMGC_STEP_UNITS ? SHMGC_STEP_WORKED : SHMGC_STEP_STALLED;
-	if (!has_own_work(worker)) {
-		marking->reported = true;
-		WRITE_ONCE(worker->hungry, true);
-		shmgc_worker_post(worker, SHMGC_MSG_MARK_DONE, 0, marking->sent, marking->received,
-				  0);
-	}
-	return SHMGC_STEP_WORKED;
-}
-
-void shmgc_mark_begin(struct shmgc_worker *worker)
-{
-	if (!worker->id)
-		shmgc_roots_begin(worker->gc, &worker->roots, shmgc_cycle_full(worker->gc->cycle));
-	worker->marking.scanning = worker->scans;
-	worker->task = mark_step;
-}
-
-/* Returns false if another worker has the turf just now. */
-bool shmgc_mark_receive(struct shmgc_worker *worker, const u64 *refs, unsigned int count)
-{
-	WRITE_ONCE(worker->hungry, false);
-	if (!take_turf(worker, worker))
-		return false;
-	visit_all(worker, refs, count, 1);
-	give_back(worker, true);
-
-	worker->marking.received++;
-	worker->marking.reported = false;
-	return true;
 }

@@ -12,8 +12,13 @@
 #define NURSERY_PER_MS SZ_4M
 #define NURSERY_THREADS 8
 
-/* With less to scan than this, a young pause is overhead that a smaller nursery would not cut. */
+/*
+ * With less to scan than this, a young pause is overhead that a smaller nursery would
+ * not cut. A larger one would not spare any survivors either, so it is kept small
+ * enough for the TLB.
+ */
 #define WORK_NEGLIGIBLE SZ_32K
+#define NEGLIGIBLE_DIVISOR 4
 
 /* Old data may double, plus this much, before a full cycle. */
 #define FULL_SLACK SZ_16M
@@ -74,7 +79,7 @@ static void size_nursery(struct shmgc_gc *gc, u64 work, u64 duration)
 	u64 aim = (u64)gc->config.pause_goal_us * NSEC_PER_USEC / 3;
 	u64 most = (u64)gc->config.pause_goal_us * NURSERY_PER_MS / USEC_PER_MSEC *
 		   clamp_t(unsigned int, pace->allocators, 1, NURSERY_THREADS);
-	u64 fits = most;
+	u64 fits = most / NEGLIGIBLE_DIVISOR;
 
 	if (work > WORK_NEGLIGIBLE)
 		fits = pace->allocated / SZ_4K * aim / (duration ?: 1) * SZ_4K;

@@ -98,10 +98,10 @@ bool shmgc_worker_receive(const struct shmgc_message *message)
 	switch (envelope->id) {
 	case SHMGC_MSG_START:
 		list_add_tail(&worker->job.link, &worker->collector->jobs);
-		shmgc_mark_begin(worker);
+		shmgc_turf_begin(worker);
 		break;
 	case SHMGC_MSG_MARKED:
-		return shmgc_mark_receive(worker, words, envelope->count);
+		return shmgc_turf_receive(worker, words, envelope->count);
 	case SHMGC_MSG_CONFIRM:
 		shmgc_worker_post(worker, SHMGC_MSG_CONFIRMED, 0, worker->marking.sent,
 				  worker->marking.received, worker->marking.reported);

@@ -20,14 +20,11 @@ SHMGC_COLD_ void shmgc_barrier_slow(shmgc_thread *t, const void *slot, uintptr_t
 
 SHMGC_INLINE_ void *shmgc_bump_(shmgc_thread *t, __u64 cur, __u64 header, __u64 bytes)
 {
-	void *object = (void *)(cur + SHMGC_HEADER_SIZE);
-
 	/* In this order, so that the buffer can be walked wherever the thread stops. */
 	*(volatile shmgc_word_ *)cur = header;
 	*(volatile __u64 *)&t->cur = cur + bytes;
-	if (!object)
-		__builtin_unreachable();
-	return object;
+	/* As a sum on a pointer, which tells the compiler that it is not NULL. */
+	return (char *)cur + SHMGC_HEADER_SIZE;
 }
 
 /*
