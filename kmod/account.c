@@ -8,6 +8,7 @@
 #include <linux/sched/signal.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
+#include <linux/user_namespace.h>
 
 #include "account.h"
 #include "arena.h"
@@ -63,10 +64,23 @@ static struct shmgc_user *look_up_user(kuid_t uid)
 	return user;
 }
 
+/* All the ids in a user's own namespaces share that user's quota. */
+static kuid_t paying_user(void)
+{
+	struct user_namespace *ns = current_user_ns();
+	kuid_t uid = current_euid();
+
+	for (; ns->parent; ns = ns->parent) {
+		if (!uid_eq(ns->owner, GLOBAL_ROOT_UID))
+			uid = ns->owner;
+	}
+	return uid;
+}
+
 int shmgc_account_open(struct shmgc_account *account)
 {
 	mutex_lock(&users_lock);
-	account->user = look_up_user(current_euid());
+	account->user = look_up_user(paying_user());
 	if (account->user)
 		account->user->accounts++;
 	mutex_unlock(&users_lock);
@@ -111,6 +125,14 @@ void shmgc_account_give_span(struct shmgc_account *account, u64 bytes)
 	atomic_long_sub(bytes, &account->user->span);
 }
 
+static void count(struct shmgc_account *account, long bytes)
+{
+	atomic_long_add(bytes, &account->bytes);
+	atomic_long_add(bytes, &total);
+	if (account->sum)
+		atomic_long_add(bytes, account->sum);
+}
+
 static int charge(struct shmgc_account *account, size_t bytes)
 {
 	int err;
@@ -119,18 +141,15 @@ static int charge(struct shmgc_account *account, size_t bytes)
 	if (fatal_signal_pending(current))
 		return -EINTR;
 	err = draw(account, &account->user->bytes, bytes, READ_ONCE(user_bytes));
-	if (!err) {
-		atomic_long_add(bytes, &account->bytes);
-		atomic_long_add(bytes, &total);
-	}
+	if (!err)
+		count(account, bytes);
 	return err;
 }
 
 static void uncharge(struct shmgc_account *account, size_t bytes)
 {
 	atomic_long_sub(bytes, &account->user->bytes);
-	atomic_long_sub(bytes, &account->bytes);
-	atomic_long_sub(bytes, &total);
+	count(account, -(long)bytes);
 }
 
 /* Zeroed memory, or an ERR_PTR(). */

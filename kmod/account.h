@@ -18,12 +18,14 @@
  * @memcg: which cgroup
  * @exempt: the quota is counted but not enforced
  * @bytes: charged at present
+ * @sum: a total that @bytes counts towards, or NULL
  */
 struct shmgc_account {
 	struct shmgc_user *user;
 	struct mem_cgroup *memcg;
 	bool exempt;
 	atomic_long_t bytes;
+	atomic_long_t *sum;
 };
 
 void shmgc_account_init(void);

@@ -101,6 +101,7 @@ const struct shmgc_gc_ops shmgc_backing_ops = {
 	.card_page = card_page,
 	.observe = shmgc_thread_observe,
 	.revoke = shmgc_mapping_revoke,
+	.unmap = shmgc_mapping_unmap,
 	.restore = shmgc_mapping_restore,
 	.stirred = stirred,
 };

@@ -34,6 +34,7 @@ static void empty(struct shmgc_gc *gc, struct shmgc_channel *channel)
 
 	mutex_lock(&gc->lock);
 	list_splice_init(&channel->messages, &messages);
+	channel->by_tag = RB_ROOT;
 	WRITE_ONCE(channel->count, 0);
 	shmgc_channel_wake(&channel->senders);
 	mutex_unlock(&gc->lock);

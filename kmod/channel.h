@@ -10,6 +10,7 @@
 #define _SHMGC_CHANNEL_H
 
 #include <linux/poll.h>
+#include <linux/rbtree.h>
 
 #include "hold.h"
 
@@ -32,6 +33,7 @@ struct shmgc_waiters {
  * @users: endpoints, and one for a linked name; guarded by the heap's lock
  * @linked: its name leads here; likewise
  * @messages: struct shmgc_letter, oldest first; guarded by gc.lock
+ * @by_tag: the same, by tag and then by age; likewise
  * @count: how many; likewise
  * @senders: woken when there may be room
  * @receivers: woken when there may be a message
@@ -43,6 +45,7 @@ struct shmgc_channel {
 	unsigned long users;
 	bool linked;
 	struct list_head messages;
+	struct rb_root by_tag;
 	u32 count;
 	struct shmgc_waiters senders;
 	struct shmgc_waiters receivers;
@@ -53,6 +56,7 @@ struct shmgc_channel {
 struct shmgc_letter {
 	struct shmgc_hold hold;
 	struct list_head link;
+	struct rb_node node;
 	struct shmgc_status status;
 };
 

@@ -8,7 +8,7 @@
  */
 #include <linux/uaccess.h>
 
-#include "client.h"
+#include "pin.h"
 
 #define COPIES_MAX 1024
 #define ENTRIES_PER_CALL 16
@@ -123,53 +123,20 @@ static int record(struct shmgc_client *client, u64 address)
 	return err;
 }
 
-static bool pins_page(struct shmgc_gc *gc, const struct shmgc_anchor *pin, u64 address)
-{
-	u64 size = shmgc_object_words(gc, shmgc_object_header(gc, pin->ref)) * SHMGC_WORD_SIZE;
-	u64 start = pin->ref - SHMGC_HEADER_SIZE;
-
-	return size && start < address + PAGE_SIZE && address < start + size;
-}
-
-/* 0 if the client has pinned an object on this page, else -EACCES or the gate's error. */
-static int find_pin(struct shmgc_client *client, u64 address)
-{
-	struct shmgc_gc *gc = &client->heap->gc;
-	struct shmgc_anchor *anchor;
-	int err = shmgc_gate_enter(gc), i;
-
-	if (err)
-		return err;
-	err = -EACCES;
-	for (i = 0; err && i < ARRAY_SIZE(gc->anchors); i++) {
-		list_for_each_entry(anchor, &gc->anchors[i], link) {
-			if (anchor->kind == SHMGC_HELD_PIN && anchor->client == client->id &&
-			    pins_page(gc, anchor, address)) {
-				err = 0;
-				break;
-			}
-			cond_resched();
-		}
-	}
-	shmgc_gate_leave(gc);
-	return err;
-}
-
 /* Called without fault_lock. Returns 0 if the fault may go on. */
 vm_fault_t shmgc_check_fault(struct shmgc_client *client, struct vm_fault *vmf)
 {
 	u64 address = vmf->address & PAGE_MASK;
-	int err;
 
 	/* A debugger may look at any time. */
 	if (address - client->heap->gc.base >= client->heap->gc.span ||
 	    (vmf->flags & FAULT_FLAG_REMOTE) || READ_ONCE(client->detached))
 		return 0;
 
-	err = shmgc_thread_in_section(client) ? record(client, address) : find_pin(client, address);
-	if (err == -EACCES)
-		return VM_FAULT_SIGSEGV;
-	return err ? VM_FAULT_SIGBUS : 0; /* only a fatal signal ends the wait for the gate */
+	if (!shmgc_thread_in_section(client))
+		return shmgc_pin_is_in_page(client, address) ? 0 : VM_FAULT_SIGSEGV;
+	/* Only a fatal signal ends the wait for the gate. */
+	return record(client, address) ? VM_FAULT_SIGBUS : 0;
 }
 
 /* Compares the copy's next card, and returns whether @entry is worth reporting. */

@@ -19,29 +19,20 @@
 
 static atomic64_t last_id;
 static struct vfsmount *mount;
+static int mount_users;
 
 static int init_fs_context(struct fs_context *context)
 {
 	return init_pseudo(context, SHMGC_FS_MAGIC) ? 0 : -ENOMEM;
 }
 
-/* It has no owner, or the module's own mount would keep the module loaded. */
+/* It is mounted while there are clients. An O_PATH descriptor can keep it for longer. */
 static struct file_system_type fs_type = {
+	.owner = THIS_MODULE,
 	.name = "shmgc",
 	.init_fs_context = init_fs_context,
 	.kill_sb = kill_anon_super,
 };
-
-int __init shmgc_client_init(void)
-{
-	mount = kern_mount(&fs_type);
-	return PTR_ERR_OR_ZERO(mount);
-}
-
-void shmgc_client_exit(void)
-{
-	kern_unmount(mount);
-}
 
 void shmgc_client_free(struct shmgc_client *client)
 {
@@ -54,6 +45,8 @@ void shmgc_client_free(struct shmgc_client *client)
 	if (client->mm)
 		mmdrop(client->mm);
 	put_pid(client->pid);
+	if (client->mapping)
+		simple_release_fs(&mount, &mount_users);
 	shmgc_heap_put(client->heap);
 	kfree(client);
 }
@@ -61,19 +54,29 @@ void shmgc_client_free(struct shmgc_client *client)
 /* An inode for each client gives each an address_space. */
 static struct file *create_file(struct shmgc_client *client)
 {
-	struct inode *inode = alloc_anon_inode(mount->mnt_sb);
+	int err = simple_pin_fs(&fs_type, &mount, &mount_users);
+	struct inode *inode;
 	struct file *file;
 
-	if (IS_ERR(inode))
-		return ERR_CAST(inode);
+	if (err)
+		return ERR_PTR(err);
+	inode = alloc_anon_inode(mount->mnt_sb);
+	if (IS_ERR(inode)) {
+		file = ERR_CAST(inode);
+		goto release;
+	}
 	file = alloc_file_pseudo(inode, mount, "shmgc", O_RDWR, &shmgc_client_fops);
 	if (IS_ERR(file)) {
 		iput(inode);
-		return file;
+		goto release;
 	}
 	__module_get(THIS_MODULE); /* the file's release puts it */
 	file->private_data = client;
 	client->mapping = file->f_mapping;
+	return file;
+
+release:
+	simple_release_fs(&mount, &mount_users);
 	return file;
 }
 
@@ -87,6 +90,7 @@ static struct file *create(struct shmgc_heap *heap, bool read_only, bool checkin
 		kfree(client);
 		return ERR_PTR(-ENOMEM);
 	}
+	client->account.sum = &heap->client_bytes;
 	shmgc_mutator_init(&client->mutator);
 	client->mutator.read_only = read_only;
 	client->mutator.checking = checking;
@@ -109,15 +113,24 @@ static struct file *create(struct shmgc_heap *heap, bool read_only, bool checkin
 	return file;
 }
 
-/* Needs the gate and clients_lock, which also keeps the list in order of ids. */
-static void join_locked(struct shmgc_client *client)
+/* Needs clients_lock, which also keeps the list in order of ids. */
+static int join_locked(struct shmgc_client *client)
 {
 	struct shmgc_heap *heap = client->heap;
+	int err = shmgc_gate_enter(&heap->gc);
 
-	client->id = atomic64_inc_return(&last_id);
-	list_add_tail(&client->link, &heap->clients);
-	heap->writers_joined += !client->mutator.read_only;
-	shmgc_mutator_add(&heap->gc, &client->mutator);
+	if (err)
+		return err;
+	if (heap->gc.stats.clients < SHMGC_CLIENTS_MAX) {
+		client->id = atomic64_inc_return(&last_id);
+		list_add_tail(&client->link, &heap->clients);
+		heap->writers_joined += !client->mutator.read_only;
+		shmgc_mutator_add(&heap->gc, &client->mutator);
+	} else {
+		err = -ENOSPC;
+	}
+	shmgc_gate_leave(&heap->gc);
+	return err;
 }
 
 static struct file *finish(struct file *file, int err)
@@ -140,11 +153,7 @@ struct file *shmgc_client_attach(struct shmgc_heap *heap, u32 flags)
 		return finish(file, -EINTR);
 
 	mutex_lock(&heap->clients_lock);
-	err = shmgc_gate_enter(&heap->gc);
-	if (!err) {
-		join_locked(file->private_data);
-		shmgc_gate_leave(&heap->gc);
-	}
+	err = join_locked(file->private_data);
 	mutex_unlock(&heap->clients_lock);
 	mutex_unlock(&heap->admin_lock);
 	return finish(file, err);
@@ -153,40 +162,36 @@ struct file *shmgc_client_attach(struct shmgc_heap *heap, u32 flags)
 /* Nobody else knows the clone, so the parent's lock serves for both. */
 static int clone_locked(struct shmgc_client *clone, struct shmgc_client *parent)
 {
-	struct shmgc_gc *gc = &parent->heap->gc;
 	int err;
 
 	if (parent->mutator.gone)
 		return -ENOTCONN;
 	clone->mutator.read_only = parent->mutator.read_only;
-	err = shmgc_thread_clone_inert(clone, parent);
-	err = err ?: shmgc_handle_grow(clone, parent->mutator.handles.count);
-	err = err ?: shmgc_gate_enter(gc);
-	if (err)
-		return err;
-
-	shmgc_handle_copy(clone, parent);
-	join_locked(clone);
-	shmgc_gate_leave(gc);
-	shmgc_root_clone_all(clone, parent);
-	return shmgc_pin_clone_all(clone, parent);
+	err = shmgc_thread_clone_inert(clone, parent) ?: join_locked(clone);
+	if (!err)
+		shmgc_root_clone_all(clone, parent);
+	return err;
 }
 
 struct file *shmgc_client_clone(struct shmgc_client *parent)
 {
 	struct shmgc_heap *heap = parent->heap;
 	struct file *file = create(heap, true, parent->mutator.checking);
+	struct shmgc_client *clone;
 	int err;
 
 	if (IS_ERR(file))
 		return file;
+	clone = file->private_data;
 
 	mutex_lock(&heap->clients_lock);
 	mutex_lock(&parent->lock);
-	err = clone_locked(file->private_data, parent);
+	err = clone_locked(clone, parent);
 	mutex_unlock(&parent->lock);
 	mutex_unlock(&heap->clients_lock);
-	return finish(file, err);
+
+	err = err ?: shmgc_handle_clone_all(clone, parent);
+	return finish(file, err ?: shmgc_pin_clone_all(clone, parent));
 }
 
 /* The mappings go first: once the collector has let go, it reuses what the client pointed to. */

@@ -85,8 +85,6 @@ static inline struct task_struct *shmgc_task_of(struct shmgc_mutator_thread *thr
 }
 
 /* client.c */
-int shmgc_client_init(void);
-void shmgc_client_exit(void);
 struct file *shmgc_client_attach(struct shmgc_heap *heap, u32 flags);
 struct file *shmgc_client_clone(struct shmgc_client *parent);
 void shmgc_client_end(struct shmgc_client *client);
@@ -102,6 +100,7 @@ int shmgc_mapping_mmap(struct file *file, struct vm_area_struct *vma);
 void shmgc_mapping_zap(struct shmgc_client *client, u64 address, u64 size);
 void shmgc_mapping_detach(struct shmgc_client *client);
 bool shmgc_mapping_revoke(struct shmgc_mutator *mutator);
+void shmgc_mapping_unmap(struct shmgc_mutator *mutator, u64 address, u64 size);
 void shmgc_mapping_restore(struct shmgc_mutator *mutator);
 
 /* thread.c */
@@ -121,7 +120,8 @@ void shmgc_check_free_all(struct shmgc_client *client);
 
 /* handle.c */
 int shmgc_handle_grow(struct shmgc_client *client, u32 count);
-void shmgc_handle_copy(struct shmgc_client *clone, struct shmgc_client *parent);
+int shmgc_handle_clone_all(struct shmgc_client *clone, struct shmgc_client *parent);
+u32 shmgc_handle_count(struct shmgc_client *client);
 void shmgc_handle_free_all(struct shmgc_client *client);
 
 #endif /* _SHMGC_CLIENT_H */

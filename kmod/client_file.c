@@ -99,10 +99,8 @@ static int ioctl_handles(struct shmgc_call *call)
 
 	if (arg->reserved)
 		return -EINVAL;
-	mutex_lock(&client->lock);
 	err = shmgc_handle_grow(client, arg->count);
-	arg->count = client->mutator.handles.count;
-	mutex_unlock(&client->lock);
+	arg->count = READ_ONCE(client->mutator.handles.count);
 	return err;
 }
 

@@ -32,16 +32,30 @@ struct transfer {
 	struct shmgc_letter *letter;
 };
 
+static s32 tag_of(const struct rb_node *node)
+{
+	return rb_entry(node, struct shmgc_letter, node)->status.tag;
+}
+
+/* Tags in the tree are not negative. */
+static int compare_tag(const void *tag, const struct rb_node *node)
+{
+	return *(const s32 *)tag - tag_of(node);
+}
+
+/* A new message goes after those that have the same tag. */
+static bool has_lower_tag(struct rb_node *node, const struct rb_node *other)
+{
+	return tag_of(node) < tag_of(other);
+}
+
 /* Needs gc.lock. */
 static struct shmgc_letter *oldest(struct shmgc_channel *channel, s32 tag)
 {
-	struct shmgc_letter *letter;
-
-	list_for_each_entry(letter, &channel->messages, link) {
-		if (tag == SHMGC_ANY_TAG || tag == letter->status.tag)
-			return letter;
-	}
-	return NULL;
+	if (tag == SHMGC_ANY_TAG)
+		return list_first_entry_or_null(&channel->messages, struct shmgc_letter, link);
+	return rb_entry_safe(rb_find_first(&tag, &channel->by_tag, compare_tag),
+			     struct shmgc_letter, node);
 }
 
 static __poll_t endpoint_poll(struct file *file, poll_table *table)
@@ -183,6 +197,7 @@ static int try_send(struct transfer *transfer)
 	letter->status.tag = transfer->arg->tag;
 	shmgc_anchor_add(gc, anchor);
 	list_add_tail(&letter->link, &channel->messages);
+	rb_add(&letter->node, &channel->by_tag, has_lower_tag);
 	WRITE_ONCE(channel->count, channel->count + 1);
 	transfer->letter = NULL;
 	shmgc_channel_wake(&channel->receivers);
@@ -206,6 +221,7 @@ static int try_receive(struct transfer *transfer)
 
 	shmgc_anchor_remove(gc, &letter->hold.anchor);
 	list_del(&letter->link);
+	rb_erase(&letter->node, &channel->by_tag);
 	WRITE_ONCE(channel->count, channel->count - 1);
 	transfer->letter = letter;
 	transfer->arg->status = letter->status;

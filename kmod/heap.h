@@ -13,6 +13,8 @@
  *
  * User memory is never touched under any of them. A cycle takes only gc.lock,
  * and tries for fault_lock, so it is safe to wait for the gate under the others.
+ * A cgroup over memory.high makes a long run of allocations sleep, so what a client
+ * pays for in bulk is allocated under none of them.
  */
 #ifndef _SHMGC_HEAP_H
 #define _SHMGC_HEAP_H
@@ -27,6 +29,10 @@
 #include "ioctl.h"
 #include "pages.h"
 
+/* A stop looks at every client and thread in one step, during which other heaps wait. */
+#define SHMGC_CLIENTS_MAX SZ_16K
+#define SHMGC_THREADS_MAX SZ_64K
+
 #define SHMGC_SLOTS_MAX 4096
 #define SHMGC_HANDLES_MAX SZ_16M
 
@@ -35,6 +41,7 @@
  * @gc: its collector
  * @refs: descriptors, clients, one for a linked name and one for a pending @expiry
  * @account: the creator's
+ * @client_bytes: charged to the accounts of its clients
  * @layout: where its parts lie in every client; fixed, and without an id
  * @cards: the user address of the card table
  * @summary: and of the summary table
@@ -69,6 +76,7 @@ struct shmgc_heap {
 	struct shmgc_gc gc;
 	refcount_t refs;
 	struct shmgc_account account;
+	atomic_long_t client_bytes;
 	struct shmgc_client_layout layout;
 	u64 cards;
 	u64 summary;
@@ -129,12 +137,14 @@ struct file *shmgc_heap_file(struct shmgc_heap *heap, bool writable);
 extern const struct shmgc_gc_ops shmgc_backing_ops;
 struct page *shmgc_backing_page(const struct shmgc_region *region, u64 address);
 
+/* census.c */
+int shmgc_ioctl_held(struct shmgc_call *call);
+
 /* inspect.c */
-void shmgc_inspect_stats(struct shmgc_heap *heap, struct shmgc_heap_stats *stats);
+void shmgc_inspect_counters(struct shmgc_heap *heap, struct shmgc_heap_stats *stats);
 int shmgc_ioctl_stats(struct shmgc_call *call);
 int shmgc_ioctl_pauses(struct shmgc_call *call);
 int shmgc_ioctl_client_next(struct shmgc_call *call);
-int shmgc_ioctl_held(struct shmgc_call *call);
 int shmgc_ioctl_locate(struct shmgc_call *call);
 
 /* type.c */

@@ -4,6 +4,7 @@
 #include <linux/uaccess.h>
 
 #include "client.h"
+#include "pin.h"
 
 static void describe_straggler(struct shmgc_mutator_thread *thread,
 			       struct shmgc_straggler *straggler)
@@ -18,34 +19,29 @@ static void describe_straggler(struct shmgc_mutator_thread *thread,
 	strscpy(straggler->comm, get_task_comm(comm, task), sizeof(straggler->comm));
 }
 
-void shmgc_inspect_stats(struct shmgc_heap *heap, struct shmgc_heap_stats *stats)
+/* All but the straggler. Without the collector's lock, the numbers may not agree. */
+void shmgc_inspect_counters(struct shmgc_heap *heap, struct shmgc_heap_stats *stats)
 {
-	struct shmgc_mutator_thread *thread;
-	struct shmgc_gc *gc = &heap->gc;
-	struct shmgc_mutator *mutator;
-	u64 charged;
+	u64 charged = atomic_long_read(&heap->account.bytes) +
+		      atomic_long_read(&heap->client_bytes);
 
-	mutex_lock(&gc->lock);
-	shmgc_gc_stats(gc, stats);
-	charged = atomic_long_read(&heap->account.bytes);
-	list_for_each_entry(mutator, &gc->mutators, link) {
-		charged += atomic_long_read(&shmgc_client_of(mutator)->account.bytes);
-		stats->clients++;
-		list_for_each_entry(thread, &mutator->threads, link)
-			stats->threads++;
-	}
-	thread = shmgc_stop_culprit(gc);
-	if (thread)
-		describe_straggler(thread, &stats->straggler);
-	mutex_unlock(&gc->lock);
-
+	shmgc_gc_stats(&heap->gc, stats);
 	stats->metadata_bytes = sizeof(*heap) + charged - min(charged, stats->committed_bytes);
 	stats->roots = READ_ONCE(heap->nr_roots);
 }
 
 int shmgc_ioctl_stats(struct shmgc_call *call)
 {
-	shmgc_inspect_stats(call->file->private_data, call->arg);
+	struct shmgc_heap *heap = call->file->private_data;
+	struct shmgc_heap_stats *stats = call->arg;
+	struct shmgc_mutator_thread *thread;
+
+	mutex_lock(&heap->gc.lock);
+	shmgc_inspect_counters(heap, stats);
+	thread = shmgc_stop_culprit(&heap->gc);
+	if (thread)
+		describe_straggler(thread, &stats->straggler);
+	mutex_unlock(&heap->gc.lock);
 	return 0;
 }
 
@@ -62,51 +58,6 @@ int shmgc_ioctl_pauses(struct shmgc_call *call)
 	       sizeof(counts));
 	mutex_unlock(&heap->gc.lock);
 	return copy_to_user(u64_to_user_ptr(arg->counts), counts, sizeof(counts)) ? -EFAULT : 0;
-}
-
-/* A count of the references held by one client or all, and room for the first few. */
-struct census {
-	u64 client;
-	u64 counts[SHMGC_HELD_MESSAGE + 1];
-	u64 total;
-	struct shmgc_held *entries;
-	u32 capacity;
-};
-
-static void count_held(struct census *census, u64 ref, u64 client, u32 kind)
-{
-	if (!ref || (census->client && census->client != client))
-		return;
-	if (census->total < census->capacity)
-		census->entries[census->total] =
-			(struct shmgc_held){ .ref = ref, .client = client, .kind = kind };
-	census->counts[kind]++;
-	census->total++;
-}
-
-/* Needs the gate. */
-static void take_census(struct shmgc_gc *gc, struct census *census)
-{
-	struct shmgc_mutator *mutator;
-	struct shmgc_anchor *anchor;
-	u32 i;
-
-	list_for_each_entry(mutator, &gc->mutators, link) {
-		u64 id = shmgc_client_of(mutator)->id;
-
-		if (census->client && census->client != id)
-			continue;
-		for (i = 0; i < mutator->handles.count; i++) {
-			count_held(census, READ_ONCE(mutator->handles.shared[i]), id,
-				   SHMGC_HELD_HANDLE);
-			if (i % SHMGC_HANDLE_CHUNK == 0)
-				cond_resched();
-		}
-	}
-	for (i = 0; i < ARRAY_SIZE(gc->anchors); i++) {
-		list_for_each_entry(anchor, &gc->anchors[i], link)
-			count_held(census, anchor->ref, anchor->client, anchor->kind);
-	}
 }
 
 static void describe_threads(struct shmgc_gc *gc, struct shmgc_client *client,
@@ -130,7 +81,6 @@ static void describe_threads(struct shmgc_gc *gc, struct shmgc_client *client,
 
 static int describe_client(struct shmgc_client *client, struct shmgc_client_info *info)
 {
-	struct census census = { .client = client->id };
 	struct shmgc_gc *gc = &client->heap->gc;
 	int err;
 
@@ -143,16 +93,15 @@ static int describe_client(struct shmgc_client *client, struct shmgc_client_info
 		      (client->mutator.read_only ? SHMGC_CLIENT_READ_ONLY : 0);
 	info->pid = pid_vnr(client->pid);
 	strscpy(info->comm, client->comm, sizeof(info->comm));
+	info->handles = shmgc_handle_count(client);
 	mutex_unlock(&client->lock);
+	info->pins = shmgc_pin_count(client);
 
 	err = shmgc_gate_enter(gc);
 	if (err)
 		return err;
 	describe_threads(gc, client, info);
-	take_census(gc, &census);
 	shmgc_gate_leave(gc);
-	info->handles = census.counts[SHMGC_HELD_HANDLE];
-	info->pins = census.counts[SHMGC_HELD_PIN];
 	return 0;
 }
 
@@ -172,45 +121,6 @@ int shmgc_ioctl_client_next(struct shmgc_call *call)
 		}
 	}
 	mutex_unlock(&heap->clients_lock);
-	return err;
-}
-
-static int gated_census(struct shmgc_gc *gc, struct census *census)
-{
-	int err = shmgc_gate_enter(gc);
-
-	if (!err) {
-		take_census(gc, census);
-		shmgc_gate_leave(gc);
-	}
-	return err;
-}
-
-int shmgc_ioctl_held(struct shmgc_call *call)
-{
-	struct shmgc_heap *heap = call->file->private_data;
-	struct shmgc_ioc_held *arg = call->arg;
-	struct census first = {}, census = {};
-	int err = gated_census(&heap->gc, &first);
-
-	arg->count = min_t(u64, first.total, U32_MAX);
-	if (err || !arg->capacity || !arg->count)
-		return err;
-
-	/* With some to spare, so that a few made meanwhile do not leave a gap in the list. */
-	census.capacity = min_t(u64, arg->capacity, 2 * first.total);
-	census.entries = kvcalloc(census.capacity, sizeof(*census.entries), SHMGC_GFP);
-	if (!census.entries)
-		return -ENOMEM;
-
-	err = gated_census(&heap->gc, &census);
-	if (!err && census.total > census.capacity && census.capacity < arg->capacity)
-		err = -EAGAIN;
-	arg->count = min_t(u64, census.total, U32_MAX);
-	if (!err && copy_to_user(u64_to_user_ptr(arg->entries), census.entries,
-				 min(arg->count, census.capacity) * sizeof(*census.entries)))
-		err = -EFAULT;
-	kvfree(census.entries);
 	return err;
 }
 

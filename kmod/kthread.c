@@ -52,10 +52,13 @@ static const struct kernel_param_ops not_zero_ops = { .set = set_not_zero, .get 
 module_param_cb(bytes_per_collector, &not_zero_ops, &shmgc_crew.bytes_per_collector, 0644);
 MODULE_PARM_DESC(bytes_per_collector, "Heap size that earns a full cycle another collector");
 
+/* Its own, because work in the shared one may be waiting for the cycle that needs a rescue. */
+static struct workqueue_struct *watchdog_queue;
+
 static void arm_watchdog(void)
 {
 	if (!delayed_work_pending(&watchdog))
-		queue_delayed_work(shmgc_workqueue, &watchdog, WATCHDOG_INTERVAL);
+		queue_delayed_work(watchdog_queue, &watchdog, WATCHDOG_INTERVAL);
 }
 
 static void wake(struct shmgc_collector *collector)
@@ -218,6 +221,7 @@ static void destroy_all(void)
 		kobject_put(&shmgc_kthread_of(collector)->kobj);
 	}
 	kfree(shmgc_crew.collectors);
+	destroy_workqueue(watchdog_queue);
 }
 
 int __init shmgc_kthread_init(void)
@@ -228,9 +232,14 @@ int __init shmgc_kthread_init(void)
 		pr_err("ring_size must be a power of two up to %d\n", RING_SIZE_MAX);
 		return -EINVAL;
 	}
-	shmgc_crew.collectors = kcalloc(nr_cpu_ids, sizeof(*shmgc_crew.collectors), GFP_KERNEL);
-	if (!shmgc_crew.collectors)
+	watchdog_queue = alloc_workqueue("shmgc_watchdog", WQ_UNBOUND, 1);
+	if (!watchdog_queue)
 		return -ENOMEM;
+	shmgc_crew.collectors = kcalloc(nr_cpu_ids, sizeof(*shmgc_crew.collectors), GFP_KERNEL);
+	if (!shmgc_crew.collectors) {
+		destroy_workqueue(watchdog_queue);
+		return -ENOMEM;
+	}
 	shmgc_crew.size = nr_cpu_ids;
 
 	state = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "shmgc:online", cpu_online_callback,

@@ -67,12 +67,9 @@ static int __init shmgc_init(void)
 	shmgc_workqueue = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 0);
 	if (!shmgc_workqueue)
 		goto exit_arena;
-	err = shmgc_client_init();
-	if (err)
-		goto exit_workqueue;
 	err = shmgc_sysfs_init();
 	if (err)
-		goto exit_client;
+		goto exit_workqueue;
 	err = shmgc_kthread_init();
 	if (err)
 		goto exit_sysfs;
@@ -88,8 +85,6 @@ exit_kthread:
 	shmgc_kthread_exit();
 exit_sysfs:
 	shmgc_sysfs_exit();
-exit_client:
-	shmgc_client_exit();
 exit_workqueue:
 	destroy_workqueue(shmgc_workqueue);
 exit_arena:
@@ -105,7 +100,6 @@ static void __exit shmgc_exit(void)
 	shmgc_sysfs_remove_messages();
 	shmgc_kthread_exit();
 	shmgc_sysfs_exit();
-	shmgc_client_exit();
 	destroy_workqueue(shmgc_workqueue);
 	shmgc_arena_exit();
 }

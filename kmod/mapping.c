@@ -45,8 +45,14 @@ bool shmgc_mapping_revoke(struct shmgc_mutator *mutator)
 		return false;
 	WRITE_ONCE(client->revoked, true);
 	up_write(&client->fault_lock);
-	unmap(client, layout->data, layout->data_size + layout->control_size);
+	unmap(client, client->heap->cards,
+	      layout->control + layout->control_size - client->heap->cards);
 	return true;
+}
+
+void shmgc_mapping_unmap(struct shmgc_mutator *mutator, u64 address, u64 size)
+{
+	unmap(shmgc_client_of(mutator), address, size);
 }
 
 void shmgc_mapping_restore(struct shmgc_mutator *mutator)

@@ -16,6 +16,7 @@
  * @hold: keeps the object alive and in place
  * @object: its address, which can be read without the gate
  * @header: its header when it was first pinned
+ * @end: the address after it, by that header
  * @key: its index in the heap's keys, or 0
  * @offset: goes with @key
  * @length: likewise
@@ -26,6 +27,7 @@ struct shmgc_pin {
 	struct shmgc_hold hold;
 	u64 object;
 	u64 header;
+	u64 end;
 	u64 key;
 	u64 offset;
 	u64 length;
@@ -49,41 +51,50 @@ static int take_object(struct shmgc_client *client, struct shmgc_pin *pin, u32 h
 	return 0;
 }
 
-/*
- * Pins the object of @model under any free id in @ids, or without a model the one
- * in arg->handle. Sets the id, object and header in @arg.
- */
-static struct shmgc_pin *create_locked(struct shmgc_client *client, const struct shmgc_pin *model,
-				       struct xa_limit ids, struct shmgc_ioc_pin *arg)
+/* Makes @pin hold the object of @model, or without a model the one in @handle. */
+static int fix_locked(struct shmgc_client *client, struct shmgc_pin *pin,
+		      const struct shmgc_pin *model, u32 handle)
 {
 	struct shmgc_gc *gc = &client->heap->gc;
-	struct shmgc_pin *pin;
 	int err;
-	u32 id;
 
 	/* Its pins are orphaned after this is set. */
 	if (READ_ONCE(client->mutator.gone))
-		return ERR_PTR(-ENOTCONN);
-	pin = shmgc_hold_alloc(client, sizeof(*pin), SHMGC_HELD_PIN);
-	if (IS_ERR(pin))
-		return pin;
-	err = xa_alloc(&client->pins, &id, pin, ids, SHMGC_GFP);
-	if (err)
-		goto free;
+		return -ENOTCONN;
 	err = shmgc_gate_enter(gc);
 	if (err)
-		goto erase;
+		return err;
 
 	if (model) {
 		pin->object = model->object;
 		pin->header = model->header;
 	} else {
-		err = take_object(client, pin, arg->handle);
+		err = take_object(client, pin, handle);
 	}
-	pin->hold.anchor.ref = pin->object;
-	if (!err)
+	if (!err) {
+		pin->end = pin->object - SHMGC_HEADER_SIZE +
+			   shmgc_object_words(gc, pin->header) * SHMGC_WORD_SIZE;
+		pin->hold.anchor.ref = pin->object;
 		shmgc_anchor_add(gc, &pin->hold.anchor);
+	}
 	shmgc_gate_leave(gc);
+	return err;
+}
+
+/* Pins the object of @model or of arg->handle, and sets the id, object and header in @arg. */
+static struct shmgc_pin *create_locked(struct shmgc_client *client, const struct shmgc_pin *model,
+				       struct shmgc_ioc_pin *arg)
+{
+	struct shmgc_pin *pin = shmgc_hold_alloc(client, sizeof(*pin), SHMGC_HELD_PIN);
+	int err;
+	u32 id;
+
+	if (IS_ERR(pin))
+		return pin;
+	err = xa_alloc(&client->pins, &id, pin, XA_LIMIT(0, SHMGC_PINS_MAX - 1), SHMGC_GFP);
+	if (err)
+		goto free;
+	err = fix_locked(client, pin, model, arg->handle);
 	if (err)
 		goto erase;
 
@@ -99,8 +110,6 @@ free:
 	return ERR_PTR(err == -EBUSY ? -ENOSPC : err);
 }
 
-#define ANY_ID XA_LIMIT(0, SHMGC_PINS_MAX - 1)
-
 static struct shmgc_pin *remove_locked(struct shmgc_client *client, u32 id)
 {
 	struct shmgc_pin *pin = xa_erase(&client->pins, id);
@@ -110,13 +119,26 @@ static struct shmgc_pin *remove_locked(struct shmgc_client *client, u32 id)
 	return pin;
 }
 
+u32 shmgc_pin_count(struct shmgc_client *client)
+{
+	struct shmgc_pin *pin;
+	unsigned long id;
+	u32 count = 0;
+
+	xa_for_each(&client->pins, id, pin) {
+		count++;
+		cond_resched();
+	}
+	return count;
+}
+
 int shmgc_ioctl_pin(struct shmgc_call *call)
 {
 	struct shmgc_client *client = call->file->private_data;
 	struct shmgc_pin *pin;
 
 	mutex_lock(&client->heap->lock);
-	pin = create_locked(client, NULL, ANY_ID, call->arg);
+	pin = create_locked(client, NULL, call->arg);
 	mutex_unlock(&client->heap->lock);
 	return PTR_ERR_OR_ZERO(pin);
 }
@@ -130,7 +152,7 @@ static int share_locked(struct shmgc_client *client, struct shmgc_ioc_pin *arg)
 
 	if (!pin)
 		return -EINVAL;
-	pin = create_locked(client, pin, ANY_ID, &made);
+	pin = create_locked(client, pin, &made);
 	if (IS_ERR(pin))
 		return PTR_ERR(pin);
 
@@ -170,7 +192,7 @@ int shmgc_ioctl_pin_key(struct shmgc_call *call)
 	if (shared) {
 		arg->offset = shared->offset;
 		arg->length = shared->length;
-		err = PTR_ERR_OR_ZERO(create_locked(client, shared, ANY_ID, arg));
+		err = PTR_ERR_OR_ZERO(create_locked(client, shared, arg));
 	}
 	mutex_unlock(&client->heap->lock);
 	return err;
@@ -193,24 +215,62 @@ int shmgc_ioctl_unpin(struct shmgc_call *call)
 	return pin ? 0 : -EINVAL;
 }
 
-/* Both have joined the heap, and neither can leave it. */
-int shmgc_pin_clone_all(struct shmgc_client *clone, struct shmgc_client *parent)
+static int clone_pin(struct shmgc_client *clone, struct shmgc_client *parent, u32 id)
 {
-	struct shmgc_ioc_pin made;
-	struct shmgc_pin *pin;
-	unsigned long id;
-	int err = 0;
+	struct shmgc_pin *pin = shmgc_hold_alloc(clone, sizeof(*pin), SHMGC_HELD_PIN), *model;
+	bool wanted;
+	int err;
+
+	if (IS_ERR(pin))
+		return PTR_ERR(pin);
+	err = xa_reserve(&clone->pins, id, SHMGC_GFP);
 
 	mutex_lock(&parent->heap->lock);
+	model = xa_load(&parent->pins, id);
+	wanted = model && !model->key;
+	if (wanted)
+		err = err ?: fix_locked(clone, pin, model, 0);
+	if (wanted && !err)
+		xa_store(&clone->pins, id, pin, SHMGC_GFP);
+	mutex_unlock(&parent->heap->lock);
+
+	if (!wanted || err) {
+		xa_release(&clone->pins, id);
+		shmgc_hold_free(&pin->hold);
+	}
+	return err;
+}
+
+/* Both have joined the heap. */
+int shmgc_pin_clone_all(struct shmgc_client *clone, struct shmgc_client *parent)
+{
+	struct shmgc_pin *pin;
+	unsigned long id;
+	int err;
+
 	xa_for_each(&parent->pins, id, pin) {
-		if (!pin->key)
-			err = PTR_ERR_OR_ZERO(create_locked(clone, pin, XA_LIMIT(id, id), &made));
+		err = clone_pin(clone, parent, id);
 		if (err)
+			return err;
+		cond_resched();
+	}
+	return READ_ONCE(parent->mutator.gone) ? -ENOTCONN : 0;
+}
+
+/* Whether the client has pinned an object that has a part in the page at @address. */
+bool shmgc_pin_is_in_page(struct shmgc_client *client, u64 address)
+{
+	struct shmgc_pin *pin;
+	unsigned long id;
+
+	mutex_lock(&client->heap->lock);
+	xa_for_each(&client->pins, id, pin) {
+		if (pin->object - SHMGC_HEADER_SIZE < address + PAGE_SIZE && address < pin->end)
 			break;
 		cond_resched();
 	}
-	mutex_unlock(&parent->heap->lock);
-	return err;
+	mutex_unlock(&client->heap->lock);
+	return pin;
 }
 
 enum orphan_state {
@@ -225,15 +285,13 @@ enum orphan_state {
  */
 static enum orphan_state examine(struct shmgc_gc *gc, struct shmgc_pin *pin)
 {
-	u64 start = pin->object - SHMGC_HEADER_SIZE;
-	u64 end = start + shmgc_object_words(gc, pin->header) * SHMGC_WORD_SIZE;
-	struct shmgc_region *first = shmgc_region_at(gc, start);
+	struct shmgc_region *first = shmgc_region_at(gc, pin->object - SHMGC_HEADER_SIZE);
 	struct shmgc_region *region = shmgc_region_at(gc, pin->idle_to);
 
 	if (!pin->hold.anchor.ref || !region || (region != first && region->head != first))
 		return ORPHAN_IDLE;
 
-	for (; pin->idle_to < end; pin->idle_to += PAGE_SIZE) {
+	for (; pin->idle_to < pin->end; pin->idle_to += PAGE_SIZE) {
 		if (pin->idle_to == region->address + shmgc_region_size(gc))
 			return ORPHAN_UNDECIDED;
 		if (folio_maybe_dma_pinned(page_folio(shmgc_backing_page(region, pin->idle_to))))

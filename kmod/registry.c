@@ -80,7 +80,7 @@ static struct shmgc_heap *find_name_locked(const char *name)
 
 static bool is_in_view_locked(const struct shmgc_heap *heap)
 {
-	return heap->scope && heap->scope == shmgc_scope_find();
+	return heap->scope && shmgc_scope_is_current(heap->scope);
 }
 
 /* An id opens what a name would, and for the host's administrator anything. */

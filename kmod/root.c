@@ -91,15 +91,17 @@ void shmgc_root_put_locked(struct shmgc_heap *heap, struct shmgc_root *root)
 {
 	lockdep_assert_held(&heap->lock);
 
-	if (--root->users)
+	/* A watch outlasts its client's eviction, so it must not keep the reference. */
+	if (--root->users > root->watchers)
 		return;
-
 	shmgc_gate_enter_nofail(&heap->gc);
 	WRITE_ONCE(root->entry->ref, 0);
-	WRITE_ONCE(root->entry->version, 0);
 	shmgc_pace_untidy(&heap->gc);
 	shmgc_gate_leave(&heap->gc);
+	if (root->users)
+		return;
 
+	WRITE_ONCE(root->entry->version, 0);
 	xa_erase(&heap->roots, root->index);
 	shmgc_account_free(&heap->account, root, root_bytes(root->name));
 }

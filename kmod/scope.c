@@ -24,13 +24,18 @@ struct user_namespace *shmgc_scope_user_ns(void)
 	return current_ns() ? current_ns()->user_ns : &init_user_ns;
 }
 
+bool shmgc_scope_is_current(const struct shmgc_scope *scope)
+{
+	return scope->ns == current_ns();
+}
+
 /* The caller's scope, or NULL if it has no names. */
 struct shmgc_scope *shmgc_scope_find(void)
 {
 	struct shmgc_scope *scope;
 
 	list_for_each_entry(scope, &shmgc_scopes, link) {
-		if (scope->ns == current_ns())
+		if (shmgc_scope_is_current(scope))
 			return scope;
 	}
 	return NULL;

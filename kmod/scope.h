@@ -20,6 +20,7 @@ struct shmgc_scope {
 extern struct list_head shmgc_scopes;
 
 struct user_namespace *shmgc_scope_user_ns(void);
+bool shmgc_scope_is_current(const struct shmgc_scope *scope);
 struct shmgc_scope *shmgc_scope_find(void);
 struct shmgc_scope *shmgc_scope_open(void);
 void shmgc_scope_close(struct shmgc_scope *scope);

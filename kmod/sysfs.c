@@ -24,11 +24,12 @@ static u64 counter_in(const void *base, struct kobj_attribute *file)
 	return READ_ONCE(*(const u64 *)(base + container_of(file, struct counter, file)->offset));
 }
 
+/* Anyone can read these, so no lock is taken: a starved reader would hold up the heap. */
 static ssize_t show_heap_counter(struct kobject *kobj, struct kobj_attribute *file, char *buffer)
 {
 	struct shmgc_heap_stats stats;
 
-	shmgc_inspect_stats(container_of(kobj, struct shmgc_heap, kobj), &stats);
+	shmgc_inspect_counters(container_of(kobj, struct shmgc_heap, kobj), &stats);
 	return sysfs_emit(buffer, "%llu\n", counter_in(&stats, file));
 }
 
@@ -43,7 +44,7 @@ static ssize_t damage_show(struct kobject *kobj, struct kobj_attribute *file, ch
 {
 	struct shmgc_heap_stats stats;
 
-	shmgc_inspect_stats(container_of(kobj, struct shmgc_heap, kobj), &stats);
+	shmgc_inspect_counters(container_of(kobj, struct shmgc_heap, kobj), &stats);
 	return sysfs_emit(buffer, "%u\n", stats.damage.cause);
 }
 

@@ -130,13 +130,16 @@ static int add_locked(struct shmgc_client *client, struct shmgc_client_thread *t
 
 	slot = init_slot(client, *index);
 	err = PTR_ERR_OR_ZERO(slot) ?: shmgc_gate_enter(gc);
-	if (err) {
-		xa_erase(&client->threads, *index);
-		return err;
+	if (!err) {
+		if (gc->stats.threads < SHMGC_THREADS_MAX)
+			shmgc_mutator_add_thread(gc, &client->mutator, &thread->thread, slot);
+		else
+			err = -ENOSPC;
+		shmgc_gate_leave(gc);
 	}
-	shmgc_mutator_add_thread(gc, &client->mutator, &thread->thread, slot);
-	shmgc_gate_leave(gc);
-	return 0;
+	if (err)
+		xa_erase(&client->threads, *index);
+	return err;
 }
 
 int shmgc_ioctl_thread_add(struct shmgc_call *call)

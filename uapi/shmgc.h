@@ -164,6 +164,8 @@ struct shmgc_ioc_version {
  * @mode: read and write permission bits, as for a file (0600)
  * @uid: the owner; 0 at creation, which selects the creator
  * @gid: the group; likewise
+ *
+ * Its size is fixed. A new setting goes at the end of the structs that hold this one.
  */
 struct shmgc_config {
 	__u64 max_size;

@@ -178,6 +178,8 @@ static enum shmgc_step step_locked(struct shmgc_cycle *cycle)
 		switch (shmgc_stop_step(cycle->gc, &cycle->job.deadline)) {
 		case SHMGC_STOP_WAITING:
 			return SHMGC_STEP_IDLE;
+		case SHMGC_STOP_WORKING:
+			return SHMGC_STEP_WORKED;
 		case SHMGC_STOP_GAVE_UP:
 			return SHMGC_STEP_GONE;
 		case SHMGC_STOP_DONE:

@@ -312,11 +312,9 @@ void shmgc_gc_destroy(struct shmgc_gc *gc)
 	free_tables(gc);
 }
 
-/* Fills in what the collector knows, and zeroes the rest. Needs the lock. */
+/* Fills in what the collector knows, and zeroes the rest. Consistent only under the lock. */
 void shmgc_gc_stats(struct shmgc_gc *gc, struct shmgc_heap_stats *stats)
 {
-	lockdep_assert_held(&gc->lock);
-
 	*stats = gc->stats;
 	stats->max_size = gc->config.max_size;
 	stats->limit_bytes = shmgc_regions_to_bytes(gc, shmgc_space_limit(gc));

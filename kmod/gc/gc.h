@@ -42,8 +42,9 @@ enum shmgc_task_state {
  * @observe: how a thread is doing. If it is off its CPU, also its count of
  *	context switches: two such calls that give the same count prove that it
  *	did not run between them. Is a full memory barrier.
- * @revoke: takes away all of a client's mappings and holds back its faults, or
+ * @revoke: holds back a client's faults and unmaps all but the objects, or
  *	returns false rather than wait
+ * @unmap: then unmaps a range of the objects
  * @restore: lets its faults go on
  * @stirred: the heap has changed, so shmgc_gc_tick() should be called in a second
  *
@@ -58,6 +59,7 @@ struct shmgc_gc_ops {
 	u8 *(*card_page)(struct shmgc_gc *gc, u64 address);
 	enum shmgc_task_state (*observe)(struct shmgc_mutator_thread *thread, u64 *switches);
 	bool (*revoke)(struct shmgc_mutator *mutator);
+	void (*unmap)(struct shmgc_mutator *mutator, u64 address, u64 size);
 	void (*restore)(struct shmgc_mutator *mutator);
 	void (*stirred)(struct shmgc_gc *gc);
 };
@@ -165,6 +167,10 @@ struct shmgc_pace {
  * @not_before: waiters start no attempt before this time
  * @blocked: the last attempt failed on a section that is past the heap's patience
  * @renewed: a straggler has had a fresh horizon at the limit, which is one more allowance
+ * @expired: the grace period was over when the gate closed
+ * @remap: every client is being revoked, so that large objects can move
+ * @revoking: the client that is being revoked
+ * @unmapped: it has no region below this index mapped
  * @horizon: regions born by this time are frozen
  * @stragglers: threads whose sections have held up a cycle
  */
@@ -181,6 +187,10 @@ struct shmgc_stop {
 	u64 not_before;
 	bool blocked;
 	bool renewed;
+	bool expired;
+	bool remap;
+	struct list_head *revoking;
+	size_t unmapped;
 	u64 horizon;
 	struct list_head stragglers;
 };
@@ -212,7 +222,7 @@ struct shmgc_stop {
  * @mutators: clients
  * @anchors: those added since the last cycle, and the others
  * @cycle: the state of the current cycle
- * @stats: the counters that only ever rise, and the damage
+ * @stats: the counters, and the damage
  * @pauses: histograms
  */
 struct shmgc_gc {

@@ -11,6 +11,7 @@ void shmgc_mutator_add(struct shmgc_gc *gc, struct shmgc_mutator *mutator)
 {
 	lockdep_assert_held(&gc->lock);
 	list_add_tail(&mutator->link, &gc->mutators);
+	gc->stats.clients++;
 }
 
 /* Takes back the thread's buffer, and all that it was promised or was waiting for. */
@@ -34,7 +35,9 @@ void shmgc_mutator_remove(struct shmgc_gc *gc, struct shmgc_mutator *mutator)
 
 	WRITE_ONCE(mutator->gone, true);
 	list_del_init(&mutator->link);
+	gc->stats.clients--;
 	list_for_each_entry(thread, &mutator->threads, link) {
+		gc->stats.threads--;
 		shmgc_mutator_forget_section(thread);
 		drop_buffer(gc, thread);
 		shmgc_mutator_signal(gc, thread);
@@ -66,6 +69,7 @@ void shmgc_mutator_add_thread(struct shmgc_gc *gc, struct shmgc_mutator *mutator
 	thread->appetite.cycle = U64_MAX;
 	INIT_LIST_HEAD(&thread->straggling);
 	list_add_tail(&thread->link, &mutator->threads);
+	gc->stats.threads += !mutator->gone;
 	shmgc_mutator_signal(gc, thread);
 }
 
@@ -74,6 +78,7 @@ void shmgc_mutator_remove_thread(struct shmgc_gc *gc, struct shmgc_mutator_threa
 	shmgc_mutator_forget_section(thread);
 	drop_buffer(gc, thread);
 	list_del(&thread->link);
+	gc->stats.threads -= !thread->mutator->gone;
 	gc->ops->stirred(gc);
 	shmgc_stop_kick(gc);
 }

@@ -131,7 +131,7 @@ struct shmgc_mutator_thread {
  * @link: in one of the heap's lists
  * @ref: the reference, which cycles keep up to date; 0 after a reset
  * @client: the id of the client it belongs to, or 0; only for listings
- * @kind: SHMGC_HELD_*. The object of a SHMGC_HELD_PIN does not move.
+ * @kind: SHMGC_HELD_*, or 0 in a listing's bookmark. The object of a SHMGC_HELD_PIN does not move.
  */
 struct shmgc_anchor {
 	struct list_head link;

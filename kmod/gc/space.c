@@ -5,11 +5,12 @@
 long shmgc_space_limit(const struct shmgc_gc *gc)
 {
 	const struct shmgc_space *space = &gc->space;
-	long slice = gc->regions.count;
+	long slice = gc->regions.count, stall = READ_ONCE(space->stall);
+	long allowances = READ_ONCE(space->allowances);
 
-	if (space->stall && space->allowances > slice / space->stall)
+	if (stall && allowances > slice / stall)
 		return slice;
-	return min(space->max + space->allowances * space->stall, slice);
+	return min(space->max + allowances * stall, slice);
 }
 
 /* The regions that @thread, if any, may still take. Negative when the heap is over its limit. */

@@ -19,6 +19,9 @@
 /* The longest that back-to-back cycles leave to those whom the last one held up. */
 #define BREATHER_NS (10 * NSEC_PER_MSEC)
 
+/* One step unmaps this much of a client. */
+#define UNMAP_BYTES SZ_32M
+
 /* What the open sections mean for an attempt, from least to most in the way. */
 enum obstacle {
 	OBSTACLE_NONE,
@@ -212,24 +215,47 @@ static bool has_open_section(const struct shmgc_mutator *mutator)
 	return false;
 }
 
-/*
- * Revokes the stragglers' clients, or @all. Returns the first that it cannot, or
- * NULL. The closed gate keeps the list as it is.
- */
-static struct shmgc_mutator *revoke(struct shmgc_gc *gc, bool all)
+/* Revokes some more of a client. Returns true when it is done, or cannot be revoked. */
+static bool revoke_part(struct shmgc_gc *gc, struct shmgc_mutator *mutator)
 {
+	size_t first = gc->stop.unmapped;
+	size_t end = min_t(size_t, first + (UNMAP_BYTES >> gc->region_shift), gc->regions.count);
+
+	mutex_unlock(&gc->lock);
+	mutator->revoked = mutator->revoked || gc->ops->revoke(mutator);
+	if (mutator->revoked)
+		gc->ops->unmap(mutator, shmgc_table_first(&gc->regions, first),
+			       shmgc_regions_to_bytes(gc, end - first));
+	mutex_lock(&gc->lock);
+
+	/* No region has ever been between the two ends of the slice. */
+	gc->stop.unmapped = end < gc->space.low_end ? end : max(end, gc->space.high_start);
+	return !mutator->revoked || gc->stop.unmapped == gc->regions.count;
+}
+
+/*
+ * Takes a step in revoking the stragglers' clients, or all for a remap. Returns true at
+ * the end, or at a client that is @stuck. The closed gate keeps the list as it is.
+ */
+static bool revoke(struct shmgc_gc *gc, struct shmgc_mutator **stuck)
+{
+	struct shmgc_stop *stop = &gc->stop;
 	struct shmgc_mutator *mutator;
 
-	list_for_each_entry(mutator, &gc->mutators, link) {
-		if (!all && !has_open_section(mutator))
+	while (stop->revoking != &gc->mutators) {
+		mutator = list_entry(stop->revoking, struct shmgc_mutator, link);
+		if (!stop->remap && !has_open_section(mutator)) {
+			stop->revoking = stop->revoking->next;
 			continue;
-		mutex_unlock(&gc->lock);
-		mutator->revoked = gc->ops->revoke(mutator);
-		mutex_lock(&gc->lock);
-		if (!mutator->revoked)
-			return mutator;
+		}
+		if (revoke_part(gc, mutator)) {
+			stop->revoking = stop->revoking->next;
+			stop->unmapped = 0;
+		}
+		*stuck = mutator->revoked ? NULL : mutator;
+		return *stuck;
 	}
-	return NULL;
+	return true;
 }
 
 /* Once revoked, a straggler that has still not run cannot touch the heap before the end. */
@@ -259,47 +285,65 @@ static void settle_threads(struct shmgc_gc *gc)
 	}
 }
 
-static bool close_gate(struct shmgc_gc *gc, bool last_try, struct shmgc_mutator **stuck)
+static void close_gate(struct shmgc_gc *gc, bool remap)
 {
 	struct shmgc_stop *stop = &gc->stop;
-	bool remap = (stop->requests & SHMGC_CYCLE_REMAP) && !gc->space.claiming && !last_try;
 
 	stop->phase = SHMGC_PHASE_PAUSED;
-	*stuck = revoke(gc, remap);
-	if (*stuck || !stragglers_hold_still(gc)) {
-		restore_all(gc);
-		stop->phase = SHMGC_PHASE_STOPPING;
-		return false;
-	}
+	stop->remap = remap;
+	stop->revoking = gc->mutators.next;
+	stop->unmapped = 0;
+}
+
+static void start_cycle(struct shmgc_gc *gc)
+{
+	struct shmgc_stop *stop = &gc->stop;
 
 	settle_threads(gc);
 	gc->space.allowances = count_allowances(gc, &stop->horizon);
-	gc->cycle->flags = stop->requests & ~(remap ? 0 : SHMGC_CYCLE_REMAP);
+	gc->cycle->flags = stop->requests & ~(stop->remap ? 0 : SHMGC_CYCLE_REMAP);
 	gc->cycle->number = ++stop->started;
 	stop->requests = 0;
 	stop->failures = 0;
 	stop->blocked = false;
-	return true;
 }
 
 /* Looks at the threads once. While it is waiting, sets when to look again at the latest. */
 enum shmgc_stop_outcome shmgc_stop_step(struct shmgc_gc *gc, u64 *deadline)
 {
 	u64 now = ktime_get_ns(), waited = now - gc->stop.began;
-	enum obstacle worst = worst_obstacle(gc, now);
-	bool expired = waited >= (worst == OBSTACLE_ASLEEP ? GRACE_NS : grace(gc));
+	struct shmgc_stop *stop = &gc->stop;
 	struct shmgc_mutator *stuck = NULL;
 
-	if (worst == OBSTACLE_NONE || (worst == OBSTACLE_READY && expired)) {
-		/* Packing large objects is given up only after it has been tried. */
-		if (close_gate(gc, false, &stuck) || (expired && close_gate(gc, true, &stuck)))
-			return SHMGC_STOP_DONE;
+	if (stop->phase == SHMGC_PHASE_STOPPING) {
+		enum obstacle worst = worst_obstacle(gc, now);
+
+		stop->expired = waited >= (worst == OBSTACLE_ASLEEP ? GRACE_NS : grace(gc));
+		if (worst == OBSTACLE_NONE || (worst == OBSTACLE_READY && stop->expired))
+			close_gate(gc, (stop->requests & SHMGC_CYCLE_REMAP) && !gc->space.claiming);
 	}
-	if (expired) {
+
+	if (stop->phase == SHMGC_PHASE_PAUSED) {
+		if (!revoke(gc, &stuck))
+			return SHMGC_STOP_WORKING;
+		if (!stuck && stragglers_hold_still(gc)) {
+			start_cycle(gc);
+			return SHMGC_STOP_DONE;
+		}
+		restore_all(gc);
+		/* Packing large objects is given up only after it has been tried. */
+		if (stop->expired && stop->remap) {
+			close_gate(gc, false);
+			return SHMGC_STOP_WORKING;
+		}
+		stop->phase = SHMGC_PHASE_STOPPING;
+	}
+
+	if (stop->expired) {
 		give_up(gc, stuck, now);
 		return SHMGC_STOP_GAVE_UP;
 	}
-	*deadline = waited < GRACE_NS ? gc->stop.began + GRACE_NS : now + GRACE_NS;
+	*deadline = waited < GRACE_NS ? stop->began + GRACE_NS : now + GRACE_NS;
 	return SHMGC_STOP_WAITING;
 }
 

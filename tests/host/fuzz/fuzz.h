@@ -64,6 +64,7 @@ struct client {
 	struct actor actors[THREADS];
 	u16 handle_ids[HANDLES];
 	bool unmapped;
+	u64 unmapped_to;
 };
 
 /* @id is 0 for the reader's, which can be any object. */

@@ -84,7 +84,18 @@ static bool revoke(struct shmgc_mutator *mutator)
 	if (how >= 192 && actor->inside)
 		writer_load(actor);
 	client->unmapped = true;
+	client->unmapped_to = world.gc->base;
 	return true;
+}
+
+/* The ranges must leave out no region. */
+static void unmap(struct shmgc_mutator *mutator, u64 address, u64 size)
+{
+	struct client *client = container_of(mutator, struct client, mutator);
+
+	for (; client->unmapped_to < address; client->unmapped_to += shmgc_region_size(world.gc))
+		expect(!shmgc_region_at(world.gc, client->unmapped_to));
+	client->unmapped_to = address + size;
 }
 
 static void restore(struct shmgc_mutator *mutator)
@@ -105,6 +116,7 @@ static const struct shmgc_gc_ops ops = {
 	.card_page = card_page,
 	.observe = observe,
 	.revoke = revoke,
+	.unmap = unmap,
 	.restore = restore,
 	.stirred = ignore_stir,
 };

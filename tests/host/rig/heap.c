@@ -190,16 +190,8 @@ static void get_info(struct rig_heap *heap, bool writable, struct shmgc_heap_inf
 
 static void get_stats(struct rig_heap *heap, struct shmgc_heap_stats *stats)
 {
-	struct shmgc_mutator_thread *thread;
-	struct shmgc_mutator *mutator;
-
 	shmgc_gc_stats(&heap->gc, stats);
 	stats->metadata_bytes = READ_ONCE(heap->metadata_bytes);
-	list_for_each_entry(mutator, &heap->gc.mutators, link) {
-		stats->clients++;
-		list_for_each_entry(thread, &mutator->threads, link)
-			stats->threads++;
-	}
 }
 
 static int get_pauses(struct shmgc_gc *gc, const struct shmgc_ioc_pauses *request)

@@ -39,7 +39,7 @@ SHMGC_INLINE_ shmgc_thread *shmgc_enter_(shmgc_heap *heap, unsigned int sync_fla
  * Opens a section. The outermost one waits while a cycle runs. A thread is
  * registered by its first call, and forgotten when it exits.
  *
- * ENOSPC  the process has too many threads on this heap
+ * ENOSPC  the process, or all of them together, have too many threads on this heap
  */
 SHMGC_INLINE_ shmgc_thread *shmgc_enter(shmgc_heap *heap)
 {
