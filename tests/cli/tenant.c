@@ -54,6 +54,19 @@ static void share(shmgc_thread *t)
 	shmgc_hold(t, chain(t, 5, last));
 }
 
+/* 20 nodes in a ticket, 30 in a message, and 48 pinned bytes. */
+static void lend(shmgc_thread *t)
+{
+	shmgc_channel *channel = need(shmgc_channel_open(heap, "channel", SHMGC_CREATE, 0));
+	void *bytes = need(shmgc_bytes(t, (char[40]){}, 40));
+	struct shmgc_ticket ticket;
+
+	need(shmgc_pin_open(t, bytes, bytes, 40));
+	if (shmgc_ticket_issue(t, chain(t, 20, NULL), 0, 0, &ticket) ||
+	    shmgc_try_send(t, channel, chain(t, 30, NULL), 0))
+		need(NULL);
+}
+
 /* Four nodes with a bad reference each, and a root that is one. */
 static void damage(shmgc_thread *t)
 {
@@ -101,6 +114,8 @@ static void act(const char *action)
 	t = need(shmgc_enter(heap));
 	if (!strcmp(action, "share"))
 		share(t);
+	else if (!strcmp(action, "lend"))
+		lend(t);
 	else if (!strcmp(action, "damage"))
 		damage(t);
 	else if (!strcmp(action, "bytes"))

@@ -169,6 +169,13 @@ def test_why_gc_and_verify():
     assert rows("verify", "h") == [["state", "ok"]]
 
 
+def test_pins_tickets_and_messages():
+    tenant("lend")
+    has(data("who", "h")[0], handles=0, pins=1)
+    holders = {holder["kind"]: holder["bytes"] for holder in data("why", "h")["holders"]}
+    assert holders == {"client": 48, "tickets": 20 * NODE, "messages": 30 * NODE}, holders
+
+
 def test_who_and_evict():
     child = tenant("share", "linger")
     client, = data("who", "h")

@@ -82,7 +82,7 @@ static void evicts_the_oldest_writes(void)
 	struct rng rng = rng_stream(0);
 	struct model model = { 0 };
 
-	for (uint64_t time = 1; time < scaled(4000, 1000000); time++) {
+	for (uint64_t time = 1; time < repeats(4000, 1000000); time++) {
 		size_t key = rng_below(&rng, MODEL_KEYS);
 		struct shmgc_change change = {
 			.op = rng_below(&rng, 8) ? SHMGC_OP_PUT : SHMGC_OP_DELETE,
@@ -266,7 +266,7 @@ static void bound_and_expiry_under_kills(void)
 	struct crew crew = { .work = keep_putting, .heap = new_heap(8 * MIB) };
 
 	crew.map = MUST(shmgc_cache_open(crew.heap, "cache", SHMGC_CREATE, CREW_BOUND, 0));
-	harass(&crew, scaled(20, 3000), inspect_accounts);
+	harass(&crew, repeats(20, 3000), inspect_accounts);
 	CHECK(ALONE(crew.heap, cache_stats(t, CACHE(crew.map)).evictions));
 	CHECK(ALONE(crew.heap, cache_stats(t, CACHE(crew.map)).expirations));
 	CHECK_OP(live_bytes(crew.heap), <, CREW_BOUND + KIB);

@@ -356,7 +356,7 @@ static void survive_random_kills(void)
 	handle = new_parcel(heap, 100, 0);
 	for (int i = 0; i < 4; i++)
 		workers[i] = spawn(roles[i % 2], (void *)handle);
-	for (unsigned int round = 0; round < scaled(16, 2000); round++) {
+	for (unsigned int round = 0; round < repeats(16, 2000); round++) {
 		int i = rng_below(&rng, 4);
 
 		sleep_ms(rng_below(&rng, 20));

@@ -58,7 +58,7 @@ static void plug_and_unplug(void *arg __attribute__((unused)))
 	struct worker *worker = worker_start(loops);
 	pid_t cycler = cycler_start(loops->heap);
 
-	for (uint64_t i = 0; i < scaled(3, 200); i++) {
+	for (uint64_t i = 0; i < repeats(3, 200); i++) {
 		write_text(ONLINE, "0");
 		await_cycles(loops->heap, 3);
 		write_text(ONLINE, "1");
@@ -96,7 +96,7 @@ static void collect_beside_hog(void *arg __attribute__((unused)))
 	loops = set_up(&live);
 	worker = worker_start(loops);
 	cycler = cycler_start(loops->heap);
-	for (uint64_t i = 0; i < scaled(2, 100); i++) {
+	for (uint64_t i = 0; i < repeats(2, 100); i++) {
 		await_work_on_cpu_1(loops);
 		*running = false;
 		hog = spawn(hog_cpu_1, running);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "lib/loops.h"
@@ -123,6 +124,78 @@ static void policy_evicts_the_spinner(void)
 	check_restored(loops, spinner, live);
 }
 
+static void stop_in_section(void *heap)
+{
+	CHECK(shmgc_enter(heap) && !raise(SIGSTOP));
+}
+
+/* The stopped one has been inside for longer, but cycles can go around it. */
+static void policy_spares_a_stopped_process(void)
+{
+	struct loops *loops = loops_open(new_heap(HEAP_SIZE));
+	pid_t stopped = spawn(stop_in_section, loops->heap);
+	struct spinner *spinner;
+
+	CHECK_EQ(waitpid(stopped, NULL, WUNTRACED), stopped);
+	loops_verify(loops);
+	spinner = start_spinner(loops, false, SHMGC_POLICY_EVICT);
+	while (!stats_of(loops->heap).evictions)
+		CHECK(loops_step(loops));
+	CHECK_ERRNO(shmgc_evict(loops->heap, spinner->client), ENOENT);
+	loops_verify(loops);
+	CHECK_EQ(stats_of(loops->heap).straggler.pid, stopped);
+}
+
+static void spin_through_sequence_numbers(void *heap)
+{
+	volatile __u64 *state = &MUST(shmgc_enter(heap))->state;
+
+	run_on_cpu(0, 1);
+	for (;;)
+		*state += SHMGC_DEPTH_MASK + 1;
+}
+
+static void pretending_to_leave_does_not_help(void)
+{
+	struct loops *loops = loops_open(new_heap(HEAP_SIZE));
+
+	CHECK(!shmgc_set_options(loops->heap, SHMGC_SET_PATIENCE | SHMGC_SET_POLICY,
+				 &SHMGC_OPTIONS(.patience_ms = 200, .policy = SHMGC_POLICY_EVICT)));
+	run_on_cpu(0, 0);
+	spawn(spin_through_sequence_numbers, loops->heap);
+	while (!stats_of(loops->heap).evictions)
+		CHECK(loops_step(loops));
+	loops_verify(loops);
+}
+
+static void hold_in_every_way(void *arg)
+{
+	struct loops *loops = arg;
+	struct shmgc_ticket ticket;
+	shmgc_thread *t;
+	void *table;
+
+	CHECK(!shmgc_make_read_only(loops->heap) && shmgc_watch_open(loops->root));
+	t = MUST(shmgc_enter(loops->heap));
+	table = shmgc_root_get(t, loops->root);
+	CHECK(shmgc_hold(t, table) && !shmgc_ticket_issue(t, table, 0, 3600000, &ticket));
+	CHECK(!raise(SIGSTOP));
+}
+
+static void an_evicted_reader_retains_nothing(void)
+{
+	struct loops *loops = loops_open(new_heap(HEAP_SIZE));
+	pid_t pid = spawn(hold_in_every_way, loops);
+
+	CHECK_EQ(waitpid(pid, NULL, WUNTRACED), pid);
+	shmgc_root_close(loops->root);
+	CHECK(!shmgc_root_unlink(loops->heap, "loops"));
+	CHECK_OP(live_bytes(loops->heap), >, 0);
+	CHECK(!shmgc_evict(loops->heap, stats_of(loops->heap).straggler.client));
+	WAIT_UNTIL(!stats_of(loops->heap).tickets);
+	CHECK_EQ(live_bytes(loops->heap), 0);
+}
+
 static void evicted_process_can_open_again(void)
 {
 	struct loops *loops = loops_open(new_heap(HEAP_SIZE));
@@ -141,9 +214,9 @@ static void evicted_process_can_open_again(void)
 }
 
 static const struct test_case cases[] = {
-	TEST(spinner_is_named_and_evicted),
-	TEST(read_only_spinner_is_named_and_evicted),
-	TEST(policy_evicts_the_spinner),
+	TEST(spinner_is_named_and_evicted),	 TEST(read_only_spinner_is_named_and_evicted),
+	TEST(policy_evicts_the_spinner),	 TEST(policy_spares_a_stopped_process),
+	TEST(pretending_to_leave_does_not_help), TEST(an_evicted_reader_retains_nothing),
 	TEST(evicted_process_can_open_again),
 };
 

@@ -23,7 +23,10 @@ enum stage {
 	HEAP,
 	CLIENT,
 	OBJECT,
-	SHARED
+	SHARED,
+	/* These two follow OBJECT. */
+	UNMAPPED,
+	CHECKING,
 };
 
 static int device, heap;
@@ -79,10 +82,12 @@ static int map_and_touch(void)
 	return ioctl(heap, SHMGC_IOC_SET, object.object);
 }
 
-static int restrict_client(void)
+/* The fault has the page copied, and the call compares it. */
+static int touch_and_check(void)
 {
-	munmap((void *)client.layout.data, client.layout.data_size);
-	return CALL(client.fd, RESTRICT, shmgc_ioc_flags);
+	if (ioctl(heap, SHMGC_IOC_SET, object.object))
+		return -1;
+	return CALL(client.fd, CHECK, shmgc_ioc_check, .entries = (uintptr_t)buffer, .count = 8);
 }
 
 static int pin_object(void)
@@ -136,14 +141,17 @@ static void set_up(enum stage stage)
 	if (stage < CLIENT)
 		return;
 	CHECK(!define_type());
-	raw_attach(&client, heap, 0);
+	raw_attach(&client, heap, stage == CHECKING ? SHMGC_ATTACH_CHECK : 0);
 	if (stage < OBJECT)
 		return;
 	CHECK(!open_root() && !CALL(client.fd, HANDLES, shmgc_ioc_handles, .count = 1) &&
 	      !allocate(64));
 	*(uint8_t *)client.layout.dirty = 1;
 	*(uint64_t *)client.layout.handles = object.object;
-	if (stage < SHARED)
+	if (stage == UNMAPPED)
+		CHECK(!munmap((void *)client.layout.data, client.layout.data_size));
+	client.slot->state = stage == CHECKING;
+	if (stage != SHARED)
 		return;
 	CHECK(!pin_object() && !ioctl(client.fd, SHMGC_IOC_PIN_SHARE, &pin) && !issue_ticket());
 	endpoint = open_channel();
@@ -152,9 +160,11 @@ static void set_up(enum stage stage)
 
 static void tear_down(enum stage stage)
 {
-	if (stage >= SHARED)
+	if (stage == SHARED)
 		CHECK(!close(endpoint));
 	if (stage >= CLIENT) {
+		if (stage == CHECKING)
+			client.slot->state = 0;
 		CHECK(!CALL(heap, COLLECT, shmgc_ioc_collect, .flags = SHMGC_COLLECT_VERIFY));
 		raw_detach(&client);
 	}
@@ -255,7 +265,8 @@ FAULTS(sync, CLIENT, CALL(client.fd, SYNC, shmgc_ioc_sync));
 FAULTS(reserve, CLIENT, CALL(client.fd, RESERVE, shmgc_ioc_reserve, .bytes = 100000));
 FAULTS(handles, OBJECT, CALL(client.fd, HANDLES, shmgc_ioc_handles, .count = 1024));
 FAULTS(clone, SHARED, CALL(client.fd, CLONE, shmgc_ioc_flags));
-FAULTS(restrict, OBJECT, restrict_client());
+FAULTS(restrict, UNMAPPED, CALL(client.fd, RESTRICT, shmgc_ioc_flags));
+FAULTS(check, CHECKING, touch_and_check());
 FAULTS(root_open, CLIENT, open_root());
 FAULTS(root_close, OBJECT, CALL(client.fd, ROOT_CLOSE, shmgc_ioc_index, .index = root.index));
 FAULTS(root_wake, OBJECT, CALL(client.fd, ROOT_WAKE, shmgc_ioc_index, .index = root.index));

@@ -127,7 +127,7 @@ static void fork_among_threads_and_drop_privileges(void)
 		CHECK(!pthread_create(&threads[i], NULL, hold_and_drop, workers[i]));
 		worker_await_step(workers[i]);
 	}
-	for (uint64_t i = 0; i < scaled(10, 1000); i++)
+	for (uint64_t i = 0; i < repeats(10, 1000); i++)
 		join(spawn(work_as_alice, NULL));
 	for (int i = 0; i < 2; i++) {
 		workers[i]->stop = true;
@@ -249,7 +249,7 @@ static void *end_in_section(void *ending)
 static void end_threads(enum ending ending)
 {
 	set_up();
-	for (uint64_t i = 0; i < scaled(5, 5000); i++) {
+	for (uint64_t i = 0; i < repeats(5, 5000); i++) {
 		pthread_t thread;
 		void *result;
 

@@ -112,7 +112,7 @@ static void threads_one(void)
 	shmgc_heap *heap = patient_heap(0);
 	struct graph *graph = graph_open(heap, 0, BUDGET);
 
-	for (unsigned int round = 0; round < scaled(15, 1000); round++) {
+	for (unsigned int round = 0; round < repeats(15, 1000); round++) {
 		unsigned int kind = cycle_kinds[round % ARRAY_SIZE(cycle_kinds)];
 
 		for (int i = 0; i < STEPS_PER_ROUND; i++)
@@ -130,14 +130,14 @@ static void threads_one(void)
 /* Without the verifier, which could hide a fault by what it leaves in the mark bits. */
 static void threads_four(void)
 {
-	struct run run = { .heap = patient_heap(0), .threads = 4, .rounds = scaled(10, 500) };
+	struct run run = { .heap = patient_heap(0), .threads = 4, .rounds = repeats(10, 500) };
 
 	CHECK_OP(run_graphs(run, 1).young_cycles, >, 0);
 }
 
 static void threads_without_young_cycles(void)
 {
-	struct run run = { .threads = 2, .rounds = scaled(5, 300), .flags = SHMGC_COLLECT_VERIFY };
+	struct run run = { .threads = 2, .rounds = repeats(5, 300), .flags = SHMGC_COLLECT_VERIFY };
 
 	run.heap = patient_heap(SHMGC_POLICY_NO_YOUNG);
 	CHECK_EQ(run_graphs(run, 1).young_cycles, 0);
@@ -145,7 +145,7 @@ static void threads_without_young_cycles(void)
 
 static void run_processes(bool verify)
 {
-	struct run run = { .threads = 2, .rounds = scaled(5, 300) };
+	struct run run = { .threads = 2, .rounds = repeats(5, 300) };
 
 	set_parameter("bytes_per_collector", 64 * KIB);
 	set_parameter("verify", verify);

@@ -1,10 +1,17 @@
 // SPDX-License-Identifier: MIT
 /* What pins, tickets and messages allow a read-only client that ignores the library's rules. */
+#include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include "lib/loops.h"
 #include "lib/parcel.h"
 #include "lib/system.h"
+
+#define MANY 400
+#define SPREAD 50
 
 static shmgc_heap *heap;
 static shmgc_pin *anchor;
@@ -160,7 +167,78 @@ static void the_client_pays(void)
 	await_no_heaps();
 }
 
-static void have_limits(void)
+static void hold_many(void *unused __attribute__((unused)))
+{
+	attach_raw();
+	CHECK(!CALL(raw.fd, HANDLES, shmgc_ioc_handles, .count = MANY * SPREAD));
+	for (uint32_t handle = 0; handle < MANY * SPREAD; handle += SPREAD) {
+		handles[handle] = object;
+		for (size_t i = 0; i < ARRAY_SIZE(holders); i++)
+			CHECK(!holders[i](handle));
+	}
+	CHECK(CALL(raw.fd, CLONE, shmgc_ioc_flags) >= 0 && !raise(SIGSTOP));
+}
+
+/* The kernel copies and lists in batches, and cycles come between those. */
+static void listings_and_clones_are_whole(void)
+{
+	static struct shmgc_held entries[7 * MANY];
+	pid_t pid;
+
+	set_up();
+	cycler_start(heap);
+	pid = spawn(hold_many, NULL);
+	CHECK_EQ(waitpid(pid, NULL, WUNTRACED), pid);
+	for (int round = 0; round < 10; round++) {
+		long count = shmgc_list_held(heap, entries, ARRAY_SIZE(entries));
+		unsigned int kinds[SHMGC_HELD_MESSAGE + 1] = {};
+
+		CHECK_EQ(count, 6 * MANY + 4);
+		CHECK_EQ(shmgc_list_held(heap, entries, MANY), count);
+		while (count--) {
+			CHECK_EQ(entries[count].ref, object);
+			kinds[entries[count].kind]++;
+		}
+		/* This process and the cycler have a handle and a pin each. */
+		CHECK_EQ(kinds[SHMGC_HELD_HANDLE], 2 * MANY + 2);
+		CHECK_EQ(kinds[SHMGC_HELD_PIN], 2 * MANY + 2);
+		CHECK_EQ(kinds[SHMGC_HELD_TICKET], MANY);
+	}
+}
+
+static void clients_have_a_limit(void)
+{
+	int fd = shmgc_export_fd(new_heap(MIB), 0), clients = 1;
+
+	CHECK(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 20000, 20000 }));
+	while (CALL(fd, ATTACH, shmgc_ioc_flags) >= 0)
+		clients++;
+	CHECK_EQ(errno, ENOSPC);
+	CHECK_EQ(clients, 16384);
+}
+
+static void take_every_slot(void *fd)
+{
+	raw_attach(&raw, (intptr_t)fd, 0);
+	while (!CALL(raw.fd, THREAD_ADD, shmgc_ioc_index))
+		;
+	CHECK(errno == ENOSPC && !raise(SIGSTOP));
+}
+
+static void threads_have_a_limit(void)
+{
+	intptr_t fd;
+
+	heap = MUST(shmgc_open(NULL, SHMGC_CREATE | SHMGC_NO_ATTACH, NULL));
+	fd = shmgc_export_fd(heap, 0);
+	for (int i = 0; i < 16; i++)
+		CHECK_OP(waitpid(spawn(take_every_slot, (void *)fd), NULL, WUNTRACED), >, 0);
+	CHECK_EQ(stats_of(heap).threads, 65536);
+	CHECK_ERRNO(!shmgc_enter(MUST(shmgc_open_fd(fd, 0))), ENOSPC);
+	CHECK(!shmgc_collect(heap));
+}
+
+static void holds_have_a_limit(void)
 {
 	static const unsigned int limits[] = { SHMGC_PINS_MAX, SHMGC_TICKETS_MAX };
 	char name[16];
@@ -182,11 +260,10 @@ static void have_limits(void)
 }
 
 static const struct test_case cases[] = {
-	TEST(bad_handles_harm_nobody),
-	TEST(keys_are_not_trusted),
-	TEST(endpoints_belong_to_one_heap),
-	TEST(the_client_pays),
-	TEST(have_limits),
+	TEST(bad_handles_harm_nobody),	     TEST(keys_are_not_trusted),
+	TEST(endpoints_belong_to_one_heap),  TEST(the_client_pays),
+	TEST(listings_and_clones_are_whole), TEST(clients_have_a_limit),
+	TEST(threads_have_a_limit),	     TEST(holds_have_a_limit),
 };
 
 TEST_MAIN(cases)

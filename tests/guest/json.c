@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "lib/loops.h"
 #include "lib/values.h"
 
 /* Gives a byte at a time, so that every token is cut at every place. */
@@ -264,9 +265,30 @@ static void large_document(void)
 	free(stream.text);
 }
 
+/* The text is in memory, so only the importer itself can let the others' cycles in. */
+static void an_import_stalls_nobody(void)
+{
+	struct loops *loops = loops_open(new_heap(32 * MIB));
+	size_t size = 128 * KIB + 1;
+	char *text = MUST(malloc(size));
+	struct worker *worker = worker_start(loops);
+	uint64_t cycles = stats_of(loops->heap).cycles;
+	pid_t cycler = cycler_start(loops->heap);
+
+	text[0] = '[';
+	for (size_t i = 1; i < size; i += 4)
+		memcpy(text + i, "[1],", 4);
+	text[size - 1] = ']';
+	CHECK(shmgc_json_parse(loops->heap, text, size, NULL));
+	CHECK_OP(stats_of(loops->heap).cycles, >, cycles + 5);
+	kill_and_join(cycler);
+	worker_finish(worker);
+}
+
 static const struct test_case cases[] = {
 	TEST(valid_documents),	       TEST(invalid_documents), TEST(nesting_limit),
 	TEST(doubles_to_the_last_bit), TEST(output_options),	TEST(large_document),
+	TEST(an_import_stalls_nobody),
 };
 
 TEST_MAIN(cases)

@@ -94,7 +94,7 @@ static void memory_is_reused(void)
 	shmgc_handle kept[3] = {};
 
 	open_heap(8 * MIB);
-	for (unsigned int i = 0; i < scaled(60, 5000); i++) {
+	for (unsigned int i = 0; i < repeats(60, 5000); i++) {
 		shmgc_handle *handle = &kept[rng_below(&rng, ARRAY_SIZE(kept))];
 
 		if (*handle)

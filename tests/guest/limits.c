@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* Running into a heap's limit, a cgroup's or a user's is an error, and loses nothing. */
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "lib/loops.h"
+#include "lib/raw.h"
 #include "lib/system.h"
 
 #define BLOCK_SIZE (8 * KIB)
@@ -205,9 +210,94 @@ static void user_span(void)
 	new_heap(GIB);
 }
 
+static void reserve_in_namespace(void *state)
+{
+	CHECK(!setresuid(ALICE, ALICE, ALICE) && !unshare(CLONE_NEWUSER));
+	*(atomic_int *)state = 1;
+	WAIT_UNTIL(*(atomic_int *)state == 2);
+	CHECK(!setresuid(0, 0, 0));
+	for (uid_t id = 1; id <= 2; id++) {
+		CHECK(!seteuid(0) && !seteuid(id));
+		CHECK_EQ(!shmgc_open(NULL, SHMGC_CREATE, &SHMGC_OPTIONS(.min_size = 5 * MIB)),
+			 id == 2);
+	}
+	CHECK_EQ(errno, EDQUOT);
+}
+
+static void subordinate_ids_share_a_quota(void)
+{
+	atomic_int *state = shared_memory(sizeof(*state));
+	char path[32];
+	pid_t pid;
+
+	await_no_heaps();
+	set_parameter("user_bytes", 8 * MIB);
+	pid = spawn(reserve_in_namespace, state);
+	WAIT_UNTIL(*state);
+	snprintf(path, sizeof(path), "/proc/%d/uid_map", pid);
+	write_text(path, "0 100000 3");
+	*state = 2;
+	join(pid);
+}
+
+static void stop_in_section(void *heap)
+{
+	CHECK(shmgc_enter(heap) && !raise(SIGSTOP));
+}
+
+static void stall_size_is_the_allowance(void)
+{
+	shmgc_heap *heap = MUST(shmgc_open(NULL, SHMGC_CREATE,
+					   &SHMGC_OPTIONS(.max_size = MIB, .stall_size = 3 * MIB)));
+	pid_t pid;
+
+	hoard.loops = loops_open(heap);
+	pid = spawn(stop_in_section, heap);
+	CHECK_EQ(waitpid(pid, NULL, WUNTRACED), pid);
+	CHECK_OP(fill("section"), >, 3 * MIB);
+	CHECK_EQ(stats_of(heap).limit_bytes, 4 * MIB);
+	CHECK_OP(stats_of(heap).committed_bytes, <=, 4 * MIB);
+	check_and_drop();
+}
+
+/* At the pace that the cgroup allows, the table would take many minutes. */
+static void grow_handles_throttled(void *fd)
+{
+	struct raw_client client;
+
+	cgroup_join("throttled", 0);
+	raw_attach(&client, (intptr_t)fd, SHMGC_ATTACH_READ_ONLY);
+	cgroup_write("throttled", "memory.high", "2M");
+	CALL(client.fd, HANDLES, shmgc_ioc_handles, .count = 16 * MIB);
+	FAIL("the call was not held back");
+}
+
+static void a_throttled_client_holds_up_nobody(void)
+{
+	shmgc_heap *heap = MUST(shmgc_open(NULL, SHMGC_CREATE | SHMGC_NO_ATTACH, NULL));
+	intptr_t fd = shmgc_export_fd(heap, 0);
+	struct shmgc_client_info client;
+	uint64_t cursor = 0;
+	pid_t pid = spawn(grow_handles_throttled, (void *)fd);
+
+	WAIT_UNTIL(stats_of(heap).metadata_bytes > 3 * MIB);
+	CHECK_OP(cgroup_read("throttled", "memory.events", "high "), >, 0);
+	CHECK_EQ(shmgc_client_next(heap, &cursor, &client), 1);
+	CHECK(!shmgc_evict(heap, client.id));
+	loops_verify(loops_open(MUST(shmgc_open_fd(fd, 0))));
+	kill_and_join(pid);
+	cgroup_remove("throttled");
+}
+
 static const struct test_case cases[] = {
-	TEST(raising_a_limit), TEST(memory_max), TEST(creators_cgroup_pays),
-	TEST(user_quota),      TEST(user_span),
+	TEST(raising_a_limit),
+	TEST(memory_max),
+	TEST(creators_cgroup_pays),
+	TEST(a_throttled_client_holds_up_nobody),
+	TEST(user_quota),
+	TEST(user_span),
+	TEST(subordinate_ids_share_a_quota),
+	TEST(stall_size_is_the_allowance),
 };
 
 TEST_MAIN(cases)

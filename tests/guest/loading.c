@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The module stays while a heap exists, and a load that runs out of memory leaves nothing. */
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -49,10 +50,11 @@ static void unloading_is_refused_while_a_heap_exists(void)
 {
 	shmgc_heap *heap = MUST(shmgc_open("loading", SHMGC_CREATE | SHMGC_NO_ATTACH, NULL));
 	struct raw_client client;
+	char path[32];
 	int fd;
 
 	read_image();
-	/* In turn only a name, a descriptor and a mapping keep the heap. */
+	/* In turn only a name, a descriptor, a mapping and a path keep the module. */
 	shmgc_close(heap);
 	CHECK_ERRNO(unload(), EWOULDBLOCK);
 
@@ -63,11 +65,18 @@ static void unloading_is_refused_while_a_heap_exists(void)
 	CHECK_ERRNO(unload(), EWOULDBLOCK);
 
 	raw_attach(&client, fd, 0);
-	CHECK(!close(fd) && !close(client.fd));
+	CHECK(!close(fd));
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", client.fd);
+	fd = open(path, O_PATH);
+	CHECK(fd >= 0 && !close(client.fd));
 	CHECK_ERRNO(unload(), EWOULDBLOCK);
 
 	CHECK(!munmap((void *)client.layout.data, client.layout.data_size));
 	CHECK(!munmap((void *)client.layout.control, client.layout.control_size));
+	await_no_heaps();
+	CHECK_ERRNO(unload(), EWOULDBLOCK);
+
+	CHECK(!close(fd));
 	WAIT_UNTIL(!unload());
 	CHECK_ERRNO(!shmgc_open(NULL, SHMGC_CREATE, NULL), ENODEV);
 	load_for_good();

@@ -162,7 +162,7 @@ static void follow_model(shmgc_heap *heap, shmgc_handle map, struct model *model
 {
 	struct rng rng = rng_stream(1);
 
-	for (unsigned int round = 0; round < scaled(10, 1000); round++) {
+	for (unsigned int round = 0; round < repeats(10, 1000); round++) {
 		shmgc_handle snapshot = ALONE(heap, hold_value(t, shmgc_map_snapshot(t, MAP(map))));
 		struct model old = *model;
 
@@ -330,7 +330,7 @@ static void kills_and_stops(void)
 	struct crew crew = { .work = keep_updating, .heap = new_heap(8 * MIB) };
 
 	crew.map = MUST(shmgc_map_open(crew.heap, "map", SHMGC_CREATE));
-	harass(&crew, scaled(24, 3000), inspect_updates);
+	harass(&crew, repeats(24, 3000), inspect_updates);
 	CHECK_OP(live_bytes(crew.heap), <, 16 * KIB);
 }
 

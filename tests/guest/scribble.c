@@ -29,6 +29,7 @@ static struct command commands[256];
 static size_t nr_commands;
 static uint64_t scratch[64 * KIB / sizeof(uint64_t)];
 static struct rng rng;
+static uint32_t endpoint;
 static sigjmp_buf missing_page;
 
 struct job {
@@ -154,6 +155,9 @@ static void call_at_random(void)
 
 		*word = rng_below(&rng, 8) ? plausible_word() : (uintptr_t)scratch;
 	}
+	/* The calls on channels start with an endpoint. */
+	if (!rng_below(&rng, 3))
+		arg[0] = arg[0] << 32 | endpoint;
 	for (size_t i = 0; job->calls % 16 == 0 && i < ARG_WORDS; i++)
 		arg[i] = rng_next(&rng);
 
@@ -171,11 +175,11 @@ static void interrupt(int signal __attribute__((unused)))
 /* It has no rights but those of its descriptor, and names that it makes end with it. */
 static void confine(void)
 {
+	struct sigaction skip = { .sa_handler = skip_page, .sa_flags = SA_NODEFER };
+
 	CHECK(!unshare(CLONE_NEWIPC));
 	become(BOB);
-	CHECK(!sigaction(SIGBUS,
-			 &(struct sigaction){ .sa_handler = skip_page, .sa_flags = SA_NODEFER },
-			 NULL));
+	CHECK(!sigaction(SIGBUS, &skip, NULL) && !sigaction(SIGSEGV, &skip, NULL));
 	CHECK(!sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt }, NULL));
 }
 
@@ -211,9 +215,13 @@ static void misbehave(void *heap)
 	shmgc_close(heap);
 	rng = rng_stream(job->round);
 	CHECK(!ioctl(job->fd, SHMGC_IOC_INFO, &info));
-	raw_attach(&client, job->fd, job->read_only ? SHMGC_ATTACH_READ_ONLY : 0);
+	raw_attach(&client, job->fd,
+		   (job->read_only ? SHMGC_ATTACH_READ_ONLY : 0) |
+			   (job->round % 4 == 3 ? SHMGC_ATTACH_CHECK : 0));
 	CHECK(!CALL(client.fd, HANDLES, shmgc_ioc_handles, .count = 1024));
 	CHECK(!CALL(client.fd, ROOT_OPEN, shmgc_ioc_root, .name = "loops"));
+	endpoint = CALL(client.fd, CHANNEL_OPEN, shmgc_channel_info, .name = "channel");
+	CHECK_OP((int)endpoint, >=, 0);
 	confine();
 	find_commands(open(SHMGC_DEVICE, O_RDWR));
 	find_commands(job->fd);
@@ -234,11 +242,14 @@ static void run_round(shmgc_heap *heap, uint64_t round)
 {
 	pid_t cycler = cycler_start(heap);
 
+	shmgc_channel_close(MUST(shmgc_channel_open(heap, "channel", SHMGC_CREATE, 0)));
 	job->round = round;
 	job->fd = shmgc_export_fd(heap, job->read_only ? SHMGC_READ_ONLY : 0);
 	join(spawn(misbehave, heap));
 	close(job->fd);
 	kill_and_join(cycler);
+	/* What it has sent would stay alive. */
+	shmgc_channel_unlink(heap, "channel");
 }
 
 static void run_rounds(bool read_only)
@@ -255,7 +266,7 @@ static void run_rounds(bool read_only)
 	job->read_only = read_only;
 	/* Its slot can claim any section, which is the one harm that it can do. */
 	worker->may_be_held_up = read_only;
-	for (uint64_t round = 0; round < scaled(4, 400); round++) {
+	for (uint64_t round = 0; round < repeats(4, 400); round++) {
 		shmgc_heap *heap = read_only ? loops->heap : new_heap(HEAP_SIZE);
 
 		if (!read_only)

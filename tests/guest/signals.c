@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* A thousand signals a second, with a handler that does not restart calls, break none. */
 #include <signal.h>
+#include <string.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -29,6 +30,34 @@ static void work_in_child(void *loops)
 	loops_churn(loops, 256 * KIB);
 }
 
+static void pass_around(shmgc_heap *heap)
+{
+	static const char text[] = "{\"a key\":[1,\"a string of some length\"]}";
+	shmgc_channel *channel = MUST(shmgc_channel_open(heap, "channel", SHMGC_CREATE, 1));
+	shmgc_handle handle = MUST(shmgc_json_parse(heap, text, sizeof(text) - 1, NULL));
+	shmgc_handle map = MUST(shmgc_map_open(heap, "map", SHMGC_CREATE));
+	struct shmgc_ticket ticket;
+	char copy[sizeof(text)];
+	shmgc_thread *t;
+
+	CHECK(!shmgc_send(channel, handle, 0, SHMGC_FOREVER, 0));
+	CHECK_ERRNO(shmgc_send(channel, handle, 0, shmgc_deadline_after(5000000), 0), ETIMEDOUT);
+	CHECK(!shmgc_receive(channel, 0, SHMGC_FOREVER, 0, &handle, NULL));
+	t = MUST(shmgc_enter(heap));
+	CHECK(!shmgc_ticket_issue(t, shmgc_handle_get(t, handle), 0, 0, &ticket));
+	shmgc_leave(t);
+	CHECK_ERRNO(shmgc_receive(channel, 0, shmgc_deadline_after(5000000), 0, &handle, NULL),
+		    ETIMEDOUT);
+	shmgc_channel_close(channel);
+	shmgc_close(MUST(shmgc_ticket_redeem(&ticket, 0, &handle)));
+	shmgc_pin_close(MUST(shmgc_pin_new(heap, 4096, 4096)));
+
+	CHECK(!shmgc_map_write(heap, map, shmgc_key_int(1),
+			       MUST(shmgc_json_format(heap, handle, 0)), sizeof(text)));
+	CHECK_EQ(shmgc_map_read(heap, map, shmgc_key_int(1), copy, sizeof(copy)), sizeof(text));
+	CHECK(!strcmp(copy, text) && !shmgc_root_unlink(heap, "map"));
+}
+
 static void make_every_kind_of_call(int fd)
 {
 	struct loops *loops = loops_open(MUST(shmgc_open_fd(fd, 0)));
@@ -45,6 +74,7 @@ static void make_every_kind_of_call(int fd)
 	CHECK_EQ(loop_check_held(loops, handle), seed);
 	CHECK_EQ(shmgc_client_next(loops->heap, &cursor, &client), 1);
 	CHECK_ERRNO(shmgc_watch_wait(watch, shmgc_deadline_after(10000000), NULL), ETIMEDOUT);
+	pass_around(loops->heap);
 	join(spawn(work_in_child, loops));
 	shmgc_watch_close(watch);
 	shmgc_close(loops->heap);

@@ -11,7 +11,7 @@
 #include "lib/loops.h"
 #include "lib/system.h"
 
-#define HEAP_SIZE (scaled(1, 8) * MIB)
+#define HEAP_SIZE (repeats(1, 8) * MIB)
 #define FLOOD (20 * HEAP_SIZE)
 #define MESSAGE "awake"
 
@@ -180,8 +180,9 @@ static void flood(struct loops *loops, uint64_t bytes)
 	CHECK_OP(after.young_cycles, >, before.young_cycles);
 	CHECK_OP(after.moved_bytes, >, before.moved_bytes);
 	CHECK_OP(after.frozen_bytes, >, 0);
-	CHECK_OP(after.committed_bytes, <=, after.limit_bytes);
 	CHECK_EQ(after.evictions, 0);
+	/* The allowance of a thread that was merely preempted ends before its memory goes back. */
+	WAIT_UNTIL((after = stats_of(loops->heap), after.committed_bytes <= after.limit_bytes));
 }
 
 /* Young cycles come first, since a full one would make up for a card that was lost. */
@@ -317,7 +318,7 @@ static void stopped_at_random_moments(void)
 	struct worker *worker = worker_start(loops);
 	pid_t cycler = cycler_start(loops->heap);
 
-	for (uint64_t i = 0; i < scaled(20, 1000) || !stats_of(loops->heap).frozen_cycles; i++) {
+	for (uint64_t i = 0; i < repeats(20, 1000) || !stats_of(loops->heap).frozen_cycles; i++) {
 		worker_await_step(worker);
 		usleep(rng_below(&loops->rng, 2000));
 		CHECK(!kill(worker->pid, SIGSTOP));
@@ -346,7 +347,7 @@ static void stopped_again_and_again(void)
 	struct loops *loops = set_up(&live);
 	pid_t pid = spawn(stop_in_every_section, loops->heap);
 
-	for (uint64_t i = 0; i < scaled(30, 1000); i++) {
+	for (uint64_t i = 0; i < repeats(30, 1000); i++) {
 		await_stop(pid);
 		loops_churn(loops, rng_below(&loops->rng, HEAP_SIZE));
 		CHECK(!kill(pid, SIGCONT));

@@ -202,7 +202,7 @@ static void have_one_winner(void)
 	pid_t rivals[RIVALS];
 
 	race = shared_memory(sizeof(*race));
-	for (unsigned int round = 1; round <= scaled(4, 400); round++) {
+	for (unsigned int round = 1; round <= repeats(4, 400); round++) {
 		shmgc_heap *heap = new_heap(MIB);
 
 		race->ticket = issue(heap, 0, HOUR_MS);

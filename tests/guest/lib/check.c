@@ -48,6 +48,15 @@ uint64_t scaled(uint64_t brief, uint64_t soak)
 	return soaking() ? soak : brief;
 }
 
+uint64_t repeats(uint64_t brief, uint64_t soak)
+{
+	const char *kernel = getenv("SHMGC_KERNEL");
+
+	if (kernel && !strcmp(kernel, "debug"))
+		soak = soak / 20 > 2 * brief ? soak / 20 : 2 * brief;
+	return scaled(brief, soak);
+}
+
 uint64_t now_ns(void)
 {
 	struct timespec now;

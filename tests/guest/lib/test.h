@@ -90,6 +90,8 @@ _Noreturn void fail_at(const char *file, int line, const char *format, ...)
 bool soaking(void);
 /* @brief in an ordinary run, and @soak in the long form. */
 uint64_t scaled(uint64_t brief, uint64_t soak);
+/* The same for repetitions. The debug kernel is so slow that its soak has a twentieth. */
+uint64_t repeats(uint64_t brief, uint64_t soak);
 uint64_t now_ns(void);
 void sleep_ms(unsigned int ms);
 
