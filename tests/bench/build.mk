@@ -24,6 +24,7 @@ endef
 $(eval $(call bench_kind,native,shmgc,$(BUILD)/host/opt/libshmgc.a,$$(LIBSHMGC_LIBS)))
 $(eval $(call bench_kind,module,shmgc,$(LIBSHMGC_SO),$$(LIBSHMGC_LINK)))
 $(eval $(call bench_kind,boehm,boehm,,-lgc -pthread))
+$(eval $(call bench_kind,bump,bump,,))
 $(eval $(call bench_kind,glibc,glibc,,))
 $(eval $(call bench_kind,mimalloc,mimalloc,,-lmimalloc))
 $(eval $(call bench_kind,boost,boost,$(BENCH)/boost.o,-lstdc++ -pthread))
@@ -40,3 +41,6 @@ $(BENCH)/java/Bench.class: tests/bench/java/Bench.java
 test-programs: $(patsubst %,$(BENCH)/%-module,trees cycle young section footprint handoff)
 
 $(BENCH)/map-native $(BENCH)/map-module: LDLIBS += -llmdb
+
+# The floor keeps its recursion as calls, as it is with every real allocator.
+$(BENCH)/obj/%-bump.o: override CFLAGS += --param max-inline-recursive-depth=0

@@ -53,11 +53,17 @@ static inline void leave(section t)
 	shmgc_leave(t);
 }
 
+static __attribute__((cold, noinline, unused)) void require_retry(void)
+{
+	require(errno == EAGAIN);
+}
+
 static inline struct node *node_new(section t)
 {
 	struct node *node = shmgc_new(t, node_type);
 
-	require(node || errno == EAGAIN);
+	if (!node)
+		require_retry();
 	return node;
 }
 

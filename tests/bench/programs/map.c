@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
  * Puts 16-byte keys with 64-byte values, and then gets as many at random. Each get or put is its
- * own section or transaction. "writemap" is LMDB with MDB_WRITEMAP.
+ * own section or transaction. "patient" is shmgc with a pause goal of 20 ms, and "writemap" is LMDB
+ * with MDB_WRITEMAP.
  *
- * usage: map shmgc|lmdb|writemap [KEYS]
+ * usage: map shmgc|patient|lmdb|writemap [KEYS]
  */
 #include <unistd.h>
 
@@ -40,9 +41,12 @@ static void map_get(struct key *key, struct value *value)
 			       sizeof(*value)) > 0);
 }
 
-static struct store map_open(size_t room)
+static struct store map_open(size_t room, bool patient)
 {
 	heap_open(room);
+	if (patient)
+		require(!shmgc_set_options(heap, SHMGC_SET_PAUSE_GOAL,
+					   &SHMGC_OPTIONS(.pause_goal_us = 20000)));
 	map = shmgc_map_open(heap, "map", SHMGC_CREATE);
 	require(map);
 	return (struct store){ map_put, map_get };
@@ -117,12 +121,12 @@ int main(int argc, char **argv)
 	struct store store;
 	uint64_t state = 1;
 
-	if (!strcmp(name, "shmgc"))
-		store = map_open(room);
+	if (!strcmp(name, "shmgc") || !strcmp(name, "patient"))
+		store = map_open(room, strcmp(name, "shmgc"));
 	else if (!strcmp(name, "lmdb") || !strcmp(name, "writemap"))
 		store = lmdb_open(room, strcmp(name, "lmdb") ? MDB_WRITEMAP : 0);
 	else
-		die("usage: map shmgc|lmdb|writemap [KEYS]");
+		die("usage: map shmgc|patient|lmdb|writemap [KEYS]");
 
 	start = now_ns();
 	cpu_start = cpu_ns();

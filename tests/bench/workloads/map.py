@@ -1,25 +1,27 @@
 # SPDX-License-Identifier: MIT
 """Put a million 16-byte keys with 64-byte values, and then get as many at random. Each get or put
 is its own section or transaction. LMDB is in tmpfs and does not sync, and reuses its read
-transaction; the targets are against the faster of its two modes."""
+transaction; the targets are against the faster of its two modes. They are for a heap with
+default options; "long pauses" has a pause goal of 20 ms."""
 
 from harness import Bench, Figures, Program
 
 ORDER = 70
 SHOWN = ["get_ns", "put_ns", "put_cpu_ns"]
-STORES = {"shmgc": "shmgc", "LMDB": "lmdb", "LMDB, MDB_WRITEMAP": "writemap"}
+STORES = {"shmgc": "shmgc", "shmgc, long pauses": "patient", "LMDB": "lmdb",
+          "LMDB, MDB_WRITEMAP": "writemap"}
 
 
 def program(kind: str, store: str, keys: int) -> Program:
-    return Program(f"build/bench/map-{kind} {store} {keys}", keys)
+    return Program(f"build/bench/map-{kind} {store} {keys}", keys, 5 if kind == "native" else 3)
 
 
 def compare(bench: Bench, kind: str, keys: int) -> Figures:
     results = bench.measure({name: program(kind, store, keys) for name, store in STORES.items()},
                             SHOWN)
-    ours = results.pop("shmgc")
+    ours = results["shmgc"]
     for call in "get", "put":
-        best = min(figures[f"{call}_ns"] for figures in results.values())
+        best = min(figures[f"{call}_ns"] for name, figures in results.items() if "LMDB" in name)
         bench.target(f"speed of {call} over LMDB's", best / ours[f"{call}_ns"], at_least=2)
     return ours
 

@@ -11,8 +11,8 @@ ORDER = 20
 def native(bench: Bench) -> None:
     nodes = tree_nodes(19 if bench.quick else 23)
     times = bench.measure({
-        "shmgc, 2 collectors": cycle("pause", nodes),
-        "shmgc, 1 collector": cycle("pause", nodes, collectors=1),
+        "shmgc, 2 collectors": cycle("pause", nodes, repeats=7),
+        "shmgc, 1 collector": cycle("pause", nodes, collectors=1, repeats=7),
         "Boehm, 2 markers": boehm_cycle("pause", nodes, 2),
         "Boehm, 1 marker": boehm_cycle("pause", nodes, 1),
         "Parallel": java("Parallel", cycle_heap_mib(nodes), f"pause {nodes}", nodes, repeats=1),

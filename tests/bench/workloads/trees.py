@@ -9,6 +9,7 @@ from peers import java, tree_nodes
 
 ORDER = 10
 TIME = "ns_per_node"
+FLOOR = "bump allocation, no collector"
 BOEHM = ["Boehm, 1 marker", "Boehm, 2 markers"]
 
 
@@ -17,13 +18,13 @@ def checksum(depth: int, scale: int = 1) -> int:
     return dropped + (scale * tree_nodes(depth) | 1)
 
 
-def trees(kind: str, depth: int, scale: int = 1, processes: int = 1, repeats: int = 5) -> Program:
+def trees(kind: str, depth: int, scale: int = 1, processes: int = 1, repeats: int = 11) -> Program:
     return Program(f"build/bench/trees-{kind} {depth} {scale} {processes}",
                    processes * checksum(depth, scale), repeats)
 
 
-def boehm(depth: int) -> dict[str, Program]:
-    program = trees("boehm", depth, repeats=3)
+def boehm(depth: int, repeats: int) -> dict[str, Program]:
+    program = trees("boehm", depth, repeats=repeats)
     return {name: replace(program, command=f"GC_MARKERS={markers} GC_INITIAL_HEAP_SIZE=128M "
                                            f"{program.command}")
             for markers, name in enumerate(BOEHM, 1)}
@@ -33,9 +34,10 @@ def native(bench: Bench) -> None:
     depth = 14 if bench.quick else 18
     times = bench.measure({
         "shmgc": trees("native", depth),
-        "G1": java("G1", 128, f"trees {depth}", checksum(depth), repeats=5),
+        "G1": java("G1", 128, f"trees {depth}", checksum(depth), repeats=11),
         "Parallel": java("Parallel", 128, f"trees {depth}", checksum(depth)),
-        **boehm(depth),
+        **boehm(depth, 11),
+        FLOOR: trees("bump", depth),
         "mimalloc": trees("mimalloc", depth, repeats=3),
         "glibc": trees("glibc", depth, repeats=3),
         "Boost.Interprocess": trees("boost", depth - 2, repeats=1),
@@ -51,9 +53,10 @@ def native(bench: Bench) -> None:
 def guest(bench: Bench) -> None:
     depth = 14 if bench.quick else 16
     times = bench.measure({
-        "shmgc": trees("module", depth, repeats=3),
-        "shmgc, two processes": trees("module", depth, processes=2, repeats=3),
-        **boehm(depth),
+        "shmgc": trees("module", depth, repeats=5),
+        "shmgc, two processes": trees("module", depth, processes=2, repeats=5),
+        **boehm(depth, 5),
+        FLOOR: trees("bump", depth, repeats=5),
     }, [TIME])
     ours = times["shmgc"][TIME]
     bench.target("speed over Boehm's", min(times[name][TIME] for name in BOEHM) / ours, at_least=3)
