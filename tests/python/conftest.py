@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Fixtures, and a report in TAP. tests/python/run starts pytest."""
+import gc
 import os
 
 import pytest
@@ -13,6 +14,13 @@ tap = None
 def pytest_configure(config):
     global tap
     tap = os.fdopen(os.dup(1), "w", buffering=1)
+    gc.disable()
+
+
+def pytest_collection_finish():
+    """Python's collector need not look at what the imports made, which is slow in a guest."""
+    gc.freeze()
+    gc.enable()
 
 
 def record(name, outcome):

@@ -9,14 +9,22 @@ from concurrent.futures import ThreadPoolExecutor
 import shmgc
 from support import PATIENCE, SOAK
 
-HANGS = 10 if SOAK else 2
+ROUNDS = 5 if SOAK else 1  # of two workers that hang
 
 # SIGABRT would raise SystemExit between two calls. Without it, the master goes on to SIGKILL.
+# A worker that is just starting can miss the last SIGTERM, and is waited for unless told otherwise.
 CONFIG = """
 import signal
-workers, timeout, preload_app = 3, 2, True
+workers, timeout, graceful_timeout, preload_app = 3, 2, 0, True
 def post_worker_init(worker):
     signal.signal(signal.SIGABRT, signal.SIG_IGN)
+"""
+
+# gunicorn imports pkg_resources only to find plug-ins, and that would take a guest many seconds.
+GUNICORN = """
+import runpy, sys, types
+sys.modules["pkg_resources"] = types.ModuleType("pkg_resources")
+runpy.run_module("gunicorn", run_name="__main__")
 """
 
 
@@ -33,27 +41,32 @@ def request(address, path):
 
 def test_no_acknowledged_count_is_lost(tmp_path):
     def hang():
-        return [request(address, "/hang/") for _ in range(HANGS)]
+        return [request(address, "/hang/") for _ in range(ROUNDS)]
 
     def count():
+        """Go on until the kills are over, and more than one worker has answered."""
         replies = []
-        while not hangs.done() or len(replies) < 20:
+        while not all(hanger.done() for hanger in hangers):
             replies.append(request(address, "/count/page"))
+        for _ in range(1000):
+            replies.append(request(address, "/count/page"))
+            if len(replies) >= 20 and len({reply[2] for reply in replies if reply}) > 1:
+                break
         return replies
 
     name, config, log = f"web-{os.getpid()}", tmp_path / "config.py", tmp_path / "log"
     config.write_text(CONFIG)
     heap = shmgc.Heap(name, exclusive=True, max_size="4M")
-    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(3) as pool:
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor(4) as pool:
         address = listener.getsockname()
         server = subprocess.Popen(
-            [sys.executable, "-m", "gunicorn", "-c", config, "--error-logfile", log,
+            [sys.executable, "-c", GUNICORN, "-c", config, "--error-logfile", log,
              "--bind", f"fd://{listener.fileno()}", "webapp"],
             pass_fds=[listener.fileno()], env={**os.environ, "HEAP": name})
         listener.close()
         try:
             replies = [request(address, "/count/page")]
-            hangs = pool.submit(hang)
+            hangers = [pool.submit(hang) for _ in range(2)]
             for counter in [pool.submit(count) for _ in range(2)]:
                 replies += counter.result()
         finally:
@@ -61,8 +74,8 @@ def test_no_acknowledged_count_is_lost(tmp_path):
             server.wait()
             shmgc.unlink(name)
 
-    assert hangs.result() == [None] * HANGS
-    assert log.read_text().count("terminated due to signal 9") >= HANGS
+    assert [hanger.result() for hanger in hangers] == [[None] * ROUNDS] * 2
+    assert log.read_text().count("terminated due to signal 9") >= 2 * ROUNDS
     numbers, makers, workers = zip(*filter(None, replies))
     assert len(set(numbers)) == len(numbers) >= 20
     assert max(numbers) <= heap.roots["counts"]["requests"] <= len(replies)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
-"""The examples of docs/python.md."""
+"""The examples of docs/python.md and the README."""
 import re
+import runpy
 import subprocess
 import sys
 
@@ -9,7 +10,12 @@ import pytest
 
 from support import SOAK, TOP
 
-POOL, *OTHERS = re.findall(r"```python\n(.*?)```", (TOP / "docs/python.md").read_text(), re.S)
+
+def examples(page):
+    return re.findall(r"```python\n(.*?)```", (TOP / page).read_text(), re.S)
+
+
+POOL, *OTHERS = examples("docs/python.md")
 RECORD = '{"id": %d, "file_name": "%012d.jpg", "width": 640, "height": 480, "license": 3}'
 
 
@@ -24,13 +30,16 @@ def inputs(tmp_path_factory):
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
-def test_the_pool(inputs, method):
+def test_the_pool(inputs, method, monkeypatch, capsys):
+    """It runs as this interpreter's main module, which saves importing numpy again."""
     script = POOL.replace('"spawn"', repr(method))
     if not SOAK:
         script = script.replace("Pool(8)", "Pool(2)")
     script += "    assert rows == [(f'{i:012}.jpg', 16 * i + 6) for i in range(1000)]\n"
     (inputs / "example.py").write_text(script)
-    output = subprocess.check_output([sys.executable, "example.py"], cwd=inputs, text=True)
+    monkeypatch.chdir(inputs)
+    runpy.run_path(str(inputs / "example.py"), run_name="__main__")["heap"].close()
+    output = capsys.readouterr().out
     assert re.fullmatch(r"\('000000000000.jpg', 6.0\) 1000 \d+\n", output)
 
 
@@ -38,3 +47,9 @@ def test_the_others():
     assert OTHERS
     for example in OTHERS:
         exec(example, {})
+
+
+def test_the_readme(tmp_path):
+    [example] = examples("README.md")
+    (tmp_path / "example.py").write_text(example)
+    assert subprocess.check_output([sys.executable, tmp_path / "example.py"]) == b"row 99 100\n"

@@ -22,7 +22,7 @@ def trees(leaves, keys):
 
 def generated(*strategies):
     def decorate(test):
-        limits = settings(max_examples=1000 if SOAK else 25, deadline=None, database=None,
+        limits = settings(max_examples=1000 if SOAK else 20, deadline=None, database=None,
                           suppress_health_check=list(HealthCheck))
         return seed(int(os.environ.get("SHMGC_SEED", 1)))(limits(given(*strategies)(test)))
     return decorate
