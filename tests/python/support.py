@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 TOP = Path(__file__).resolve().parents[2]
@@ -70,3 +71,24 @@ def control_c(delay=0.1):
         timer.cancel()
         timer.join()
         signal.signal(signal.SIGINT, previous)
+
+
+@contextlib.contextmanager
+def waiting(*calls):
+    """Give the futures of calls that have begun, each in a thread, and have let go of the GIL.
+
+    Until the end of the block, no thread is made to give up the GIL.
+    """
+    def run(call):
+        begun.release()
+        return call()
+
+    interval, begun = sys.getswitchinterval(), threading.Semaphore(0)
+    sys.setswitchinterval(PATIENCE)
+    try:
+        with ThreadPoolExecutor(len(calls)) as pool:
+            futures = [pool.submit(run, call) for call in calls]
+            assert all(begun.acquire(timeout=PATIENCE) for _ in calls)
+            yield futures
+    finally:
+        sys.setswitchinterval(interval)

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 """Maps, caches and roots."""
+import _testcapi
 import copy
 import math
 import time
@@ -15,6 +16,16 @@ from support import cycles, eventually, fork, status_of
 def table(request, heap):
     return {"map": heap.map, "cache": lambda: heap.cache(max_bytes="1M"),
             "roots": lambda: heap.roots}[request.param]()
+
+
+def failing_allocation(allowed, function):
+    try:
+        _testcapi.set_nomemory(allowed, allowed + 1)
+        return function()
+    except MemoryError:
+        return MemoryError
+    finally:
+        _testcapi.remove_mem_hooks()
 
 
 def test_each_is_a_mutable_mapping(table):
@@ -100,6 +111,39 @@ def test_a_full_heap_loses_nothing():
         for key in range(50):
             del table[key]
         table["again"] = "x" * 5000
+
+
+@pytest.mark.parametrize("value", [10**6, "text" * 9, [1]], ids=["integer", "text", "list"])
+def test_a_change_that_lacks_memory_for_its_result_is_not_made(heap, value):
+    """Python's first allocation fails, then its second, and so on."""
+    table = heap.map()
+    cases = [(lambda: table.pop("k"), value, {}), (table.popitem, ("k", value), {}),
+             (lambda: table.__delitem__("k"), None, {}),
+             (lambda: table.incr("n", 10**6), 10**6, {"k": value, "n": 10**6})]
+    if isinstance(value, int):
+        cases.append((lambda: table.incr("k"), value + 1, {"k": value + 1}))
+    failures = 0
+    for change, expected, after in cases:
+        for allowed in range(12):
+            table.clear()
+            table["k"] = value
+            result = failing_allocation(allowed, change)
+            failures += result is MemoryError
+            assert (result, table) in ((MemoryError, {"k": value}), (expected, after))
+        assert result == expected
+    assert failures
+
+
+def test_each_value_is_popped_once(heap):
+    def work(first):
+        for i in range(first, first + 150):
+            table.incr("added", table.add("k", [i, float(i), str(i) * 9, [i], {"i": i}][i % 5]))
+            table.incr("popped", table.pop("k", None) is not None)
+
+    table = heap.map()
+    with cycles(heap):
+        assert [status_of(pid) for pid in [fork(lambda: work(i)) for i in range(3)]] == [0, 0, 0]
+    assert table["added"] == table["popped"] >= 150
 
 
 def test_a_cache_keeps_its_bound_and_its_times(heap):

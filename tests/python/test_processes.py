@@ -77,3 +77,24 @@ def test_a_child_keeps_what_its_parent_drops(heap):
     heap.channel("go").send(None)
     assert status_of(pid) == -signal.SIGKILL
     eventually(lambda: live_bytes(heap) < 2**16)
+
+
+def test_the_rights_of_a_pickle(named):
+    def reader():
+        named.close()
+        view = shmgc.Heap(name, read_only=True).map("table")
+        sink.send([pickle.dumps(view) for _ in range(2)])
+
+    def worker():
+        named.close()
+        held = pickle.loads(read_only[0])
+        assert pickle.loads(writable[0]).heap.read_only
+        del held
+        assert pickle.loads(read_only[1]).heap.read_only
+        assert pickle.loads(writable[1]).incr("n") == 1
+
+    name, table = named.name, named.map("table")
+    source, sink = multiprocessing.Pipe(duplex=False)
+    assert status_of(fork(reader)) == 0
+    read_only, writable = source.recv(), [pickle.dumps(table) for _ in range(2)]
+    assert status_of(fork(worker)) == 0 and table == {"n": 1}

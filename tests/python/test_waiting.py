@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Channels and watches: time-outs, descriptors, the GIL and signals."""
 import errno
+import os
+import resource
 import select
 import signal
 import time
@@ -8,11 +10,22 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import PATIENCE, control_c, fork, status_of
+import shmgc
+from support import PATIENCE, control_c, eventually, fork, status_of, waiting
 
 
 def is_readable(source):
     return bool(select.select([source], [], [], 0)[0])
+
+
+def is_attached(name):
+    """An attachment for writing is in the way of a read-only one."""
+    try:
+        shmgc.Heap(name, read_only=True).close()
+    except OSError as error:
+        assert error.errno == errno.EBUSY
+        return True
+    return False
 
 
 def test_a_channel(heap):
@@ -81,10 +94,10 @@ def test_a_wait_goes_on_after_a_handler(heap):
 
 def test_ending_the_wait_of_another_thread(heap):
     def failure_after(action):
-        waiting = pool.submit(channel.receive, timeout=PATIENCE)
+        future = pool.submit(channel.receive, timeout=PATIENCE)
         time.sleep(0.1)
         action()
-        return waiting.exception(PATIENCE / 2)
+        return future.exception(PATIENCE / 2)
 
     with ThreadPoolExecutor(1) as pool:
         channel = heap.channel("c")
@@ -93,3 +106,125 @@ def test_ending_the_wait_of_another_thread(heap):
         assert repr(failure_after(channel.close)) == "ValueError('the channel is closed')"
         channel = heap.channel("c")
         assert repr(failure_after(heap.close)) == "ValueError('the heap is closed')"
+
+
+def test_closing_a_watch_ends_its_waits(heap):
+    descriptors = len(os.listdir("/proc/self/fd"))
+    watch = heap.roots.watch("r")
+    with waiting(*[lambda: watch.wait(PATIENCE)] * 2) as futures:
+        watch.close()
+        for future in futures:
+            assert repr(future.exception(PATIENCE / 2)) == "ValueError('the watch is closed')"
+    assert len(os.listdir("/proc/self/fd")) == descriptors
+
+
+@pytest.mark.parametrize("value", ["text", {"a": [1]}], ids=["scalar", "proxy"])
+def test_a_message_that_is_taken_as_the_heap_closes(named, value):
+    def sender():
+        eventually(lambda: "send" in steps)
+        channel.send(value)
+        eventually(lambda: named.stats().messages == 0)
+        steps["taken"] = True
+
+    channel, steps = named.channel("c"), named.map()
+    name = named.name
+    pid = fork(sender)
+    with waiting(lambda: channel.receive(timeout=PATIENCE)) as (future,):
+        steps["send"] = True
+        deadline = time.monotonic() + PATIENCE
+        while "taken" not in steps:  # with the GIL, so that the receive cannot return
+            assert time.monotonic() < deadline
+        assert not future.done()
+        named.close()
+    assert status_of(pid) == 0 and named.closed
+    assert future.result() == value
+    del future
+    assert not is_attached(name)
+
+
+def test_a_child_can_close_what_other_threads_were_waiting_on(named):
+    def child():
+        named.close()
+        assert is_attached(name)
+        watch.close()
+        assert not is_attached(name)
+
+    name, channel, watch = named.name, named.channel("c", capacity=1), named.roots.watch("r")
+    channel.send("first")
+    with watch, waiting(lambda: channel.receive(tag=1, timeout=PATIENCE),
+                        lambda: channel.send(["second"], tag=1, timeout=PATIENCE),
+                        lambda: watch.wait(PATIENCE)) as futures:
+        status = status_of(fork(child))
+        ended = [future.done() for future in futures]
+        named.roots["r"] = channel.receive()
+    assert status == 0 and not any(ended)
+    assert [future.result() for future in futures] == [["second"], None, None]
+
+
+def test_a_call_goes_on_in_the_child_that_it_forks(named):
+    class Forker(list):
+        def read(self, size):
+            if self:
+                return b""
+            self.append(os.fork())
+            return b"[1]"
+
+    def parent():
+        file = Forker()
+        assert named.load_json(file) == [1]
+        named.close()
+        assert not is_attached(name) and (not file[0] or status_of(file[0]) == 0)
+
+    name = named.name
+    assert status_of(fork(parent)) == 0
+
+
+def test_each_process_sees_every_change(heap):
+    def see_one_change():
+        assert is_readable(number)
+        watch.wait(0)
+        assert not is_readable(number)
+        with pytest.raises(TimeoutError):
+            watch.wait(0)
+
+    def child():
+        for _ in range(2):
+            go.receive(timeout=PATIENCE)
+            try:
+                see_one_change()
+            finally:
+                done.send(None)
+
+    go, done = heap.channel("go"), heap.channel("done")
+    with heap.roots.watch("r") as watch:
+        number = watch.fileno()
+        heap.roots["r"] = "before the fork"
+        pid = fork(child)
+        see_one_change()
+        go.send(None)
+        done.receive(timeout=PATIENCE)
+        heap.roots["r"] = "after it"
+        go.send(None)
+        assert status_of(pid) == 0
+        see_one_change()
+        assert status_of(fork(lambda: pytest.raises(TimeoutError, watch.wait, 0))) == 0
+
+
+def test_a_child_without_descriptors_for_a_watch_misses_nothing(heap):
+    def child():
+        with pytest.raises(OSError) as failure:
+            watch.wait(0)
+        resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+        assert failure.value.errno == errno.EMFILE
+        heap.roots["r"] = 1
+        watch.wait(0)
+
+    def parent():
+        os.close(0)  # leaves one descriptor, which the child's attachment takes
+        resource.setrlimit(resource.RLIMIT_NOFILE, (1, limits[1]))
+        assert status_of(fork(child)) == 0
+
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with heap.roots.watch("r") as watch:
+        assert status_of(fork(parent)) == 0
+        watch.wait(0)

@@ -7,6 +7,8 @@
 
 Values are read where they lie, and a collector in the kernel frees what no process holds.
 """
+import os as _os
+
 from . import _convert, _shmgc
 from ._buffers import Array, Bytes
 from ._channel import Channel, Message
@@ -34,3 +36,4 @@ _shmgc.configure(
     {"bytes": Bytes, "list": List, "dictionary": Dict, "array": Array, "map": Map, "cache": Cache,
      "snapshot": Snapshot, "object": Object},
     _convert.simplify, _convert.locate)
+_os.register_at_fork(after_in_child=_shmgc.after_fork)

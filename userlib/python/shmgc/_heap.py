@@ -155,7 +155,7 @@ class Heap:
         return hash(self._client)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return load_heap, (self._client.ticket(_tickets.linger_ms),)
+        return load_heap, _tickets.contents(self._client, self._client.ticket(_tickets.linger_ms))
 
     def __repr__(self) -> str:
         if self.closed:
@@ -164,8 +164,8 @@ class Heap:
         return f"<shmgc.Heap {self.id}, {repr(name) if name else 'unnamed'}>"
 
 
-def load_heap(ticket: bytes) -> Heap:
-    return Heap._around(_tickets.redeem(ticket)[0])
+def load_heap(ticket: bytes, writable: bool) -> Heap:
+    return Heap._around(_tickets.redeem(ticket, writable)[0])
 
 
 def unlink(name: str) -> None:

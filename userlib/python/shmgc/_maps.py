@@ -86,7 +86,7 @@ class Map(Table, _shmgc.MapBase, MutableMapping[Any, Any]):
         """Remove any entry and return it."""
         while (key := next(iter(self), None)) is not None:
             try:
-                return key, self._pop(key)
+                return self._pop_item(key)
             except KeyError:
                 continue
         raise KeyError("the map is empty")

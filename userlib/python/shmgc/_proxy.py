@@ -30,7 +30,7 @@ class Proxy(_shmgc.ProxyBase):
         return Heap._around(self._client)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _tickets.load, (self._ticket(_tickets.linger_ms),)
+        return _tickets.load, _tickets.contents(self._client, self._ticket(_tickets.linger_ms))
 
     def __copy__(self: P) -> P:
         return self

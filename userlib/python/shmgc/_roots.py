@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import errno
-import select
-import time
 from collections.abc import Iterator, MutableMapping
 from typing import TYPE_CHECKING, Any
 
@@ -14,8 +12,6 @@ from ._values import ABSENT
 
 if TYPE_CHECKING:
     from ._heap import Heap
-
-LONGEST_POLL_MS = 2**31 - 1
 
 
 class Watch:
@@ -30,16 +26,11 @@ class Watch:
 
     def wait(self, timeout: float | None = None) -> None:
         """Return once the root has been set since the last call, or raise TimeoutError."""
-        deadline = time.monotonic_ns() + patience(timeout)
-        poller = select.poll()
-        poller.register(self, select.POLLIN)
-        while not self._raw.read():
-            left = deadline - time.monotonic_ns()
-            if left <= 0:
-                raise TimeoutError(errno.ETIMEDOUT, "the root has not changed")
-            poller.poll(min(left / 1e6, LONGEST_POLL_MS))
+        if not self._raw.wait(patience(timeout)):
+            raise TimeoutError(errno.ETIMEDOUT, "the root has not changed")
 
     def close(self) -> None:
+        """Threads that are waiting get ValueError."""
         self._raw.close()
 
     def __enter__(self) -> Watch:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import errno
+import sys
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from . import _shmgc
@@ -36,12 +38,27 @@ def attaching(attach: Callable[[], T]) -> T:
     return attach()
 
 
-def redeem(ticket: bytes) -> tuple[_shmgc.Client, Any]:
+def forget_read_only(heap_id: int) -> None:
+    """A process attaches only once, so a read-only attachment has to end before it can write."""
+    for client in tuple(received):
+        with suppress(ValueError):  # it is closed, or another thread has removed it
+            if client.identity() == (heap_id, True):
+                received.remove(client)
+
+
+def contents(client: _shmgc.Client, ticket: bytes) -> tuple[bytes, bool]:
+    """What a pickle holds: the arguments of redeem()."""
+    return ticket, not client.identity()[1]
+
+
+def redeem(ticket: bytes, writable: bool) -> tuple[_shmgc.Client, Any]:
+    if writable and received:
+        forget_read_only(int.from_bytes(ticket[:8], sys.byteorder))
     client, is_new, value = attaching(lambda: _shmgc.redeem(ticket))
     if is_new:
         received.append(client)
     return client, value
 
 
-def load(ticket: bytes) -> Any:
-    return redeem(ticket)[1]
+def load(ticket: bytes, writable: bool) -> Any:
+    return redeem(ticket, writable)[1]

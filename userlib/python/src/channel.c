@@ -110,21 +110,28 @@ static int check_open(const struct channel *channel)
 	return -1;
 }
 
+static void end_call(void *object)
+{
+	struct channel *channel = object;
+
+	channel->calls--;
+	settle(channel);
+}
+
 static int wait_for(int (*call)(shmgc_heap *heap, void *context), struct transfer *transfer)
 {
 	struct channel *channel = transfer->channel;
 	int err;
 
-	if (check_open(channel))
+	if (check_open(channel) || call_begin(channel, end_call))
 		return -1;
 	channel->calls++;
 	err = client_call(channel->client, call, transfer);
-	channel->calls--;
 	if (err && channel->closed && PyErr_ExceptionMatches(PyExc_OSError)) {
 		PyErr_Clear();
 		check_open(channel);
 	}
-	settle(channel);
+	call_end(channel);
 	return err;
 }
 
@@ -178,6 +185,25 @@ static int receive_message(shmgc_heap *heap __always_unused, void *context)
 			     SHMGC_INTERRUPTIBLE, &transfer->handle, &transfer->status);
 }
 
+/*
+ * The message has left the channel, and cannot be put back in its place. So if the client has been
+ * closed meanwhile, the value gets a client of its own. Drops @handle.
+ */
+static PyObject *deliver(struct client *client, shmgc_handle handle)
+{
+	PyObject *value = client->closed ? NULL : section_read_handle(client, handle);
+
+	if (client->closed && !PyErr_Occurred()) {
+		struct client *twin = client_twin(client);
+
+		Py_XDECREF(value);
+		value = twin ? section_read_handle(twin, handle) : NULL;
+		Py_XDECREF(twin);
+	}
+	shmgc_drop(client->heap, handle);
+	return value;
+}
+
 static PyObject *channel_receive(struct channel *channel, PyObject *args)
 {
 	struct transfer transfer = { .channel = channel };
@@ -189,7 +215,7 @@ static PyObject *channel_receive(struct channel *channel, PyObject *args)
 		return NULL;
 	transfer.deadline = deadline_after(patience);
 	if (!wait_for(receive_message, &transfer))
-		value = section_fetch_handle(channel->client, transfer.handle);
+		value = deliver(channel->client, transfer.handle);
 	client_end(channel->client);
 	if (!value)
 		return NULL;

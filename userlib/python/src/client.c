@@ -12,21 +12,43 @@ static void close_heap(shmgc_heap *heap)
 	PyEval_RestoreThread(state);
 }
 
+static bool has_clients(const shmgc_heap *heap)
+{
+	const struct client *client = clients;
+
+	while (client && client->heap != heap)
+		client = client->next;
+	return client;
+}
+
+/* Runs no Python code, since Python's collector does not track clients. */
+static struct client *add_client(shmgc_heap *heap)
+{
+	struct client *client = (struct client *)client_type->tp_alloc(client_type, 0);
+
+	if (client) {
+		client->heap = heap;
+		client->next = clients;
+		clients = client;
+	}
+	return client;
+}
+
 struct client *client_new(shmgc_heap *heap)
 {
-	PyObject *layouts = PyDict_New();
-	struct client *client = layouts ? (void *)client_type->tp_alloc(client_type, 0) : NULL;
+	bool is_shared = has_clients(heap);
+	struct client *client = add_client(heap);
 
-	if (!client) {
-		Py_XDECREF(layouts);
+	if (is_shared)
+		shmgc_close(heap); /* not the last open, so it does not wait */
+	else if (!client)
 		close_heap(heap);
-		return NULL;
-	}
-	client->heap = heap;
-	client->layouts = layouts;
-	client->next = clients;
-	clients = client;
 	return client;
+}
+
+struct client *client_twin(const struct client *client)
+{
+	return add_client(client->heap);
 }
 
 struct client *client_find(const shmgc_heap *heap)
@@ -52,7 +74,8 @@ static void client_settle(struct client *client)
 		link = &(*link)->next;
 	*link = client->next;
 	client->heap = NULL;
-	close_heap(heap);
+	if (!has_clients(heap))
+		close_heap(heap);
 }
 
 int client_check(const struct client *client)
@@ -63,9 +86,17 @@ int client_check(const struct client *client)
 	return -1;
 }
 
+static void end_call(void *object)
+{
+	struct client *client = object;
+
+	if (!--client->calls && client->closed)
+		client_settle(client);
+}
+
 int client_begin(struct client *client)
 {
-	if (client_check(client))
+	if (client_check(client) || call_begin(client, end_call))
 		return -1;
 	client->calls++;
 	return 0;
@@ -73,8 +104,7 @@ int client_begin(struct client *client)
 
 void client_end(struct client *client)
 {
-	if (!--client->calls && client->closed)
-		client_settle(client);
+	call_end(client);
 }
 
 PyObject *client_open(PyObject *module __always_unused, PyObject *args)
@@ -222,6 +252,16 @@ static PyObject *client_closed(struct client *client, void *unused __always_unus
 
 static PyObject *client_layouts(struct client *client, void *unused __always_unused)
 {
+	if (!client->layouts) {
+		PyObject *layouts = PyDict_New(); /* may run a finalizer that comes here too */
+
+		if (!layouts)
+			return NULL;
+		if (client->layouts)
+			Py_DECREF(layouts);
+		else
+			client->layouts = layouts;
+	}
 	Py_INCREF(client->layouts);
 	return client->layouts;
 }

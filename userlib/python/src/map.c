@@ -43,6 +43,16 @@ static int make_value(shmgc_thread *t, const struct operand *operand, shmgc_valu
 }
 
 /* Returns 1, or 0 if a condition did not hold. */
+static int commit(shmgc_thread *t, struct proxy *map, struct shmgc_change *changes, size_t count)
+{
+	if (!shmgc_map_apply(t, proxy_value(t, map), changes, count))
+		return 1;
+	/* Keys and operations were checked, which leaves a counter that is no integer. */
+	if (errno == EINVAL)
+		return raise_library_error_as(PyExc_TypeError);
+	return errno == EEXIST || errno == ESTALE ? 0 : -1;
+}
+
 static int apply(shmgc_thread *t, void *context)
 {
 	struct update *update = context;
@@ -51,79 +61,212 @@ static int apply(shmgc_thread *t, void *context)
 		if (make_value(t, &update->edits[i].value, &update->changes[i].value) ||
 		    make_value(t, &update->edits[i].expected, &update->changes[i].expected))
 			return -1;
-	if (!shmgc_map_apply(t, proxy_value(t, update->map), update->changes, update->count))
-		return 1;
-	/* Keys and operations were checked, which leaves a counter that is no integer. */
-	if (errno == EINVAL)
-		return raise_library_error_as(PyExc_TypeError);
-	return errno == EEXIST || errno == ESTALE ? 0 : -1;
+	return commit(t, update->map, update->changes, update->count);
 }
 
-/* Gives the sum for a counter, and otherwise the value that was there before. */
-static shmgc_value apply_and_report(shmgc_thread *t, void *context)
-{
-	struct shmgc_change *change = ((struct update *)context)->changes;
-
-	if (apply(t, context) <= 0)
-		return NULL;
-	errno = ENOENT;
-	return change->op == SHMGC_OP_INCR ? change->value : change->previous;
-}
-
-/* With @report, returns 0 if there is nothing to report. */
-static int change_one(struct proxy *map, struct shmgc_change change, PyObject *key, PyObject *value,
-		      PyObject **report)
+/* @value is NULL for a deletion. */
+static int change_one(struct proxy *map, struct shmgc_change *change, PyObject *key,
+		      PyObject *value)
 {
 	struct edit edit = { 0 };
-	struct update update = { map, &change, &edit, 1 };
-	int result;
+	struct update update = { map, change, &edit, 1 };
+	int err;
 
 	if (client_begin(map->client))
 		return -1;
-	if (prepare(map->client, &change, &edit, key, value, NULL))
-		result = -1;
-	else if (report)
-		result = section_fetch(map->client, apply_and_report, &update, report);
-	else
-		result = section_run(map->client, apply, &update);
+	err = prepare(map->client, change, &edit, key, value, NULL) ||
+	      section_run(map->client, apply, &update) < 0;
 	release(map->client, &edit);
 	client_end(map->client);
+	return -err;
+}
+
+static int map_assign(struct proxy *map, PyObject *key, PyObject *value)
+{
+	struct shmgc_change change = { .op = value ? SHMGC_OP_PUT : SHMGC_OP_DELETE };
+	PyObject *owner;
+	int possible;
+
+	if (value)
+		return change_one(map, &change, key, value);
+	possible = key_for_lookup(key, &change.key, &owner);
+	Py_XDECREF(owner);
+	if (possible < 0 || (possible && change_one(map, &change, key, NULL)))
+		return -1;
+	if (change.previous)
+		return 0;
+	raise_key_error(key);
+	return -1;
+}
+
+/*
+ * A change that has a result. Making the result can fail, so it is made first, from the key's
+ * value. The change is then made only if the key still has that value.
+ */
+struct exchange {
+	struct proxy *map;
+	struct shmgc_change change;
+	PyObject *scalar; /* its release runs no Python code */
+	struct proxy *proxy;
+	/* For the proxy that a step asks for. */
+	shmgc_handle handle;
+	enum shmgc_value_kind kind;
+};
+
+enum {
+	ABSENT,
+	EXCHANGED,
+	NEEDS_PROXY
+};
+
+static int read_expected(shmgc_thread *t, struct exchange *exchange)
+{
+	struct shmgc_change *change = &exchange->change;
+
+	Py_CLEAR(exchange->scalar);
+	change->expected = shmgc_map_get(t, proxy_value(t, exchange->map), change->key);
+	return change->expected || errno == ENOENT ? 0 : -1;
+}
+
+/* Fails with EAGAIN if the key has changed since read_expected(). */
+static int commit_expected(shmgc_thread *t, struct exchange *exchange)
+{
+	struct shmgc_change *change = &exchange->change;
+	struct shmgc_change changes[] = { { .op = SHMGC_OP_CHECK, .key = change->key }, *change };
+	size_t count = change->expected ? 1 : 2;
+	int done = commit(t, exchange->map, changes + 2 - count, count);
+
+	change->previous = changes[1].previous;
+	if (!done)
+		errno = EAGAIN;
+	return done > 0 ? 0 : -1;
+}
+
+/* A condition lets 1.0 pass for 1. Give the number that was removed, or failing that its equal. */
+static void prefer_previous(shmgc_thread *t, struct exchange *exchange)
+{
+	shmgc_value value = exchange->change.previous;
+	PyObject *exact = scalar_to_python(t, value, shmgc_value_kind_of(t, value));
+
+	if (exact)
+		Py_SETREF(exchange->scalar, exact);
+	else
+		PyErr_Clear();
+}
+
+static int pop(shmgc_thread *t, void *context)
+{
+	struct exchange *exchange = context;
+	struct shmgc_change *change = &exchange->change;
+
+	/* A proxy of a client that was closed while this thread waited would be of no use. */
+	if (client_check(exchange->map->client) || read_expected(t, exchange))
+		return -1;
+	if (!change->expected)
+		return commit_expected(t, exchange) ?: ABSENT;
+	exchange->kind = shmgc_value_kind_of(t, change->expected);
+	if (exchange->kind == SHMGC_VALUE_ERROR)
+		return -1;
+	if (is_scalar(exchange->kind)) {
+		exchange->scalar = scalar_to_python(t, change->expected, exchange->kind);
+		if (!exchange->scalar)
+			return -1;
+	} else if (!exchange->proxy || exchange->proxy->kind != exchange->kind) {
+		exchange->handle = shmgc_hold(t, change->expected);
+		return exchange->handle ? NEEDS_PROXY : -1;
+	}
+	if (commit_expected(t, exchange))
+		return -1;
+	if (!exchange->scalar)
+		return shmgc_handle_set(t, exchange->proxy->handle, change->previous) ?: EXCHANGED;
+	if (change->previous != change->expected)
+		prefer_previous(t, exchange);
+	return EXCHANGED;
+}
+
+static int run_pop(struct exchange *exchange)
+{
+	struct client *client = exchange->map->client;
+	int result;
+
+	if (client_begin(client))
+		return -1;
+	do {
+		result = section_run(client, pop, exchange);
+		if (result != NEEDS_PROXY)
+			break;
+		Py_XDECREF(exchange->proxy);
+		exchange->proxy = (void *)proxy_new(client, exchange->handle, exchange->kind);
+		result = -1;
+	} while (exchange->proxy);
+	client_end(client);
 	return result;
 }
 
 static PyObject *map_pop(struct proxy *map, PyObject *key)
 {
-	struct shmgc_change change = { .op = SHMGC_OP_DELETE };
+	struct exchange exchange = { .map = map, .change.op = SHMGC_OP_DELETE };
 	PyObject *value = NULL, *owner;
-	int found = key_for_lookup(key, &change.key, &owner);
+	int result = key_for_lookup(key, &exchange.change.key, &owner);
 
-	Py_XDECREF(owner);
-	if (found > 0)
-		found = change_one(map, change, key, NULL, &value);
-	if (!found)
+	if (result > 0)
+		result = run_pop(&exchange);
+	if (result == EXCHANGED)
+		value = exchange.scalar ?: (PyObject *)exchange.proxy;
+	else if (result == ABSENT)
 		raise_key_error(key);
+	Py_XINCREF(value);
+	Py_XDECREF(exchange.scalar);
+	Py_XDECREF(exchange.proxy);
+	Py_XDECREF(owner);
 	return value;
 }
 
-static int map_assign(struct proxy *map, PyObject *key, PyObject *value)
+static PyObject *map_pop_item(struct proxy *map, PyObject *key)
 {
-	struct shmgc_change change = { .op = SHMGC_OP_PUT };
+	PyObject *item = PyTuple_New(2);
+	PyObject *value = item ? map_pop(map, key) : NULL;
 
-	if (value)
-		return change_one(map, change, key, value, NULL) < 0 ? -1 : 0;
-	value = map_pop(map, key);
-	Py_XDECREF(value);
-	return value ? 0 : -1;
+	if (!value) {
+		Py_XDECREF(item);
+		return NULL;
+	}
+	Py_INCREF(key);
+	PyTuple_SET_ITEM(item, 0, key);
+	PyTuple_SET_ITEM(item, 1, value);
+	return item;
+}
+
+static int incr(shmgc_thread *t, void *context)
+{
+	struct exchange *exchange = context;
+	struct shmgc_change *change = &exchange->change;
+	int64_t sum = 0;
+
+	if (read_expected(t, exchange))
+		return -1;
+	if (change->expected && shmgc_as_int(t, change->expected, &sum))
+		return errno == EINVAL ? raise_library_error_as(PyExc_TypeError) : -1;
+	if (__builtin_add_overflow(sum, change->delta, &sum)) {
+		PyErr_SetString(PyExc_OverflowError, "the counter would overflow 64 signed bits");
+		return -1;
+	}
+	exchange->scalar = PyLong_FromLongLong(sum);
+	return exchange->scalar ? commit_expected(t, exchange) : -1;
 }
 
 static PyObject *map_incr(struct proxy *map, PyObject *args)
 {
-	struct shmgc_change change = { .op = SHMGC_OP_INCR };
-	PyObject *key, *delta, *sum = NULL;
+	struct exchange exchange = { .map = map, .change.op = SHMGC_OP_INCR };
+	struct shmgc_change *change = &exchange.change;
+	PyObject *key, *delta, *owner = NULL;
 
-	if (PyArg_ParseTuple(args, "OOk", &key, &delta, &change.ttl_ns))
-		change_one(map, change, key, delta, &sum);
-	return sum;
+	if (!PyArg_ParseTuple(args, "OOk", &key, &delta, &change->ttl_ns) ||
+	    key_from_python(key, &change->key, &owner) ||
+	    integer_from_python(delta, &change->delta) || section_run(map->client, incr, &exchange))
+		Py_CLEAR(exchange.scalar);
+	Py_XDECREF(owner);
+	return exchange.scalar;
 }
 
 /* Each change is (operation, key, value, time to live), with the expected value if there is one. */
@@ -270,6 +413,7 @@ static PyObject *cache_stats(struct proxy *cache, PyObject *unused __always_unus
 
 static PyMethodDef map_methods[] = {
 	METHOD("_pop", map_pop, METH_O, NULL),
+	METHOD("_pop_item", map_pop_item, METH_O, NULL),
 	METHOD("_incr", map_incr, METH_VARARGS, NULL),
 	METHOD("_apply", map_apply, METH_VARARGS, NULL),
 	METHOD("_clear", map_clear, METH_NOARGS, NULL),

@@ -104,7 +104,15 @@ static PyObject *configure(PyObject *module __always_unused, PyObject *args)
 	Py_RETURN_NONE;
 }
 
+static PyObject *after_fork(PyObject *module __always_unused, PyObject *unused __always_unused)
+{
+	call_end_orphans();
+	watch_renew_all();
+	Py_RETURN_NONE;
+}
+
 static PyMethodDef functions[] = {
+	METHOD("after_fork", after_fork, METH_NOARGS, NULL),
 	METHOD("configure", configure, METH_VARARGS, NULL),
 	METHOD("open", client_open, METH_VARARGS, NULL),
 	METHOD("unlink", client_unlink, METH_VARARGS, NULL),
@@ -188,7 +196,7 @@ static int add_exceptions(PyObject *module)
 
 PyMODINIT_FUNC PyInit__shmgc(void)
 {
-	PyObject *module = PyModule_Create(&definition);
+	PyObject *module = call_init() ? NULL : PyModule_Create(&definition);
 
 	if (module && (add_types(module) || add_constants(module) || add_exceptions(module)))
 		Py_CLEAR(module);

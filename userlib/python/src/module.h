@@ -29,8 +29,9 @@
 #define LONG_COPY (64 << 10)
 
 /*
- * One open of a heap. Closing it fails all new calls at once. When the calls under way have ended,
- * its proxies lose their handles and the open is undone. Pins and watches have opens of their own.
+ * One use of a heap. Closing it fails all new calls at once. When the calls under way have ended,
+ * its proxies lose their handles. A heap's clients share one open, which the last of them undoes.
+ * Pins, channels and watches have opens of their own.
  */
 struct client {
 	PyObject base;
@@ -92,10 +93,26 @@ static inline PyObject *none_unless(int failed)
 	Py_RETURN_NONE;
 }
 
+/* call.c */
+
+/* Rises in each child of fork(). */
+extern unsigned long fork_generation;
+
+typedef void call_ending(void *object);
+
+int call_init(void);
+/* Records a call on @object. @end runs at the same thread's call_end(), or once it is gone. */
+int call_begin(void *object, call_ending *end);
+void call_end(void *object);
+/* Ends the calls of the threads that a fork has left behind. Only the one that forked may. */
+void call_end_orphans(void);
+
 /* client.c */
 
 /* Takes over one open of @heap, on failure too. */
 struct client *client_new(shmgc_heap *heap);
+/* Another client of the heap, which @client, closed or not, must still have. */
+struct client *client_twin(const struct client *client);
 /* A client of @heap that is not closed, borrowed, or NULL with no exception. */
 struct client *client_find(const shmgc_heap *heap);
 /* Fails if the client is closed. */
@@ -120,7 +137,9 @@ int section_run(struct client *client, section_step *step, void *context);
 int section_fetch(struct client *client, section_source *source, void *context, PyObject **result);
 /* The same, with None for ENOENT. */
 PyObject *section_fetch_value(struct client *client, section_source *source, void *context);
-/* The same for what @handle holds. Drops the handle, so the client must still have its heap. */
+/* The same for what @handle holds. */
+PyObject *section_read_handle(struct client *client, shmgc_handle handle);
+/* The same, and drops the handle. Call it between client_begin() and client_end(). */
 PyObject *section_fetch_handle(struct client *client, shmgc_handle handle);
 /* Call this for each item of a long job. Now and then it lets signals and other threads in. */
 int take_breath(unsigned int *items);
@@ -221,7 +240,12 @@ PyObject *client_get_root(struct client *client, PyObject *args);
 PyObject *client_set_root(struct client *client, PyObject *args);
 PyObject *client_unlink_root(struct client *client, PyObject *args);
 PyObject *client_root_names(struct client *client, PyObject *unused);
+
+/* watch.c */
+
 PyObject *client_watch(struct client *client, PyObject *args);
+/* Gives a child of fork() its own descriptors, under the same numbers. Never fails. */
+void watch_renew_all(void);
 
 /* ticket.c */
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Roots and watches. A root is opened for each use, so that its name is always looked up afresh. */
+/* Roots. A root is opened for each use, so that its name is always looked up afresh. */
 #include "module.h"
 
 struct access {
@@ -9,12 +9,6 @@ struct access {
 	struct operand operand;
 	int only_if_empty;
 	uint32_t cursor;
-	shmgc_watch *watch;
-};
-
-struct watch {
-	PyObject base;
-	shmgc_watch *watch; /* NULL once closed */
 };
 
 /* Returns 1, or 0 if there is no such root. */
@@ -134,97 +128,3 @@ PyObject *client_root_names(struct client *client, PyObject *unused __always_unu
 	}
 	return names;
 }
-
-static int open_watch(shmgc_heap *heap, void *context)
-{
-	struct access *access = context;
-	unsigned int flags = shmgc_is_read_only(heap) ? 0 : SHMGC_CREATE;
-	shmgc_root *root = shmgc_root_open(heap, access->name, flags);
-
-	access->watch = root ? shmgc_watch_open(root) : NULL;
-	shmgc_root_close(root);
-	return access->watch ? 0 : -1;
-}
-
-PyObject *client_watch(struct client *client, PyObject *args)
-{
-	struct access access;
-	struct watch *watch;
-
-	if (!PyArg_ParseTuple(args, "O&", convert_name, access.name))
-		return NULL;
-	watch = (struct watch *)watch_type->tp_alloc(watch_type, 0);
-	if (watch && !client_call(client, open_watch, &access))
-		watch->watch = access.watch;
-	else
-		Py_CLEAR(watch);
-	return (PyObject *)watch;
-}
-
-static int check_open(const struct watch *watch)
-{
-	if (watch->watch)
-		return 0;
-	PyErr_SetString(PyExc_ValueError, "the watch is closed");
-	return -1;
-}
-
-static PyObject *watch_fileno(struct watch *watch, PyObject *unused __always_unused)
-{
-	return check_open(watch) ? NULL : PyLong_FromLong(shmgc_watch_fd(watch->watch));
-}
-
-static PyObject *watch_read(struct watch *watch, PyObject *unused __always_unused)
-{
-	if (check_open(watch))
-		return NULL;
-	if (!shmgc_watch_read(watch->watch, NULL))
-		Py_RETURN_TRUE;
-	if (errno == EAGAIN)
-		Py_RETURN_FALSE;
-	return none_unless(raise_library_error());
-}
-
-static void close_watch(struct watch *watch)
-{
-	shmgc_watch *closing = watch->watch;
-	PyThreadState *state;
-
-	watch->watch = NULL;
-	state = PyEval_SaveThread();
-	shmgc_watch_close(closing);
-	PyEval_RestoreThread(state);
-}
-
-static PyObject *watch_close(struct watch *watch, PyObject *unused __always_unused)
-{
-	close_watch(watch);
-	Py_RETURN_NONE;
-}
-
-static void watch_dealloc(struct watch *watch)
-{
-	close_watch(watch);
-	free_instance(watch);
-}
-
-static PyMethodDef watch_methods[] = {
-	METHOD("fileno", watch_fileno, METH_NOARGS, NULL),
-	METHOD("read", watch_read, METH_NOARGS, NULL),
-	METHOD("close", watch_close, METH_NOARGS, NULL),
-	{ NULL },
-};
-
-static PyType_Slot watch_slots[] = {
-	{ Py_tp_new, refuse_new },
-	{ Py_tp_dealloc, watch_dealloc },
-	{ Py_tp_methods, watch_methods },
-	{ 0 },
-};
-
-PyType_Spec watch_spec = {
-	.name = "shmgc._shmgc.RawWatch",
-	.basicsize = sizeof(struct watch),
-	.flags = Py_TPFLAGS_DEFAULT,
-	.slots = watch_slots,
-};

@@ -104,15 +104,16 @@ static shmgc_value read_handle(shmgc_thread *t, void *handle)
 	return shmgc_handle_get(t, *(shmgc_handle *)handle);
 }
 
+PyObject *section_read_handle(struct client *client, shmgc_handle handle)
+{
+	return section_fetch_value(client, read_handle, &handle);
+}
+
 PyObject *section_fetch_handle(struct client *client, shmgc_handle handle)
 {
-	PyObject *result;
+	PyObject *result = section_read_handle(client, handle);
 
-	/* Not client_begin(): the handle has to go even if the client has just been closed. */
-	client->calls++;
-	result = section_fetch_value(client, read_handle, &handle);
 	shmgc_drop(client->heap, handle);
-	client_end(client);
 	return result;
 }
 

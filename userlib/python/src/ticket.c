@@ -64,11 +64,11 @@ static shmgc_heap *redeem(const char *data, size_t size, shmgc_handle *handle)
 PyObject *redeem_ticket(PyObject *module __always_unused, PyObject *args)
 {
 	struct client *client, *known;
+	PyObject *value = NULL;
 	shmgc_handle handle;
 	const char *data;
 	shmgc_heap *heap;
 	Py_ssize_t size;
-	PyObject *value;
 
 	if (!PyArg_ParseTuple(args, "y#", &data, &size))
 		return NULL;
@@ -83,7 +83,12 @@ PyObject *redeem_ticket(PyObject *module __always_unused, PyObject *args)
 	client = known ?: client_new(heap);
 	if (!client)
 		return NULL;
-	value = section_fetch_handle(client, handle);
+	if (client_begin(client)) {
+		shmgc_drop(client->heap, handle);
+	} else {
+		value = section_fetch_handle(client, handle);
+		client_end(client);
+	}
 	if (!value) {
 		Py_DECREF(client);
 		return NULL;
