@@ -14,6 +14,7 @@ tap = None
 def pytest_configure(config):
     global tap
     tap = os.fdopen(os.dup(1), "w", buffering=1)
+    config.option.verbose = 0  # the terminal plug-in's, without which no assert can be explained
     gc.disable()
 
 
