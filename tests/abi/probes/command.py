@@ -1,0 +1,24 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: MIT
+"""The command's subcommands, operands, options and exit statuses."""
+import re
+import subprocess
+from pathlib import Path
+
+
+def help_for(*words):
+    return subprocess.check_output(["build/bin/shmgc", *words, "--help"], text=True,
+                                   env={"ARGP_HELP_FMT": "rmargin=500"})
+
+
+for command in re.findall(r"^  (\w+) ", help_for(), re.M):
+    text = help_for(command)
+    operands = re.search(r"\[OPTION\.\.\.\](.*)", text)[1].split()
+    print(f"{command} needs = {sum(not word.startswith('[') for word in operands)} operands")
+    for place, operand in enumerate(operands, 1):
+        print(f"{command} operand {place} = {operand.strip('[]')}")
+    for option, value in re.findall(r"^ +(?:-., )?(--[\w-]+)(?:=(\S+))?", text, re.M):
+        print(f"{command} {option} = {value or 'flag'}")
+
+for name, number in re.findall(r"STATUS_(\w+) = (\d+)", Path("userlib/cli/cli.h").read_text()):
+    print(f"exit status {name} = {number}")

@@ -1,0 +1,63 @@
+#!/usr/bin/python3
+# SPDX-License-Identifier: MIT
+"""The Python package's public names, with their bases, members and parameters."""
+import importlib
+import inspect
+import sys
+from inspect import Parameter
+
+PROTOCOLS = {f"__{name}__" for name in """array bool bytes contains copy deepcopy delitem enter exit
+             getattr getitem iter len next reversed setitem""".split()}
+# Programs get the other classes' objects from a heap.
+CONSTRUCTIBLE = {"Heap"}
+
+
+def print_function(name, function):
+    """A parameter with a default can be added, after the others or as a keyword."""
+    parameters = inspect.signature(function).parameters.values()
+    needed = [each for each in parameters if each.default is Parameter.empty
+              and each.kind not in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)]
+    print(f"{name}() needs = {len(needed)} arguments")
+    for place, each in enumerate(parameters):
+        if each.name in ("self", "cls"):
+            continue
+        label = place if each.kind is Parameter.POSITIONAL_ONLY else each.name
+        facts = [each.kind.description]
+        if each.kind is Parameter.POSITIONAL_OR_KEYWORD:
+            facts = [f"place {place}"]
+        if each.default is not Parameter.empty:
+            plain = isinstance(each.default, (int, float, str, bytes, tuple, dict, type(None)))
+            facts.append(f"default {each.default!r}" if plain else "optional")
+        print(f"{name}({label}) = {', '.join(facts)}")
+
+
+def is_ours(function):
+    return inspect.isfunction(function) and function.__module__.startswith("shmgc")
+
+
+def print_class(name, kind):
+    bases = [base for base in kind.__mro__[1:-1] if "._" not in base.__module__]
+    for base in bases:
+        print(f"{name} is {base.__name__} = yes")
+    for place, field in enumerate(getattr(kind, "_fields", ())):
+        print(f"{name}[{place}] = {field}")
+    if is_ours(kind.__init__) and name in CONSTRUCTIBLE:
+        print_function(name, kind.__init__)
+    if issubclass(kind, (tuple, Exception)):
+        return
+    for member, value in inspect.getmembers(kind):
+        if member in PROTOCOLS or not member.startswith("_"):
+            print(f"{name}.{member} = {'method' if callable(value) else 'attribute'}")
+            if is_ours(value) and member not in PROTOCOLS:
+                print_function(f"{name}.{member}", value)
+
+
+sys.path.insert(0, "build/python")
+shmgc = importlib.import_module("shmgc")
+for name in shmgc.__all__:
+    value = getattr(shmgc, name)
+    print(f"{name} = {'class' if inspect.isclass(value) else 'function'}")
+    if inspect.isclass(value):
+        print_class(name, value)
+    elif is_ours(value):
+        print_function(name, value)
