@@ -23,12 +23,10 @@ class Block:
     @property
     def file(self):
         """The name that it is saved under in BUILT, or None."""
-        if self.language == "c":
-            named = re.match(r"/\* ([\w-]+\.[ch]) \*/\n", self.text)
-            return named[1] if named else f"{self.label}.inc"
-        if self.language == "python" and self.path.name == "README.md":
-            return "readme.py"
-        return None
+        if self.language != "c":
+            return None
+        named = re.match(r"/\* ([\w-]+\.[ch]) \*/\n", self.text)
+        return named[1] if named else f"{self.label}.inc"
 
 
 def fenced(path):
