@@ -58,10 +58,11 @@ static void share(shmgc_thread *t)
 static void lend(shmgc_thread *t)
 {
 	shmgc_channel *channel = need(shmgc_channel_open(heap, "channel", SHMGC_CREATE, 0));
-	void *bytes = need(shmgc_bytes(t, (char[40]){}, 40));
+	static const char zeroes[40];
+	void *bytes = need(shmgc_bytes(t, zeroes, sizeof(zeroes)));
 	struct shmgc_ticket ticket;
 
-	need(shmgc_pin_open(t, bytes, bytes, 40));
+	need(shmgc_pin_open(t, bytes, bytes, sizeof(zeroes)));
 	if (shmgc_ticket_issue(t, chain(t, 20, NULL), 0, 0, &ticket) ||
 	    shmgc_try_send(t, channel, chain(t, 30, NULL), 0))
 		need(NULL);

@@ -127,6 +127,10 @@ class Guest:
     def finished(self) -> bool:
         return self.read("report").splitlines()[-1:] == ["done"]
 
+    def tripped_while_booting(self) -> bool:
+        """QEMU 7 can go on running a breakpoint that another CPU has already patched away."""
+        return "Oops: int3" in self.console() and "booted" not in self.read("report")
+
     def sysrq(self, key: str) -> str:
         """Send a break and a key on the console, and return what the kernel prints."""
         assert self.qemu.stdin
