@@ -21,6 +21,7 @@ DKMS_SOURCE = $(DESTDIR)/usr/src/shmgc-$(LIBSHMGC_VERSION)
 UDEV_RULE = $(DESTDIR)$(CONFDIR)/udev/rules.d/60-shmgc.rules
 MODULES_LOAD = $(DESTDIR)$(CONFDIR)/modules-load.d/shmgc.conf
 MAN_PAGE = $(DESTDIR)$(DATADIR)/man/man1/shmgc.1
+MAN3 = $(DESTDIR)$(DATADIR)/man/man3
 COMPLETION = $(DESTDIR)$(DATADIR)/bash-completion/completions/shmgc
 PKGCONFIG_FILE = $(DESTDIR)$(LIBDIR)/pkgconfig/shmgc.pc
 LIBSHMGC_FILE := libshmgc.so.$(LIBSHMGC_VERSION)
@@ -40,7 +41,14 @@ link_installed = mkdir -p -m 755 "$$(dirname '$(1)')" && \
 install: install-library install-python install-module ## install it all; takes PREFIX and DESTDIR
 uninstall: uninstall-library uninstall-python uninstall-module ## undo that
 
-install-library: $(LIBSHMGC_A) $(LIBSHMGC_SO) $(CLI_OBJECTS)
+$(BUILD)/man/man3: packaging/man-page.awk $(wildcard userlib/include/shmgc/*.h)
+	$(call say,MAN)
+	$(Q)rm -rf $@ && mkdir $@
+	$(Q)for header in $(filter %.h,$^); do awk -v directory=$@ -f $< $$header || exit; done
+
+all: $(BUILD)/man/man3
+
+install-library: $(LIBSHMGC_A) $(LIBSHMGC_SO) $(CLI_OBJECTS) $(BUILD)/man/man3
 	@echo '  INSTALL the library and the command in $(DESTDIR)$(PREFIX)'
 	$(Q)$(INSTALL_DATA) -t '$(DESTDIR)$(INCLUDEDIR)' userlib/include/shmgc.h
 	$(Q)$(INSTALL_DATA) -t '$(DESTDIR)$(INCLUDEDIR)/shmgc' userlib/include/shmgc/*.h
@@ -53,6 +61,7 @@ install-library: $(LIBSHMGC_A) $(LIBSHMGC_SO) $(CLI_OBJECTS)
 		$(INSTALL_DATA) /dev/stdin '$(PKGCONFIG_FILE)'
 	$(Q)$(call link_installed,$(DESTDIR)$(BINDIR)/shmgc,$(CLI_OBJECTS))
 	$(Q)$(INSTALL_DATA) userlib/cli/shmgc.1 '$(MAN_PAGE)'
+	$(Q)$(INSTALL_DATA) -t '$(MAN3)' $(BUILD)/man/man3/*
 	$(Q)$(INSTALL_DATA) userlib/cli/shmgc.bash '$(COMPLETION)'
 	$(refresh_loader)
 
@@ -61,7 +70,8 @@ uninstall-library:
 	$(Q)rm -f $(foreach file,shmgc.h linux/shmgc.h,'$(DESTDIR)$(INCLUDEDIR)/$(file)') \
 		$(foreach file,libshmgc.a libshmgc.so $(LIBSHMGC_SONAME) $(LIBSHMGC_FILE), \
 			'$(DESTDIR)$(LIBDIR)/$(file)') \
-		'$(PKGCONFIG_FILE)' '$(DESTDIR)$(BINDIR)/shmgc' '$(MAN_PAGE)' '$(COMPLETION)'
+		'$(PKGCONFIG_FILE)' '$(DESTDIR)$(BINDIR)/shmgc' '$(MAN_PAGE)' '$(COMPLETION)' \
+		'$(MAN3)'/shmgc[-_]*.3 '$(MAN3)'/SHMGC_*.3
 	$(refresh_loader)
 
 ifneq ($(wildcard $(PYTHON_INCLUDE)/Python.h),)
