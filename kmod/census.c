@@ -46,6 +46,8 @@ static bool add_handles(struct shmgc_gc *gc, struct census *census)
 {
 	struct shmgc_mutator *mutator;
 
+	if (census->client == U64_MAX)
+		return true;
 	list_for_each_entry(mutator, &gc->mutators, link) {
 		u64 id = shmgc_client_of(mutator)->id;
 

@@ -225,7 +225,7 @@ static void count_death(struct shmgc_client *client)
 		list_for_each_entry(thread, &client->mutator.threads, link)
 			in_section |= !!(READ_ONCE(thread->slot->state) & SHMGC_DEPTH_MASK);
 		gc->stats.deaths_in_section += in_section;
-		gc->stats.deaths_in_pause += gc->stop.phase == SHMGC_PHASE_PAUSED;
+		gc->stats.deaths_in_pause += gc->stop.started > gc->stats.cycles;
 	}
 	mutex_unlock(&gc->lock);
 }

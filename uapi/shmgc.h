@@ -418,7 +418,8 @@ struct shmgc_held {
 
 /*
  * Lists the references that are held outside the heap and its roots. They are
- * addresses, so they are good only within the caller's section.
+ * addresses, so they are good only within the caller's section. One that is sent,
+ * received or redeemed during the call may be listed twice or not at all.
  */
 struct shmgc_ioc_held {
 	__u64 entries; /* address of struct shmgc_held[capacity] */

@@ -57,12 +57,19 @@ static bool try_gate(struct shmgc_gc *gc, u64 *attempts)
 	return false;
 }
 
+/* A gate that was closed for revoking can open again in the same attempt. */
+static bool is_worth_trying(struct shmgc_gc *gc, u64 attempts)
+{
+	return READ_ONCE(gc->stop.attempts) != attempts ||
+	       READ_ONCE(gc->stop.phase) != SHMGC_PHASE_PAUSED;
+}
+
 int shmgc_gate_enter(struct shmgc_gc *gc)
 {
 	u64 attempts;
 
 	while (!try_gate(gc, &attempts)) {
-		if (wait_event_killable(gc->wait, READ_ONCE(gc->stop.attempts) != attempts))
+		if (wait_event_killable(gc->wait, is_worth_trying(gc, attempts)))
 			return -EINTR;
 	}
 	return 0;
@@ -74,7 +81,7 @@ void shmgc_gate_enter_nofail(struct shmgc_gc *gc)
 	u64 attempts;
 
 	while (!try_gate(gc, &attempts))
-		wait_event(gc->wait, READ_ONCE(gc->stop.attempts) != attempts);
+		wait_event(gc->wait, is_worth_trying(gc, attempts));
 }
 
 static int create_table(struct shmgc_gc *gc, struct shmgc_table *table, unsigned int shift,

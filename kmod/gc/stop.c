@@ -336,7 +336,9 @@ enum shmgc_stop_outcome shmgc_stop_step(struct shmgc_gc *gc, u64 *deadline)
 			close_gate(gc, false);
 			return SHMGC_STOP_WORKING;
 		}
-		stop->phase = SHMGC_PHASE_STOPPING;
+		/* The straggler that has woken may be waiting at the gate. */
+		WRITE_ONCE(stop->phase, SHMGC_PHASE_STOPPING);
+		wake_up_all(&gc->wait);
 	}
 
 	if (stop->expired) {

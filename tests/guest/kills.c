@@ -199,6 +199,7 @@ static void random_kills(void)
 	note("%lu kills: %lu while opening, %llu in sections, %llu during pauses; %llu cycles",
 	     kills->started, kills->before_ready, after.deaths_in_section, after.deaths_in_pause,
 	     after.cycles);
+	CHECK_OP(after.young_cycles, >, before.young_cycles);
 	CHECK_EQ(after.threads, before.threads);
 	CHECK_EQ(after.limit_bytes, before.limit_bytes);
 	CHECK_EQ(after.metadata_bytes, before.metadata_bytes);
