@@ -27,8 +27,8 @@ def cycle(shape: str, nodes: int, collectors: int = 2, repeats: int = 3) -> Prog
                    nodes, repeats)
 
 
-def boehm_cycle(shape: str, nodes: int, markers: int) -> Program:
-    return Program(f"GC_MARKERS={markers} build/bench/cycle-boehm {shape} {nodes}", nodes)
+def boehm_cycle(shape: str, nodes: int, markers: int, repeats: int = 3) -> Program:
+    return Program(f"GC_MARKERS={markers} build/bench/cycle-boehm {shape} {nodes}", nodes, repeats)
 
 
 def cycle_linearity(bench: Bench, shape: str, nodes: int, node_bytes: int, usual: Figures) -> None:

@@ -235,11 +235,41 @@ static void under_one_system_call_in_a_thousand(void)
 	CHECK_OP(calls, <, ALLOCATIONS / 1000);
 }
 
+static uint64_t work_done(const char *counter)
+{
+	uint64_t sum = 0;
+
+	for (long cpu = 0; cpu < sysconf(_SC_NPROCESSORS_ONLN); cpu++)
+		sum += sysfs_read("collectors/%ld/%s", cpu, counter);
+	return sum;
+}
+
+static void young_cycles_leave_old_data_alone(void)
+{
+	shmgc_heap *heap = new_heap(64 * MIB);
+	struct list old = list_new(heap), young;
+	uint64_t marked, flushed, cycles;
+
+	list_grow(&old, 100000, 100);
+	CHECK(!shmgc_collect(heap));
+	young = list_new(heap);
+	make_garbage(heap, 16 * KIB, 256);
+	list_grow(&young, 100, 100);
+
+	marked = work_done("marked_objects");
+	flushed = work_done("flushed_bytes");
+	cycles = stats_of(heap).young_cycles;
+	CHECK(!shmgc_collect_with(heap, SHMGC_COLLECT_YOUNG, NULL));
+	CHECK_EQ(stats_of(heap).young_cycles, cycles + 1);
+	CHECK_EQ(work_done("marked_objects") - marked, 100);
+	CHECK_OP(work_done("flushed_bytes") - flushed, <=, 100 * CELL_BYTES + 2 * KIB);
+}
+
 static const struct test_case cases[] = {
 	TEST(sysfs_agrees_with_the_statistics),	      TEST(histograms_hold_every_pause),
 	TEST(pauses_include_the_wait_for_threads),    TEST(tracepoints_follow_the_phases),
 	TEST_WITHIN(an_idle_module_does_not_run, 30), TEST(small_allocations),
-	TEST(under_one_system_call_in_a_thousand),
+	TEST(under_one_system_call_in_a_thousand),    TEST(young_cycles_leave_old_data_alone),
 };
 
 TEST_MAIN(cases)

@@ -3,8 +3,9 @@
  * Fills a table with MIB mebibytes, in a heap of twice that. Then replaces random
  * entries, three for every four that there are, and makes a short-lived tree of
  * 31 nodes with each. Reports the pauses of the second part.
+ * With BALLAST, the heap also has that many handles, and twice MIB more in idle regions.
  *
- * usage: young [MIB]
+ * usage: young [MIB [BALLAST]]
  */
 #include "tree.h"
 
@@ -38,6 +39,18 @@ static void replace(long key)
 		}
 		leave(t);
 	} while (!entry);
+}
+
+static void add_ballast(long bytes, long handles)
+{
+	section t = enter();
+	struct entry *entry = shmgc_new(t, entry_type);
+
+	while (handles--)
+		require(entry && shmgc_hold(t, entry));
+	leave(t);
+	require(!shmgc_set_options(heap, SHMGC_SET_MAX_SIZE | SHMGC_SET_MIN_SIZE,
+				   &SHMGC_OPTIONS(.max_size = bytes, .min_size = bytes)));
 }
 
 static void fill_table(long size)
@@ -121,6 +134,8 @@ int main(int argc, char **argv)
 
 	heap_open(2 * bytes);
 	entry_type = shmgc_define(heap, SHMGC_TYPE(struct entry, SHMGC_I64(key)));
+	if (argc > 2)
+		add_ballast(4 * bytes, argument(argc, argv, 2, 0));
 	fill_table(size);
 	pauses_since(counts);
 

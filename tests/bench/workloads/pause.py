@@ -13,8 +13,8 @@ def native(bench: Bench) -> None:
     times = bench.measure({
         "shmgc, 2 collectors": cycle("pause", nodes, repeats=7),
         "shmgc, 1 collector": cycle("pause", nodes, collectors=1, repeats=7),
-        "Boehm, 2 markers": boehm_cycle("pause", nodes, 2),
-        "Boehm, 1 marker": boehm_cycle("pause", nodes, 1),
+        "Boehm, 2 markers": boehm_cycle("pause", nodes, 2, repeats=7),
+        "Boehm, 1 marker": boehm_cycle("pause", nodes, 1, repeats=7),
         "Parallel": java("Parallel", cycle_heap_mib(nodes), f"pause {nodes}", nodes, repeats=1),
         "G1": java("G1", cycle_heap_mib(nodes), f"pause {nodes}", nodes, repeats=1),
     }, ["ms"])
@@ -30,6 +30,8 @@ def guest(bench: Bench) -> None:
     nodes = tree_nodes(18 if bench.quick else 20)
     times = bench.measure({
         "shmgc": Program(f"build/bench/cycle-module pause {nodes}", nodes),
-        "Boehm": boehm_cycle("pause", nodes, 2),
+        "Boehm, 2 markers": boehm_cycle("pause", nodes, 2),
+        "Boehm, 1 marker": boehm_cycle("pause", nodes, 1),
     }, ["ms"])
-    bench.target("speed over Boehm's", times["Boehm"]["ms"] / times["shmgc"]["ms"], at_least=1)
+    boehm = min(times["Boehm, 2 markers"]["ms"], times["Boehm, 1 marker"]["ms"])
+    bench.target("speed over Boehm's", boehm / times["shmgc"]["ms"], at_least=1)

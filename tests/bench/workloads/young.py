@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: MIT
 """Replace random 64-byte entries of a live table of 100 MiB or 1 GiB, in a heap of twice that, and
 make a short-lived tree of 31 nodes with each. The percentiles are of young pauses; the longest
-pause is of any kind. Both collectors have a pause goal of 2 ms."""
+pause is of any kind. G1's young pauses leave out the mixed ones and those that start its marking.
+Both collectors have a pause goal of 2 ms. The ballast is a million handles and 200 MiB of idle
+regions."""
 
 import math
 import re
@@ -20,8 +22,8 @@ def checksum(mib: int) -> int:
 
 def read_g1(output: str) -> Figures:
     log = output.partition("measuring")[2].partition("measured")[0]
-    pauses = [(kind, float(ms)) for kind, ms in re.findall(r"Pause (\w+).* ([\d.]+)ms$", log, re.M)]
-    young = sorted(ms for kind, ms in pauses if kind == "Young")
+    pauses = [(kind, float(ms)) for kind, ms in re.findall(r"Pause (.*) ([\d.]+)ms$", log, re.M)]
+    young = sorted(ms for kind, ms in pauses if re.match(r"Young \((Normal|Prepare)", kind))
     if not young:
         raise Failure("G1 logged no young pause")
     return {**read_figures(output), "p50_ms": young[len(young) // 2],
@@ -42,6 +44,8 @@ def native(bench: Bench) -> None:
         programs[f"shmgc, {mib} MiB"] = Program(f"build/bench/young-native {mib}", checksum(mib),
                                                 repeats)
         programs[f"G1, {mib} MiB"] = g1(mib, repeats)
+    ballast = f"shmgc, {small} MiB and ballast"
+    programs[ballast] = Program(f"build/bench/young-native {small} 1000000", checksum(small))
     results = bench.measure(programs, ["p50_ms", "p99_ms", "longest_ms", "ns_per_step"])
     p99 = {name: figures["p99_ms"] for name, figures in results.items()}
 
@@ -52,3 +56,5 @@ def native(bench: Bench) -> None:
                      at_least=1)
     bench.target(f"99th percentile at {large} over that at {small} MiB",
                  p99[f"shmgc, {large} MiB"] / p99[f"shmgc, {small} MiB"], at_most=1.5)
+    bench.target("median with ballast over that without",
+                 results[ballast]["p50_ms"] / results[f"shmgc, {small} MiB"]["p50_ms"], at_most=1.5)
