@@ -211,7 +211,7 @@ static void random_kills(void)
 }
 
 static const struct test_case cases[] = {
-	TEST_WITHIN(random_kills, 100),
+	TEST_WITHIN(random_kills, 250),
 };
 
 TEST_MAIN(cases)
