@@ -16,6 +16,9 @@ struct node {
 	struct node *next, *other;
 };
 
+static const struct shmgc_type_spec *const newer_list =
+	SHMGC_NAMED_TYPE("shmgc.list", 2, struct node, SHMGC_REF(next), SHMGC_REF(other));
+
 static shmgc_heap *heap;
 static shmgc_type node_type;
 
@@ -119,6 +122,8 @@ static void act(const char *action)
 		lend(t);
 	else if (!strcmp(action, "damage"))
 		damage(t);
+	else if (!strcmp(action, "newer"))
+		publish(t, "newer", need(shmgc_new(t, shmgc_define(heap, newer_list))));
 	else if (!strcmp(action, "bytes"))
 		publish(t, "bytes", need(shmgc_bytes(t, "\0\1\2", 3)));
 	if (strcmp(action, "linger"))

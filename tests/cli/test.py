@@ -66,10 +66,14 @@ def test_create_set_and_stat():
         name="new", max_size=3 << 29, stall_size=0, mode="0640", uid=NOBODY,
         pause_goal_ns=500_000, auto_evict=True, state="ok", damage=None, straggler=None)
     assert "exists" in error(EXISTS, "create", "new")
-    assert text("set", "new", "--max-size=2G", "--young-cycles=no") == ""
+    assert text("set", "new", "--max-size=2G", "--young-enabled=no") == ""
     shown = dict(rows("stat", "new"))
     has(shown, max_size="2G", auto_evict="yes", young_enabled="no", owner="nobody",
         pause_goal="500us")
+    settings = re.findall(r"--([a-z-]+)=(\S+)", text("set", "--help"))
+    keys = {name.replace("-", "_") + "_ns" * (kind == "TIME") for name, kind in settings}
+    assert keys - set(data("stat", "new")) == {"owner", "group"}, keys
+    assert data("stat", "new")["young_enabled"] is False
     assert data("stat", "--id", shown["id"])["name"] == "new"
     assert "max_size" in error(USAGE, "set", "new", "--max-size=100T")
     assert '"absent"' in error(NOT_FOUND, "stat", "absent")
@@ -137,11 +141,18 @@ def test_roots():
     tenant("share", "bytes")
     found = {root["name"]: root for root in data("roots", "h")}
     has(found["list"], kind="list", length=3, version=1)
-    has(found["first"], kind="object", type="struct node", length=None)
+    has(found["first"], kind="object", type="node", length=None)
     assert "--lossy" in error(BAD_DATA, "get", "h", "bytes")
     assert text("get", "h", "bytes", "--lossy") == '"AAEC"\n'
     run("rm", "h", "--root", "list")
     assert [row[-1] for row in rows("roots", "h")] == ["NAME", "first", "second", "bytes"]
+
+
+def test_a_value_in_a_newer_format():
+    tenant("newer")
+    for command in "get", "watch":
+        for pointer in "", "/0":
+            assert "upgrade" in error(BAD_DATA, command, "h", "newer", pointer)
 
 
 def test_watch():
@@ -164,7 +175,7 @@ def test_why_gc_and_verify():
     has(first, kind="root", name="first", bytes=1100 * NODE, retained_bytes=100 * NODE)
     has(second, name="second", bytes=10 * NODE, retained_bytes=10 * NODE)
     has(client, kind="client", pid=child.pid, name="tenant", retained_bytes=5 * NODE)
-    assert ["26.1K", "1115", "0", "struct", "node"] in rows("why", "h")
+    assert ["26.1K", "1115", "0", "node"] in rows("why", "h")
     assert data("gc", "h")["live_bytes"] == 1115 * NODE
     assert rows("verify", "h") == [["state", "ok"]]
 

@@ -111,24 +111,24 @@ static void a_watch_sees_changes(void)
 	shmgc_thread *t;
 	pid_t child;
 
-	CHECK_ERRNO(shmgc_watch_read(watch, NULL), EAGAIN);
-	CHECK_ERRNO(shmgc_watch_wait(watch, deadline, NULL), ETIMEDOUT);
+	CHECK_ERRNO(shmgc_watch_read(watch, NULL), ETIMEDOUT);
+	CHECK_ERRNO(shmgc_watch_wait(watch, deadline, 0, NULL), ETIMEDOUT);
 	CHECK_OP(now_ns(), >=, deadline);
 	set(heap, root, 1);
 	set(heap, root, 3);
 	CHECK_EQ(poll(&entry, 1, 0), 1);
-	CHECK(!shmgc_watch_wait(watch, 0, &version) && version == shmgc_root_version(root));
+	CHECK(!shmgc_watch_wait(watch, 0, 0, &version) && version == shmgc_root_version(root));
 	CHECK_EQ(poll(&entry, 1, 0), 0);
 
 	t = MUST(shmgc_enter(heap));
-	CHECK_ERRNO(shmgc_watch_wait(watch, SHMGC_FOREVER, NULL), EDEADLK);
+	CHECK_ERRNO(shmgc_watch_wait(watch, SHMGC_FOREVER, 0, NULL), EDEADLK);
 	shmgc_leave(t);
 
 	/* The watch alone keeps these open. */
 	shmgc_root_close(root);
 	shmgc_close(heap);
 	child = spawn(change_soon, heap);
-	CHECK(!shmgc_watch_wait(watch, SHMGC_FOREVER, NULL));
+	CHECK(!shmgc_watch_wait(watch, SHMGC_FOREVER, 0, NULL));
 	CHECK_EQ(get(heap, root), 5);
 	join(child);
 	shmgc_watch_close(watch);

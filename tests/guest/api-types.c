@@ -71,8 +71,7 @@ static void a_type_has_one_address(void)
 	      shmgc_define(heap, SHMGC_TYPE(struct node, SHMGC_I64(value), SHMGC_REF(next))));
 	CHECK(type == shmgc_type_find(heap, "struct node", 0));
 	CHECK(type == shmgc_type_by_id(heap, 1));
-	CHECK_REFUSED(!shmgc_type_find(heap, "struct node", 1), ENOENT,
-		      "*\"struct node\" version 1*");
+	CHECK_REFUSED(!shmgc_type_find(heap, "struct node", 1), ENOENT, "*\"node\" version 1*");
 	CHECK_ERRNO(!shmgc_type_by_id(heap, 0), ENOENT);
 	CHECK_ERRNO(!shmgc_type_by_id(heap, 2), ENOENT);
 	CHECK_ERRNO(!shmgc_type_by_id(heap, 0x10001), ENOENT);
@@ -135,7 +134,7 @@ static void bad_layouts_are_refused(void)
 	shmgc_heap *heap = new_heap(MIB);
 
 	CHECK_REFUSED(!shmgc_define(heap, SHMGC_TYPE(struct node, SHMGC_I32(value))), EINVAL,
-		      "field \"value\" of type \"struct node\" has another size*");
+		      "field \"value\" of type \"node\" has another size*");
 	CHECK_REFUSED(!shmgc_define(heap,
 				    SHMGC_TYPE(struct node, SHMGC_REF(next), SHMGC_U64(next))),
 		      EINVAL, "*\"next\"*overlaps*");
@@ -156,7 +155,7 @@ static void readers_only_repeat(void)
 
 	CHECK(!shmgc_make_read_only(heap));
 	CHECK(node_type(heap) == type);
-	CHECK_REFUSED(!shmgc_define(heap, everything), EROFS, "*\"struct everything\"*read-only*");
+	CHECK_REFUSED(!shmgc_define(heap, everything), EROFS, "*\"everything\"*read-only*");
 }
 
 /* Defines a 16-byte type without the library, and counts the fields that the library accepts. */
@@ -204,11 +203,35 @@ static void false_descriptions_are_ignored(void)
 	}
 }
 
+static void keywords_are_no_part_of_a_name(void)
+{
+	static const char *const names[] = { "node", "struct node", "union node", "class node" };
+	struct shmgc_type_spec spec = *SHMGC_TYPE(struct node, SHMGC_REF(next), SHMGC_I64(value));
+	shmgc_heap *heap = new_heap(MIB);
+	shmgc_type type = node_type(heap);
+
+	CHECK(!strcmp(shmgc_type_describe(type)->name, "node"));
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		spec.name = names[i];
+		CHECK_EQ(shmgc_define(heap, &spec), type);
+		CHECK_EQ(shmgc_type_find(heap, names[i], 0), type);
+		CHECK(shmgc_type_find(another_view(heap), names[i], 0));
+	}
+	spec.name = "structure";
+	CHECK(!strcmp(shmgc_type_describe(MUST(shmgc_define(heap, &spec)))->name, "structure"));
+	CHECK_ERRNO(!shmgc_type_find(heap, "struct ", 0), EINVAL);
+}
+
 static const struct test_case cases[] = {
-	TEST(others_read_every_field),	 TEST(a_type_has_one_address),
-	TEST(many_types_keep_their_ids), TEST(a_mismatch_names_the_field),
-	TEST(versions_are_told_apart),	 TEST(bad_layouts_are_refused),
-	TEST(readers_only_repeat),	 TEST(false_descriptions_are_ignored),
+	TEST(others_read_every_field),
+	TEST(a_type_has_one_address),
+	TEST(many_types_keep_their_ids),
+	TEST(a_mismatch_names_the_field),
+	TEST(versions_are_told_apart),
+	TEST(bad_layouts_are_refused),
+	TEST(readers_only_repeat),
+	TEST(false_descriptions_are_ignored),
+	TEST(keywords_are_no_part_of_a_name),
 };
 
 TEST_MAIN(cases)

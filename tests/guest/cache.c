@@ -167,7 +167,7 @@ static void put_brief_entries(shmgc_thread *t, shmgc_value cache, size_t count)
 static void expired_entries_go_first(void)
 {
 	shmgc_thread *t = enter_with_room(new_heap(8 * MIB), 512 * KIB);
-	shmgc_value cache = MUST(shmgc_cache_new(t, 101 * BARE_CHARGE, 0)), snapshot;
+	shmgc_value cache = MUST(shmgc_cache_new(t, 101 * BARE_CHARGE, 0)), snapshot, value;
 	struct shmgc_change large = { .key = shmgc_key_int(-2),
 				      .value = SHMGC_NULL,
 				      .charge = 9 * BARE_CHARGE };
@@ -178,8 +178,8 @@ static void expired_entries_go_first(void)
 	snapshot = shmgc_map_snapshot(t, cache);
 	CHECK_EQ(cache_stats(t, cache).entries, 101);
 	CHECK_EQ(shmgc_map_count(t, cache), 1);
-	CHECK_EQ(shmgc_map_next(t, snapshot, &cursor, NULL), SHMGC_TRUE);
-	CHECK_ERRNO(!shmgc_map_next(t, snapshot, &cursor, NULL), ENOENT);
+	CHECK(shmgc_map_next(t, snapshot, &cursor, NULL, &value) == 1 && value == SHMGC_TRUE);
+	CHECK_EQ(shmgc_map_next(t, snapshot, &cursor, NULL, &value), 0);
 
 	CHECK(!shmgc_map_apply(t, cache, &large, 1));
 	CHECK_EQ(cache_stats(t, cache).expirations, 10);
@@ -272,12 +272,29 @@ static void bound_and_expiry_under_kills(void)
 	CHECK_OP(live_bytes(crew.heap), <, CREW_BOUND + KIB);
 }
 
+static void structs_may_be_older_or_newer(void)
+{
+	shmgc_thread *t = enter_with_room(new_heap(8 * MIB), 64 * KIB);
+	shmgc_value cache = MUST(shmgc_cache_new(t, MIB, 0));
+	uint64_t words[sizeof(struct shmgc_cache_stats) / 8 + 1];
+
+	CHECK(!shmgc_map_put(t, cache, KEY("a"), SHMGC_TRUE));
+	memset(words, 1, sizeof(words));
+	CHECK(shmgc_cache_get_sized(t, cache, KEY("a"), (void *)words, 8));
+	CHECK(words[0] == SHMGC_FOREVER && words[1] == words[2]);
+	CHECK(!shmgc_cache_get_stats_sized(t, cache, (void *)words, 8));
+	CHECK(words[0] == MIB && words[1] == words[2]);
+	CHECK(!shmgc_cache_get_stats_sized(t, cache, (void *)words, sizeof(words)));
+	CHECK(words[2] == 1 && !words[ARRAY_SIZE(words) - 1]);
+}
+
 static const struct test_case cases[] = {
 	TEST(evicts_the_oldest_writes),
 	TEST(charges),
 	TEST(expiry_times),
 	TEST(expired_entries_go_first),
 	TEST(bound_and_expiry_under_kills),
+	TEST(structs_may_be_older_or_newer),
 };
 
 TEST_MAIN(cases)

@@ -134,15 +134,17 @@ static void refuse_misuse(void)
 	CHECK_ERRNO(shmgc_send(channel, handle + 2, 0, 0, 0), ESTALE);
 	CHECK_ERRNO(shmgc_send(NULL, handle, 0, 0, 0), EINVAL);
 	t = MUST(shmgc_enter(other));
-	CHECK_ERRNO(shmgc_try_send(t, channel, NULL, 0), EINVAL);
+	CHECK_ERRNO(shmgc_try_send(t, channel, SHMGC_TRUE, 0), EINVAL);
 	shmgc_leave(t);
 
 	t = MUST(shmgc_enter(heap));
 	receive_fails(SHMGC_FOREVER, 0, EDEADLK);
 	CHECK_ERRNO(shmgc_send(channel, handle, 0, SHMGC_FOREVER, 0), EDEADLK);
 	CHECK_ERRNO(shmgc_try_send(t, channel, &handle, 0), EFAULT);
+	CHECK_ERRNO(shmgc_try_send(t, channel, NULL, 0), EINVAL);
+	CHECK_ERRNO(shmgc_try_send(t, channel, shmgc_string(t, "\xff"), 0), EILSEQ);
 	CHECK(!shmgc_try_send(t, channel, SHMGC_TRUE, 0));
-	CHECK_ERRNO(shmgc_try_send(t, channel, NULL, 0), ETIMEDOUT);
+	CHECK_ERRNO(shmgc_try_send(t, channel, SHMGC_TRUE, 0), ETIMEDOUT);
 	CHECK(!shmgc_receive(channel, 0, 0, 0, &handle, NULL));
 	CHECK(handle == kept && shmgc_handle_get(t, handle) == SHMGC_TRUE);
 	shmgc_leave(t);

@@ -18,10 +18,10 @@ static void conditions_and_counters(void)
 	CHECK(!shmgc_map_add(t, map, KEY(""), shmgc_string(t, "a long string")));
 	CHECK(!shmgc_map_add(t, map, shmgc_key_bytes(NULL, 0), one));
 	CHECK_ERRNO(shmgc_map_add(t, map, KEY(""), one), EEXIST);
-	CHECK_ERRNO(shmgc_map_cas(t, map, KEY(""), one, one), ESTALE);
-	CHECK_ERRNO(shmgc_map_cas(t, map, KEY("absent"), one, one), ESTALE);
+	CHECK_EQ(shmgc_map_cas(t, map, KEY(""), one, one), 0);
+	CHECK_EQ(shmgc_map_cas(t, map, KEY("absent"), one, one), 0);
 	CHECK_ERRNO(shmgc_map_incr(t, map, KEY(""), 1, NULL), EINVAL);
-	CHECK(!shmgc_map_cas(t, map, KEY(""), shmgc_string(t, "a long string"), one));
+	CHECK_EQ(shmgc_map_cas(t, map, KEY(""), shmgc_string(t, "a long string"), one), 1);
 	CHECK(!shmgc_map_incr(t, map, KEY(""), INT64_MAX - 1, &sum) && sum == INT64_MAX);
 	CHECK_ERRNO(shmgc_map_incr(t, map, KEY(""), 1, &sum), EOVERFLOW);
 	CHECK(!shmgc_map_incr(t, map, shmgc_key_int(0), -5, &sum) && sum == -5);
@@ -39,9 +39,9 @@ static void batches_and_versions(void)
 	shmgc_value map = MUST(shmgc_map_new(t)), empty = shmgc_map_snapshot(t, map), before, copy;
 	struct shmgc_change changes[] = {
 		{ .op = SHMGC_OP_INCR, .key = KEY("a"), .delta = 2 },
-		{ .op = SHMGC_OP_CHECK, .key = KEY("a"), .expected = shmgc_int(t, 2) },
+		{ .op = SHMGC_OP_EXPECT, .key = KEY("a"), .value = shmgc_int(t, 2) },
 		{ .op = SHMGC_OP_DELETE, .key = KEY("absent") },
-		{ .op = SHMGC_OP_CHECK, .key = KEY("b") },
+		{ .op = SHMGC_OP_ABSENT, .key = KEY("b") },
 		{ .op = SHMGC_OP_PUT, .key = KEY("b"), .value = SHMGC_TRUE },
 	};
 
@@ -58,8 +58,8 @@ static void batches_and_versions(void)
 	CHECK_EQ(shmgc_map_count(t, map), 0);
 	CHECK_EQ(shmgc_map_get(t, copy, KEY("b")), SHMGC_TRUE);
 	CHECK_EQ(shmgc_map_count(t, before), 2);
-	CHECK_ERRNO(!shmgc_map_next(t, empty, &(uint64_t){ 0 }, NULL), ENOENT);
-	CHECK_ERRNO(!shmgc_map_next(t, copy, &(uint64_t){ 0 }, NULL), EINVAL);
+	CHECK_EQ(shmgc_map_next(t, empty, &(uint64_t){ 0 }, NULL, NULL), 0);
+	CHECK_ERRNO(shmgc_map_next(t, copy, &(uint64_t){ 0 }, NULL, NULL) == -1, EINVAL);
 }
 
 static void opening_and_copying_bytes(void)
@@ -118,14 +118,16 @@ static void check_snapshot(shmgc_heap *heap, shmgc_handle snapshot, const struct
 	CHECK_EQ(ALONE(heap, shmgc_map_count(t, MAP(snapshot))), present);
 	for (; present; present--) {
 		struct shmgc_key key;
+		shmgc_value value;
 		size_t i;
 
 		SHMGC_SCOPE(t, heap);
-		i = int_value(t, shmgc_map_next(t, MAP(snapshot), &cursor, &key)) % MODEL_KEYS;
+		CHECK_EQ(shmgc_map_next(t, MAP(snapshot), &cursor, &key, &value), 1);
+		i = int_value(t, value) % MODEL_KEYS;
 		CHECK(!memcmp(key.data, model_key(i).data, model_key(i).size) && !seen[i]);
 		seen[i] = true;
 	}
-	CHECK(!ALONE(heap, shmgc_map_next(t, MAP(snapshot), &cursor, NULL)));
+	CHECK(!ALONE(heap, shmgc_map_next(t, MAP(snapshot), &cursor, NULL, NULL)));
 }
 
 static void change_at_random(shmgc_heap *heap, shmgc_handle map, struct model *model,
@@ -200,7 +202,7 @@ static void keys_with_equal_hashes(void)
 	memset((char *)MAP(map) + seed->offset, 0, seed->size);
 	for (size_t i = 0; i < model.count; i++)
 		CHECK(!shmgc_map_put(t, MAP(map), model_key(i), SHMGC_NULL));
-	while (shmgc_map_next(t, shmgc_map_snapshot(t, MAP(map)), &cursor, NULL))
+	while (shmgc_map_next(t, shmgc_map_snapshot(t, MAP(map)), &cursor, NULL, NULL) > 0)
 		if ((uint32_t)cursor == model.count)
 			break;
 	/* The low half of a cursor is a place in one bucket. */
@@ -334,11 +336,67 @@ static void kills_and_stops(void)
 	CHECK_OP(live_bytes(crew.heap), <, 16 * KIB);
 }
 
+static void a_failed_value_is_no_condition(void)
+{
+	shmgc_thread *t = enter_with_room(new_heap(8 * MIB), 64 * KIB);
+	shmgc_value map = MUST(shmgc_map_new(t));
+	struct shmgc_change changes[] = {
+		{ .op = SHMGC_OP_EXPECT, .key = KEY("a") },
+		{ .op = SHMGC_OP_PUT, .key = KEY("a"), .value = SHMGC_TRUE },
+	};
+
+	CHECK(!shmgc_string(t, "\xff"));
+	CHECK_EQ(shmgc_map_apply(t, map, changes, 2), -1);
+	CHECK(errno == EILSEQ && changes[0].error == EILSEQ);
+	CHECK_ERRNO(shmgc_map_cas(t, map, KEY("a"), shmgc_string(t, "\xff"), SHMGC_TRUE) == -1,
+		    EILSEQ);
+	CHECK_ERRNO(shmgc_map_cas(t, map, KEY("a"), SHMGC_TRUE, shmgc_string(t, "\xff")) == -1,
+		    EILSEQ);
+	/* As after a stale handle, which is not to pass for another value. */
+	errno = ESTALE;
+	CHECK_EQ(shmgc_map_cas(t, NULL, KEY("a"), SHMGC_TRUE, SHMGC_TRUE), -1);
+	for (size_t i = 0; i < ARRAY_SIZE(changes->reserved); i++) {
+		struct shmgc_change newer = changes[1];
+
+		newer.reserved[i] = 1;
+		CHECK_ERRNO(shmgc_map_apply(t, map, &newer, 1), EINVAL);
+	}
+	CHECK_EQ(shmgc_map_count(t, map), 0);
+}
+
+static void conditional_removal_in_a_full_heap(void)
+{
+	shmgc_heap *heap = new_heap(2 * MIB);
+	shmgc_handle map = MUST(shmgc_map_open(heap, "map", SHMGC_CREATE));
+	shmgc_handle chain = parse(heap, "null");
+	struct shmgc_change changes[] = {
+		{ .op = SHMGC_OP_EXPECT, .key = KEY("kept"), .value = SHMGC_TRUE },
+		{ .op = SHMGC_OP_ABSENT, .key = KEY("absent") },
+		{ .op = SHMGC_OP_DELETE },
+	};
+	int64_t count;
+
+	CHECK(!ALONE(heap, shmgc_map_put(t, MAP(map), KEY("kept"), SHMGC_TRUE)));
+	count = fill_heap(heap, map);
+	while (!ALONE(heap, lengthen_chain(t, chain)))
+		;
+	for (int64_t i = 0; i < 100; i++) {
+		changes[2].key = shmgc_key_int(i);
+		CHECK(!ALONE(heap, shmgc_map_apply(t, MAP(map), changes, ARRAY_SIZE(changes))));
+	}
+	CHECK_EQ(ALONE(heap, shmgc_map_count(t, MAP(map))), count + 1 - 100);
+}
+
 static const struct test_case cases[] = {
-	TEST(conditions_and_counters),	 TEST(batches_and_versions),
-	TEST(opening_and_copying_bytes), TEST(agrees_with_a_model),
-	TEST(keys_with_equal_hashes),	 TEST(removal_in_a_full_heap),
+	TEST(conditions_and_counters),
+	TEST(batches_and_versions),
+	TEST(opening_and_copying_bytes),
+	TEST(agrees_with_a_model),
+	TEST(keys_with_equal_hashes),
+	TEST(removal_in_a_full_heap),
 	TEST(kills_and_stops),
+	TEST(a_failed_value_is_no_condition),
+	TEST(conditional_removal_in_a_full_heap),
 };
 
 TEST_MAIN(cases)

@@ -73,7 +73,7 @@ static void make_every_kind_of_call(int fd)
 	CHECK_OP(stats_of(loops->heap).full_cycles, >, cycles);
 	CHECK_EQ(loop_check_held(loops, handle), seed);
 	CHECK_EQ(shmgc_client_next(loops->heap, &cursor, &client), 1);
-	CHECK_ERRNO(shmgc_watch_wait(watch, shmgc_deadline_after(10000000), NULL), ETIMEDOUT);
+	CHECK_ERRNO(shmgc_watch_wait(watch, shmgc_deadline_after(10000000), 0, NULL), ETIMEDOUT);
 	pass_around(loops->heap);
 	join(spawn(work_in_child, loops));
 	shmgc_watch_close(watch);
@@ -118,9 +118,20 @@ static void interrupted_collect_resumes(void)
 	}
 }
 
+static void a_watch_is_interrupted_when_asked(void)
+{
+	shmgc_watch *watch =
+		MUST(shmgc_watch_open(shmgc_root_open(new_heap(MIB), "a", SHMGC_CREATE)));
+
+	start_signals();
+	CHECK_ERRNO(shmgc_watch_wait(watch, SHMGC_FOREVER, SHMGC_INTERRUPTIBLE, NULL), EINTR);
+	CHECK_ERRNO(shmgc_watch_wait(watch, 0, SHMGC_CREATE, NULL), EINVAL);
+}
+
 static const struct test_case cases[] = {
 	TEST(every_call_survives),
 	TEST(interrupted_collect_resumes),
+	TEST(a_watch_is_interrupted_when_asked),
 };
 
 TEST_MAIN(cases)

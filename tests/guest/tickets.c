@@ -67,21 +67,20 @@ static void work_once(void)
 	await_no_heaps();
 }
 
-static void carry_any_reference(void)
+static void carry_any_reference_but_null(void)
 {
-	void *refs[] = { NULL, SHMGC_TRUE };
 	shmgc_heap *heap = new_heap(MIB);
 
 	SHMGC_SCOPE(t, heap);
 	struct shmgc_ticket ticket;
 	shmgc_handle handle;
 
-	for (size_t i = 0; i < ARRAY_SIZE(refs); i++) {
-		CHECK(!shmgc_ticket_issue(t, refs[i], 0, 0, &ticket));
-		CHECK_EQ(shmgc_ticket_redeem(&ticket, 0, &handle), heap);
-		CHECK_EQ(shmgc_handle_get(t, MUST(handle)), refs[i]);
-	}
+	CHECK(!shmgc_ticket_issue(t, SHMGC_TRUE, 0, 0, &ticket));
+	CHECK_EQ(shmgc_ticket_redeem(&ticket, 0, &handle), heap);
+	CHECK_EQ(shmgc_handle_value(t, handle), SHMGC_TRUE);
 	CHECK_ERRNO(shmgc_ticket_issue(t, &ticket, 0, 0, &ticket), EFAULT);
+	CHECK_ERRNO(shmgc_ticket_issue(t, NULL, 0, 0, &ticket), EINVAL);
+	CHECK_ERRNO(shmgc_ticket_issue(t, shmgc_string(t, "\xff"), 0, 0, &ticket), EILSEQ);
 }
 
 static void check_forgeries(const struct shmgc_ticket *ticket)
@@ -156,7 +155,7 @@ static void give_at_most_the_issuers_rights(void)
 	shmgc_thread *t = MUST(shmgc_enter(heap));
 
 	CHECK(shmgc_is_read_only(heap));
-	CHECK(!shmgc_ticket_issue(t, NULL, 0, HOUR_MS, &ticket));
+	CHECK(!shmgc_ticket_issue(t, SHMGC_NULL, 0, HOUR_MS, &ticket));
 	shmgc_leave(t);
 	shmgc_close(heap);
 	CHECK(shmgc_is_read_only(MUST(shmgc_ticket_redeem(&ticket, 0, &(shmgc_handle){ 0 }))));
@@ -267,9 +266,19 @@ static void end_with_a_reset(void)
 	await_no_heaps();
 }
 
+static void never_give_more_than_was_asked(void)
+{
+	shmgc_heap *heap = new_heap(16 * MIB);
+	struct shmgc_ticket ticket = issue(heap, 0, HOUR_MS);
+
+	CHECK_ERRNO(!shmgc_ticket_redeem(&ticket, SHMGC_READ_ONLY, &(shmgc_handle){ 0 }), EBUSY);
+	shmgc_close(heap);
+	CHECK(shmgc_is_read_only(redeem(&ticket, SHMGC_READ_ONLY)));
+}
+
 static const struct test_case cases[] = {
 	TEST(work_once),
-	TEST(carry_any_reference),
+	TEST(carry_any_reference_but_null),
 	TEST(cannot_be_forged),
 	TEST(have_a_text_form),
 	TEST(outlast_a_killed_issuer),
@@ -279,6 +288,7 @@ static const struct test_case cases[] = {
 	TEST(expire_in_order_and_leak_nothing),
 	TEST(obey_the_modules_limit),
 	TEST(end_with_a_reset),
+	TEST(never_give_more_than_was_asked),
 };
 
 TEST_MAIN(cases)

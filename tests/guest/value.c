@@ -321,6 +321,39 @@ static void read_only_client(void)
 	CHECK_ERRNO(!shmgc_bytes(t, "a", 1), EROFS);
 }
 
+static void roots_and_handles(void)
+{
+	shmgc_heap *heap = new_heap(8 * MIB);
+	shmgc_root *root = MUST(shmgc_root_open(heap, "root", SHMGC_CREATE));
+	shmgc_thread *t = enter_with_room(heap, 64 * KIB);
+	shmgc_handle handle = MUST(shmgc_hold(t, NULL));
+
+	CHECK_ERRNO(!shmgc_root_value(t, root), ENOENT);
+	CHECK_MESSAGE("root is empty");
+	CHECK_ERRNO(!shmgc_root_value(t, NULL), EINVAL);
+	CHECK_ERRNO(!shmgc_handle_value(t, handle), ENOENT);
+	CHECK_MESSAGE("handle holds no value");
+	CHECK_ERRNO(!shmgc_handle_value(t, 0), EINVAL);
+	CHECK_ERRNO(shmgc_map_read(heap, handle, KEY("a"), NULL, 0) < 0, EINVAL);
+
+	CHECK(!shmgc_root_publish(t, root, SHMGC_TRUE));
+	CHECK_ERRNO(shmgc_root_publish(t, root, shmgc_string(t, "\xff")), EILSEQ);
+	CHECK_ERRNO(shmgc_root_publish(t, root, NULL), EINVAL);
+	CHECK(shmgc_root_value(t, root) == SHMGC_TRUE && shmgc_root_version(root) == 1);
+	CHECK(!shmgc_handle_set(t, handle, SHMGC_TRUE));
+	CHECK_EQ(shmgc_handle_value(t, handle), SHMGC_TRUE);
+	CHECK(!shmgc_drop(heap, handle));
+	CHECK_ERRNO(!shmgc_handle_value(t, handle), ESTALE);
+}
+
+static void a_pinned_buffer_is_an_object(void)
+{
+	shmgc_heap *heap = new_heap(8 * MIB);
+	shmgc_pin *pin = MUST(shmgc_pin_new(heap, 64, 8));
+
+	CHECK_EQ(ALONE(heap, shmgc_value_kind_of(t, shmgc_pin_object(pin))), SHMGC_VALUE_OBJECT);
+}
+
 static const struct test_case cases[] = {
 	TEST(scalars),
 	TEST(arrays),
@@ -331,6 +364,8 @@ static const struct test_case cases[] = {
 	TEST(paths),
 	TEST(other_formats),
 	TEST(read_only_client),
+	TEST(roots_and_handles),
+	TEST(a_pinned_buffer_is_an_object),
 };
 
 TEST_MAIN(cases)

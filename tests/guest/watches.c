@@ -39,10 +39,10 @@ static void await_change(void *unused __attribute__((unused)))
 
 	CHECK(!shmgc_make_read_only(heap));
 	watch = MUST(shmgc_watch_open(root));
-	CHECK_ERRNO(shmgc_watch_wait(watch, 0, NULL), ETIMEDOUT);
-	CHECK(!shmgc_watch_wait(watch, SHMGC_FOREVER, &version));
+	CHECK_ERRNO(shmgc_watch_wait(watch, 0, 0, NULL), ETIMEDOUT);
+	CHECK(!shmgc_watch_wait(watch, SHMGC_FOREVER, 0, &version));
 	CHECK(version == 2 && published() == SHMGC_TRUE);
-	CHECK_ERRNO(shmgc_watch_read(watch, NULL), EAGAIN);
+	CHECK_ERRNO(shmgc_watch_read(watch, NULL), ETIMEDOUT);
 }
 
 static void wake_every_reader(void)

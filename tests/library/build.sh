@@ -37,6 +37,22 @@ compiles_wide_type() {
 		const void *spec = SHMGC_TYPE(struct wide, $(seq -s, -f 'SHMGC_REF(f%g)' 256));"
 }
 
+takes_older_structs() {
+	# shellcheck disable=SC2046
+	cc -o "$work/sized" tests/library/sized.c $(flags --cflags) build/libshmgc.a -pthread &&
+		"$work/sized"
+}
+
+# puts COMPILER VALUE
+puts() {
+	compiles "$1" "int f(shmgc_thread *t, shmgc_value map) {
+		return shmgc_map_put(t, map, shmgc_key_int(1), $2); }"
+}
+
+only_values_are_values() {
+	puts "$1" 'shmgc_string(t, "hello")' && ! puts "$1" '"hello"'
+}
+
 exports_what_headers_declare() {
 	nm -D --defined-only build/libshmgc.so | sed -n 's/.* T \(.*\)@@SHMGC_.*/\1/p' |
 		sort >"$work/exported"
@@ -54,6 +70,7 @@ check "and one with the static library" \
 check "Python can load the library" \
 	/usr/bin/python3 -c 'import ctypes; ctypes.CDLL("build/libshmgc.so.1").shmgc_error()'
 check "the library exports what the headers declare" exports_what_headers_declare
+check "a struct of version 1.0 stays good when it grows" takes_older_structs
 for compiler in 'gcc -x c -std=c11' 'g++ -x c++ -std=c++14' 'g++ -x c++ -std=c++20'; do
 	check "$compiler: a store needs no cast" compiles "$compiler" \
 		'void f(shmgc_thread *t, struct a *a) { shmgc_store(t, &a->next, a); }'
@@ -61,6 +78,7 @@ for compiler in 'gcc -x c -std=c11' 'g++ -x c++ -std=c++14' 'g++ -x c++ -std=c++
 		refuses "$compiler" 'shmgc_store(t, &a->next, other)'
 	check "$compiler: a narrow field is refused" \
 		refuses "$compiler" 'shmgc_store(t, &a->small, 1)'
+	check "$compiler: a C string is no value" only_values_are_values "$compiler"
 	check "$compiler: a type can have 256 fields" compiles_wide_type "$compiler"
 done
 finish

@@ -18,12 +18,12 @@ caught() {
 	check "$1" gives 1 "$1" 134 "shmgc: misuse\[*\]: $2*"
 }
 
-next='field "next" of the "struct node"'
-value='field "value" of the "struct node"'
+next='field "next" of the "node"'
+value='field "value" of the "node"'
 
 caught no_barrier "reference stored without the barrier: $next"
 caught no_barrier_on_dirty_card \
-	'reference stored without the barrier: field "rows?0?.node" (element 3) of the "struct table"'
+	'reference stored without the barrier: field "rows?0?.node" (element 3) of the "table"'
 caught no_barrier_beside_a_writer "reference stored without the barrier: $next*another writer"
 caught interior "interior pointer: *stored in $next*points to $value"
 caught from_malloc "foreign pointer: *stored in $next*malloc"

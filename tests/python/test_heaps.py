@@ -15,6 +15,16 @@ import shmgc
 from support import PATIENCE, cycles, eventually, fork, live_bytes, status_of
 
 
+def test_stats_are_frozen_records(heap):
+    stats = heap.stats()
+    assert stats.limit_bytes == stats.max_size == 64 << 20 and stats.clients == 1
+    assert stats.evictions == 0 and stats.damaged is False
+    for record in stats, heap.cache(max_bytes="1M").stats():
+        assert not isinstance(record, tuple)
+        with pytest.raises(AttributeError):
+            record.evictions = 1
+
+
 def test_opening(named):
     assert named.stats().max_size == 64 << 20 and not named.read_only
     with pytest.raises(FileExistsError):

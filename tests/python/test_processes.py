@@ -4,12 +4,31 @@ import multiprocessing
 import os
 import pickle
 import signal
+from pathlib import Path
 
 import pytest
 
 import shmgc
 from support import PATIENCE, eventually, fork, live_bytes, status_of
 import workers
+
+
+def test_pickles_name_only_what_the_abi_records(heap):
+    record = (Path(__file__).parent / "../abi/record/python.txt").read_text()
+    for thing in heap, heap.roots, heap.channel("c"), heap.map(), heap.put([1]), heap.put(b"x"):
+        load, arguments = thing.__reduce__()
+        name = f"{load.__module__}.{load.__qualname__}"
+        assert f"pickle {name}() needs = {len(arguments)} arguments" in record
+
+
+def test_loading_a_channel_does_not_make_it(heap):
+    channel = heap.channel("c")
+    early, late = pickle.dumps(channel), pickle.dumps(channel)
+    pickle.loads(early).send(1)
+    assert channel.receive(timeout=0) == 1
+    channel.unlink()
+    with pytest.raises(FileNotFoundError):
+        pickle.loads(late)
 
 
 def test_a_pickle_is_small_and_good_once(heap):

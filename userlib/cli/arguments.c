@@ -29,7 +29,7 @@ enum key {
 	KEY_PAUSE_GOAL,
 	KEY_PATIENCE,
 	KEY_AUTO_EVICT,
-	KEY_YOUNG_CYCLES,
+	KEY_YOUNG_ENABLED,
 	KEY_MODE,
 	KEY_OWNER,
 	KEY_GROUP,
@@ -64,8 +64,9 @@ static const struct argp_option all_options[] = {
 	       "how long a running section may hold up a full heap (2s)"),
 	OPTION("auto-evict", KEY_AUTO_EVICT, "yes|no",
 	       "evict a client that outlasts the patience (no)"),
-	OPTION("young-cycles", KEY_YOUNG_CYCLES, "yes|no", "run young cycles (yes)"),
-	OPTION("mode", KEY_MODE, "OCTAL", "read and write permissions (600)"),
+	OPTION("young-enabled", KEY_YOUNG_ENABLED, "yes|no", "run young cycles (yes)"),
+	OPTION("mode", KEY_MODE, "OCTAL",
+	       "read and write permissions (600); readers can also send and receive on channels"),
 	OPTION("owner", KEY_OWNER, "USER", "the owner, by name or number"),
 	OPTION("group", KEY_GROUP, "GROUP", "the group, by name or number"),
 };
@@ -210,7 +211,7 @@ static unsigned int parse_setting(struct request *request, int key, const char *
 	case KEY_AUTO_EVICT:
 		parse_policy(request, text, SHMGC_POLICY_EVICT, "yes");
 		return SHMGC_SET_POLICY;
-	case KEY_YOUNG_CYCLES:
+	case KEY_YOUNG_ENABLED:
 		parse_policy(request, text, SHMGC_POLICY_NO_YOUNG, "no");
 		return SHMGC_SET_POLICY;
 	case KEY_MODE:

@@ -90,7 +90,7 @@ enum status run_load(const struct request *request)
 	value = import(heap, &input, path);
 	root = nonnull(shmgc_root_open(heap, name, SHMGC_CREATE));
 	t = nonnull(shmgc_enter(heap));
-	checked(shmgc_root_set(t, root, nonnull(shmgc_handle_get(t, value))));
+	checked(shmgc_root_publish(t, root, shmgc_handle_value(t, value)));
 	shmgc_leave(t);
 
 	begin_record(NULL);
@@ -109,14 +109,7 @@ static shmgc_handle look_up(shmgc_heap *heap, shmgc_root *root, const char *poin
 	shmgc_value value;
 
 	nonnull(t);
-	errno = 0;
-	value = shmgc_root_get(t, root);
-	if (!value && !errno) {
-		if (needed)
-			die(STATUS_NOT_FOUND, "the root is empty");
-		return 0;
-	}
-	value = shmgc_pointer_get(t, value, pointer);
+	value = shmgc_pointer_get(t, shmgc_root_value(t, root), pointer);
 	if (!value && errno == ENOENT && !needed)
 		return 0;
 	handle = shmgc_hold(t, nonnull(value));
@@ -141,7 +134,7 @@ static void print_value(const struct request *request, shmgc_heap *heap, shmgc_h
 	if (shmgc_json_write(heap, value, flags, write_output, stdout)) {
 		if (errno == EDOM)
 			die(STATUS_BAD_DATA, "%s; --lossy prints a stand-in", shmgc_error());
-		die(errno == EPROTO ? STATUS_BAD_DATA : status_of(errno), "%s", shmgc_error());
+		die_library();
 	}
 	shmgc_drop(heap, value);
 }
@@ -182,7 +175,7 @@ enum status run_watch(const struct request *request)
 		if (request->timeout_ns)
 			deadline = shmgc_deadline_after(request->timeout_ns);
 		while (version == printed)
-			checked(shmgc_watch_wait(watch, deadline, &version));
+			checked(shmgc_watch_wait(watch, deadline, 0, &version));
 	}
 }
 

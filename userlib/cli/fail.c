@@ -7,6 +7,14 @@
 #include "cli.h"
 #include "escape.h"
 
+/* EPROTO stands both for a module of another ABI and for a value in a newer format. */
+static bool module_suits(void)
+{
+	struct shmgc_ioc_version version;
+
+	return !shmgc_module_version(&version) && version.abi == SHMGC_ABI_VERSION;
+}
+
 enum status status_of(int error)
 {
 	switch (error) {
@@ -34,8 +42,9 @@ enum status status_of(int error)
 	case ELOOP:
 	case EDOM:
 		return STATUS_BAD_DATA;
-	case ENODEV:
 	case EPROTO:
+		return module_suits() ? STATUS_BAD_DATA : STATUS_NO_MODULE;
+	case ENODEV:
 		return STATUS_NO_MODULE;
 	case EBUSY:
 	case ETIMEDOUT:

@@ -7,7 +7,7 @@
 #include "report.h"
 
 #define SETTINGS \
-	"max-size min-size stall-size pause-goal patience auto-evict young-cycles mode owner group "
+	"max-size min-size stall-size pause-goal patience auto-evict young-enabled mode owner group "
 
 static const struct command commands[] = {
 	{ "create", run_create, "NAME", 1, 1, SETTINGS, "Make an empty heap" },

@@ -37,7 +37,7 @@ _shmgc() {
 	case $option:$word:$command:${#operands[@]} in
 	--owner:*) _shmgc_offer "$word" < <(compgen -u) ;;
 	--group:*) _shmgc_offer "$word" < <(compgen -g) ;;
-	--auto-evict:* | --young-cycles:*) _shmgc_offer "$word" <<<$'yes\nno' ;;
+	--auto-evict:* | --young-enabled:*) _shmgc_offer "$word" <<<$'yes\nno' ;;
 	:-*) _shmgc_offer "$word" < <(sed -n 's/^  \(-?,\|   \) \(--[a-z-]*\).*/\2/p' <<<"$usage") ;;
 	--* | *:create:* | *:ls:* | *:doctor:*) ;;
 	*:0 | *:rm:* | *:top:* | *:metrics:*)

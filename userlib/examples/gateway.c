@@ -46,7 +46,7 @@ static struct shmgc_key route_of(int64_t change, char path[32])
 static int try_change(int64_t change, bool publish)
 {
 	SHMGC_SCOPE(t, heap);
-	shmgc_value map = t ? shmgc_handle_get(t, table) : NULL, snapshot;
+	shmgc_value map = t ? shmgc_handle_value(t, table) : NULL;
 	char path[32];
 
 	if (!map || shmgc_map_put(t, map, route_of(change, path), shmgc_int(t, change)))
@@ -55,8 +55,7 @@ static int try_change(int64_t change, bool publish)
 		return 0;
 	if (shmgc_map_put(t, map, shmgc_key_string("latest"), shmgc_int(t, change)))
 		return -1;
-	snapshot = shmgc_map_snapshot(t, map);
-	return snapshot ? shmgc_root_set(t, root, snapshot) : -1;
+	return shmgc_root_publish(t, root, shmgc_map_snapshot(t, map));
 }
 
 static void make_change(int64_t change, bool publish)
@@ -69,7 +68,7 @@ static void make_change(int64_t change, bool publish)
 static int64_t serve(int lookups, bool stop)
 {
 	SHMGC_SCOPE(t, heap);
-	shmgc_value routes = t ? shmgc_root_get(t, root) : NULL;
+	shmgc_value routes = t ? shmgc_root_value(t, root) : NULL;
 	int64_t latest, found;
 	char path[32];
 

@@ -195,6 +195,8 @@ int shmgc_try_send(shmgc_thread *t, shmgc_channel *channel, const void *ref, int
 	shmgc_handle handle;
 	int result;
 
+	if (!ref)
+		return shmgc__keep_failure("reference");
 	if (channel && shmgc__heap_of(t) && channel->heap != shmgc__heap_of(t))
 		return shmgc__fail(EINVAL, "cannot send to heap %lu in a section of heap %lu",
 				   channel->heap->id, shmgc__heap_of(t)->id);

@@ -1,54 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* The calls that go to the device and need no open heap. */
-#include <string.h>
-
 #include "internal.h"
-
-#define STRUCT_SIZE_MAX 4096
 
 #define TEXT_OF(token) #token
 #define TEXT(macro) TEXT_OF(macro)
-
-int shmgc__ioctl(int fd, unsigned long request, void *argument)
-{
-	int saved = errno, result;
-
-	while ((result = shmgc__sys_ioctl(fd, request, argument)) < 0 && errno == EINTR)
-		errno = saved;
-	return result;
-}
-
-void shmgc__close_fd(int fd)
-{
-	int saved = errno;
-
-	if (fd >= 0)
-		shmgc__sys_close(fd);
-	errno = saved;
-}
-
-void shmgc__copy_out(void *to, size_t to_size, const void *from, size_t from_size)
-{
-	memset(to, 0, to_size);
-	memcpy(to, from, to_size < from_size ? to_size : from_size);
-}
-
-int shmgc__copy_in(void *to, size_t size, const void *from, const char *what)
-{
-	size_t given = *(const size_t *)from;
-
-	if (given < size || given > STRUCT_SIZE_MAX)
-		return shmgc__fail(EINVAL, "the struct_size of a %s must be its sizeof, not %zu",
-				   what, given);
-	for (size_t i = size; i < given; i++) {
-		if (((const char *)from)[i])
-			return shmgc__fail(E2BIG,
-					   "a field of %s is newer than libshmgc %s; upgrade it",
-					   what, shmgc_library_version());
-	}
-	memcpy(to, from, size);
-	return 0;
-}
 
 static int open_any_version(struct shmgc_ioc_version *version)
 {

@@ -182,6 +182,11 @@ int shmgc__fail_null(const char *what)
 			   what);
 }
 
+int shmgc__keep_failure(const char *what)
+{
+	return errno ? -1 : shmgc__fail_null(what);
+}
+
 int shmgc__need_flags(unsigned int flags, unsigned int known)
 {
 	if (flags & ~known)

@@ -128,21 +128,34 @@ int shmgc__copy_name(char to[SHMGC_NAME_SIZE], const char *name, const char *wha
 /* Replaces control characters: names come from other processes, and messages go to terminals. */
 void shmgc__make_printable(char *text);
 int shmgc__fail_null(const char *what);
+/* For a NULL that a failed call gave: keeps its error, unless errno is 0. */
+int shmgc__keep_failure(const char *what);
 /* Fails unless @flags has only bits of @known. */
 int shmgc__need_flags(unsigned int flags, unsigned int known);
 
-/* device.c */
+/* descriptor.c */
 
 /* An ioctl that is repeated after EINTR. Sets errno but no message. */
 int shmgc__ioctl(int fd, unsigned long request, void *argument);
 /* Closes a descriptor, if it is not negative, and keeps errno. */
 void shmgc__close_fd(int fd);
+
+/* device.c */
+
 /* A new descriptor of the device, whose ABI version has been checked. */
 int shmgc__open_device(void);
+
+/* sized.c */
+
+#define offsetofend(type, member) (offsetof(type, member) + sizeof(((type *)0)->member))
+
 /* Copies a struct to a caller that may know fewer or more of its fields. */
 void shmgc__copy_out(void *to, size_t to_size, const void *from, size_t from_size);
-/* Copies a caller's struct, which starts with its size and may be newer, or fails. */
-int shmgc__copy_in(void *to, size_t size, const void *from, const char *what);
+/*
+ * Copies a caller's struct, which starts with its size, or fails. It may be as old as version 1.0,
+ * when it had @first_size bytes, and what it lacks is zeroed. If it is newer, the rest must be 0.
+ */
+int shmgc__copy_in(void *to, size_t size, size_t first_size, const void *from, const char *what);
 
 /* client.c */
 
@@ -214,6 +227,10 @@ int shmgc__retry(shmgc_heap *heap, int (*attempt)(shmgc_thread *t, void *context
 /* Between these, inside one section, allocation may use the heap's last regions. */
 void shmgc__reserve_begin(shmgc_thread *t);
 void shmgc__reserve_end(shmgc_thread *t);
+
+/* pin.c */
+
+#define SHMGC__PINNED_TYPE "shmgc.pinned"
 
 /* root.c */
 

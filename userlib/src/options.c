@@ -5,7 +5,8 @@ int shmgc__config_from(struct shmgc_config *config, const struct shmgc_options *
 {
 	struct shmgc_options options;
 
-	if (shmgc__copy_in(&options, sizeof(options), given, "struct shmgc_options"))
+	if (shmgc__copy_in(&options, sizeof(options), offsetofend(struct shmgc_options, gid), given,
+			   "struct shmgc_options"))
 		return -1;
 	*config = (struct shmgc_config){
 		.max_size = options.max_size,

@@ -203,7 +203,7 @@ static shmgc_type pinned_type(shmgc_heap *heap)
 	static const struct shmgc_field fields[] = { { "bytes[0]", SHMGC_KIND_U8, 0, 1, 0 }, {} };
 	static const struct shmgc_type_spec spec = {
 		.struct_size = sizeof(spec),
-		.name = "shmgc.pinned",
+		.name = SHMGC__PINNED_TYPE,
 		.array_name = "bytes",
 		.fields = fields,
 		.element_size = 1,

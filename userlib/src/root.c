@@ -1,24 +1,10 @@
 // SPDX-License-Identifier: MIT
-/* Roots and their watches. */
-#include <poll.h>
+/* Roots. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "check.h"
-
-struct shmgc_root {
-	struct shmgc_root_entry *entry;
-	shmgc_heap *heap;
-	uint32_t index;
-	/* Guarded by heap->lock. */
-	unsigned long opens;
-	struct shmgc_root *next;
-};
-
-struct shmgc_watch {
-	shmgc_root *root;
-	int fd;
-};
+#include "root.h"
 
 static void close_index(shmgc_heap *heap, uint32_t index)
 {
@@ -149,12 +135,27 @@ static SHMGC_COLD_ __attribute__((__noinline__)) void *fail_unusable(shmgc_threa
 	return NULL;
 }
 
-void *shmgc_root_get(shmgc_thread *t, const shmgc_root *root)
+static inline void *load(shmgc_thread *t, const shmgc_root *root, bool may_be_empty)
 {
+	void *ref;
+
 	if (!usable(t, root, SHMGC_STATUS_EVICTED))
 		return fail_unusable(t, root, "read a root");
 	shmgc__check_ref(t, NULL, "a root");
-	return (void *)__atomic_load_n(&root->entry->ref, __ATOMIC_ACQUIRE);
+	ref = (void *)__atomic_load_n(&root->entry->ref, __ATOMIC_ACQUIRE);
+	if (!may_be_empty && !ref)
+		shmgc__fail(ENOENT, "the root is empty");
+	return ref;
+}
+
+void *shmgc_root_get(shmgc_thread *t, const shmgc_root *root)
+{
+	return load(t, root, true);
+}
+
+shmgc_value shmgc_root_value(shmgc_thread *t, const shmgc_root *root)
+{
+	return load(t, root, false);
 }
 
 static void announce(shmgc_root *root)
@@ -194,6 +195,11 @@ int shmgc_root_set(shmgc_thread *t, shmgc_root *root, const void *ref)
 	return publish(t, root, NULL, ref) < 0 ? -1 : 0;
 }
 
+int shmgc_root_publish(shmgc_thread *t, shmgc_root *root, shmgc_value value)
+{
+	return value ? shmgc_root_set(t, root, value) : shmgc__keep_failure("value");
+}
+
 int shmgc_root_cas(shmgc_thread *t, shmgc_root *root, const void *expected, const void *ref)
 {
 	return publish(t, root, &(__u64){ (uintptr_t)expected }, ref);
@@ -212,85 +218,4 @@ uint64_t shmgc_root_version(const shmgc_root *root)
 	if (!t || shmgc__need_reader(t, "read a root's version"))
 		return 0;
 	return __atomic_load_n(&root->entry->version, __ATOMIC_ACQUIRE);
-}
-
-shmgc_watch *shmgc_watch_open(shmgc_root *root)
-{
-	struct shmgc_ioc_index request = {};
-	shmgc_watch *watch;
-
-	if (root ? shmgc__need_client(root->heap) : shmgc__fail_null("root"))
-		return NULL;
-	watch = malloc(sizeof(*watch));
-	if (!watch) {
-		shmgc__fail_no_memory();
-		return NULL;
-	}
-	request.index = root->index;
-	watch->root = root;
-	watch->fd = shmgc__ioctl(root->heap->client_fd, SHMGC_IOC_ROOT_WATCH, &request);
-	if (watch->fd < 0) {
-		shmgc__fail_errno(root->heap, "watch a root");
-		free(watch);
-		return NULL;
-	}
-	shmgc__retain(root->heap);
-	pthread_mutex_lock(&root->heap->lock);
-	root->opens++;
-	pthread_mutex_unlock(&root->heap->lock);
-	return watch;
-}
-
-void shmgc_watch_close(shmgc_watch *watch)
-{
-	shmgc_heap *heap;
-
-	if (!watch)
-		return;
-	heap = watch->root->heap;
-	shmgc__close_fd(watch->fd);
-	shmgc_root_close(watch->root);
-	shmgc_close(heap);
-	free(watch);
-}
-
-int shmgc_watch_fd(const shmgc_watch *watch)
-{
-	return watch ? watch->fd : shmgc__fail_null("watch");
-}
-
-int shmgc_watch_read(shmgc_watch *watch, uint64_t *version)
-{
-	uint64_t unwanted;
-
-	if (!watch)
-		return shmgc__fail_null("watch");
-	if (shmgc__sys_read(watch->fd, version ?: &unwanted, sizeof(*version)) >= 0)
-		return 0;
-	if (errno == EAGAIN)
-		return shmgc__fail(EAGAIN, "the root has not changed");
-	return shmgc__fail_errno(watch->root->heap, "read a watch");
-}
-
-int shmgc_watch_wait(shmgc_watch *watch, uint64_t deadline, uint64_t *version)
-{
-	if (!watch)
-		return shmgc__fail_null("watch");
-	if (shmgc__need_no_section(watch->root->heap, "wait for a root to change"))
-		return -1;
-	for (;;) {
-		int events = shmgc__sys_poll(watch->fd, POLLIN, deadline);
-
-		if (!events)
-			return shmgc__fail(ETIMEDOUT,
-					   "the root did not change before the deadline");
-		if (events < 0 && errno != EINTR)
-			return shmgc__fail_errno(watch->root->heap, "wait for a root to change");
-		if (events < 0)
-			continue;
-		if (!shmgc_watch_read(watch, version))
-			return 0;
-		if (errno != EAGAIN || !(events & POLLIN))
-			return -1;
-	}
 }

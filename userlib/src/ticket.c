@@ -1,14 +1,6 @@
 // SPDX-License-Identifier: MIT
-/* Tickets, and their text form. No error message shows a secret. */
-#include <stdio.h>
-#include <string.h>
-
+/* Tickets. No error message shows a secret. */
 #include "internal.h"
-
-#define PREFIX "shmgc-"
-#define DIGITS (2 * sizeof(struct shmgc_ticket))
-
-_Static_assert(sizeof(PREFIX) + DIGITS == SHMGC_TICKET_TEXT_SIZE, "the text form has changed");
 
 static int fail_ticket(shmgc_heap *heap, const char *verb)
 {
@@ -40,6 +32,8 @@ int shmgc_ticket_issue(shmgc_thread *t, const void *ref, unsigned int flags, uin
 	shmgc_handle handle;
 	int result;
 
+	if (!ref)
+		return shmgc__keep_failure("reference");
 	if (ticket ? shmgc__need_flags(flags, SHMGC_READ_ONLY) : shmgc__fail_null("ticket"))
 		return -1;
 	handle = shmgc_hold(t, ref);
@@ -69,7 +63,17 @@ static shmgc_heap *open_heap(struct shmgc_ticket *ticket, unsigned int flags)
 		return NULL;
 	}
 	*ticket = request.ticket;
-	return shmgc__adopt(fd, SHMGC__ANY_RIGHTS);
+	return shmgc__adopt(fd, flags & SHMGC_READ_ONLY ?: SHMGC__ANY_RIGHTS);
+}
+
+static int check_rights(shmgc_heap *heap, unsigned int flags)
+{
+	if (heap->read_only || !(flags & SHMGC_READ_ONLY))
+		return 0;
+	return shmgc__fail(
+		EBUSY,
+		"this process has heap %lu open for writing, and can attach only once; redeem the ticket without SHMGC_READ_ONLY, or close the heap first",
+		heap->id);
 }
 
 static int redeem(shmgc_heap *heap, struct shmgc_ioc_ticket *request, shmgc_handle *result)
@@ -101,7 +105,7 @@ shmgc_heap *shmgc_ticket_redeem(const struct shmgc_ticket *ticket, unsigned int 
 		return NULL;
 	request.ticket = *ticket;
 	heap = shmgc__find(ticket->heap) ?: open_heap(&request.ticket, flags);
-	if (!heap || !redeem(heap, &request, handle))
+	if (!heap || (!check_rights(heap, flags) && !redeem(heap, &request, handle)))
 		return heap;
 	shmgc_close(heap);
 	return NULL;
@@ -116,31 +120,5 @@ int shmgc_ticket_revoke(shmgc_heap *heap, const struct shmgc_ticket *ticket)
 	request.ticket = *ticket;
 	if (shmgc__ioctl(heap->client_fd, SHMGC_IOC_TICKET_REVOKE, &request))
 		return fail_ticket(heap, "revoke");
-	return 0;
-}
-
-void shmgc_ticket_format(const struct shmgc_ticket *ticket, char text[SHMGC_TICKET_TEXT_SIZE])
-{
-	text += sprintf(text, PREFIX "%016llx", ticket->heap);
-	for (size_t i = 0; i < sizeof(ticket->secret); i++)
-		text += sprintf(text, "%02x", ticket->secret[i]);
-}
-
-int shmgc_ticket_parse(const char *text, struct shmgc_ticket *ticket)
-{
-	if (!text || !ticket)
-		return shmgc__fail_null(text ? "ticket" : "text");
-	if (strncmp(text, PREFIX, strlen(PREFIX)) ||
-	    strspn(text + strlen(PREFIX), "0123456789abcdefABCDEF") != DIGITS ||
-	    text[SHMGC_TICKET_TEXT_SIZE - 1])
-		return shmgc__fail(EINVAL,
-				   "a ticket is \"" PREFIX "\" and %zu hexadecimal digits, no more",
-				   DIGITS);
-
-	text += strlen(PREFIX);
-	(void)!sscanf(text, "%16llx", &ticket->heap);
-	text += 2 * sizeof(ticket->heap);
-	for (size_t i = 0; i < sizeof(ticket->secret); i++)
-		(void)!sscanf(text + 2 * i, "%2hhx", &ticket->secret[i]);
 	return 0;
 }

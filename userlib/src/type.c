@@ -160,15 +160,34 @@ shmgc_type shmgc_type_by_id(shmgc_heap *heap, uint32_t id)
 	return likely(type) ? &type->info : load_by_id(heap, id);
 }
 
+static size_t keyword_length(const char *name)
+{
+	static const char *const keywords[] = { "struct ", "union ", "class ", NULL };
+
+	for (const char *const *keyword = keywords; *keyword; keyword++) {
+		if (!strncmp(name, *keyword, strlen(*keyword)))
+			return strlen(*keyword);
+	}
+	return 0;
+}
+
+/* The same type is "struct node" in C, and "node" in C++ or behind a typedef. */
+static int copy_type_name(char to[SHMGC_NAME_SIZE], const char *name)
+{
+	while (name && keyword_length(name))
+		name += keyword_length(name);
+	return shmgc__copy_name(to, name, "type");
+}
+
 shmgc_type shmgc_type_find(shmgc_heap *heap, const char *name, uint32_t version)
 {
 	struct shmgc_ioc_type request = { .version = version };
 	struct shmgc__type *type;
 
-	if (heap ? shmgc__copy_name(request.name, name, "type") : shmgc__fail_null("heap"))
+	if (heap ? copy_type_name(request.name, name) : shmgc__fail_null("heap"))
 		return NULL;
 	type = __atomic_load_n(&heap->newest_type, __ATOMIC_ACQUIRE);
-	while (type && (type->spec.version != version || strcmp(type->name, name)))
+	while (type && (type->spec.version != version || strcmp(type->name, request.name)))
 		type = type->older;
 	return type ? &type->info : load(heap, &request);
 }
@@ -240,9 +259,11 @@ shmgc_type shmgc_define(shmgc_heap *heap, const struct shmgc_type_spec *given)
 		shmgc__fail_null(heap ? "type's spec" : "heap");
 		return NULL;
 	}
-	if (shmgc__copy_in(&spec, sizeof(spec), given, "struct shmgc_type_spec") ||
-	    shmgc__copy_name(request.name, spec.name, "type"))
+	if (shmgc__copy_in(&spec, sizeof(spec), offsetofend(struct shmgc_type_spec, element_size),
+			   given, "struct shmgc_type_spec") ||
+	    copy_type_name(request.name, spec.name))
 		return NULL;
+	spec.name = request.name;
 	spec.fields = shmgc__fields_sorted(spec.fields);
 	if (!spec.fields)
 		return NULL;

@@ -83,7 +83,7 @@ static bool is_reference(const struct shmgc_type_spec *spec, size_t offset)
 static void write_value(shmgc_value value)
 {
 	const struct shmgc_type_spec *spec;
-	const uintptr_t *words = value;
+	const uintptr_t *words = (const uintptr_t *)value;
 	size_t size;
 
 	if (!shmgc_is_object(value)) {

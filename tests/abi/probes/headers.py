@@ -16,8 +16,9 @@ RELEASE_NUMBERS = {"SHMGC_VERSION_MINOR", "SHMGC_VERSION_PATCH"}
 FORMULAS = ["SHMGC_HEADER(0x1234, 0x56789abcde)",
             *(f"SHMGC_PAUSE_FLOOR_US({bucket})" for bucket in (0, 3, 4, 7, 8, 57, 111))]
 # Besides the ioctls' structs and those with a struct_size. The first ends each struct that holds
-# it, and only the library makes the second.
-GROWABLE = {"struct shmgc_config", "struct shmgc_type_info"}
+# it, only the library makes the second, and the others go through "_sized" calls.
+GROWABLE = {"struct shmgc_config", "struct shmgc_type_info", "struct shmgc_cache_entry",
+            "struct shmgc_cache_stats"}
 
 
 def output(*command, text=""):

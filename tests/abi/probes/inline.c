@@ -24,6 +24,7 @@ static void trace(const char *operation, const void *address, int order);
 
 static const struct shmgc_type_info pair = { .header = 7, .bytes = 24, .size = 16 };
 static const struct shmgc_type_info row = { .header = 9, .bytes = 16, .element_size = 3 };
+static const struct shmgc_type_info marked = { .header = 0x810007, .bytes = 24, .size = 16 };
 
 static struct shmgc_slot slot;
 static uint64_t buffer[BUFFER_SIZE / 8];
@@ -155,6 +156,7 @@ int main(void)
 		section(INSIDE, poll, "nested");
 	}
 	allocation("new that just fits", &pair, -1, 24);
+	allocation("new with spare bits set", &marked, -1, 24);
 	allocation("new without room", &pair, -1, 16);
 	allocation("new without a type", NULL, -1, BUFFER_SIZE);
 	allocation("new_array that just fits", &row, 6, 32);

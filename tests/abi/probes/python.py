@@ -1,6 +1,7 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
 """The Python package's public names, with their bases, members and parameters."""
+import dataclasses
 import importlib
 import inspect
 import sys
@@ -10,6 +11,8 @@ PROTOCOLS = {f"__{name}__" for name in """array bool bytes contains copy deepcop
              getattr getitem iter len next reversed setitem""".split()}
 # Programs get the other classes' objects from a heap.
 CONSTRUCTIBLE = {"Heap"}
+# A pickle may be loaded by another version of the package.
+PICKLED = ["shmgc.Roots", "shmgc._channel.load", "shmgc._heap.load_heap", "shmgc._tickets.load"]
 
 
 def print_function(name, function):
@@ -41,6 +44,10 @@ def print_class(name, kind):
         print(f"{name} is {base.__name__} = yes")
     for place, field in enumerate(getattr(kind, "_fields", ())):
         print(f"{name}[{place}] = {field}")
+    if dataclasses.is_dataclass(kind):
+        for field in dataclasses.fields(kind):
+            print(f"{name}.{field.name} = attribute")
+        return
     if is_ours(kind.__init__) and name in CONSTRUCTIBLE:
         print_function(name, kind.__init__)
     if issubclass(kind, (tuple, Exception)):
@@ -61,3 +68,6 @@ for name in shmgc.__all__:
         print_class(name, value)
     elif is_ours(value):
         print_function(name, value)
+for name in PICKLED:
+    module, _, member = name.rpartition(".")
+    print_function(f"pickle {name}", getattr(importlib.import_module(module), member))

@@ -11,7 +11,7 @@ static void publish(shmgc_heap *heap, shmgc_root *root)
 	for (;;) {
 		shmgc_thread *t = shmgc_enter(heap);
 
-		shmgc_root_set(t, root, SHMGC_TRUE);
+		shmgc_root_publish(t, root, SHMGC_TRUE);
 		shmgc_leave(t);
 		usleep(10000);
 	}
@@ -23,7 +23,7 @@ static void try_watches(shmgc_heap *heap, shmgc_root *root)
 	int epoll = epoll_create1(0);
 	pid_t publisher = fork();
 	shmgc_thread *t;
-	void *routes;
+	shmgc_value routes;
 
 	assert(publisher >= 0);
 	if (!publisher)

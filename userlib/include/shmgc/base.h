@@ -10,6 +10,10 @@
  *             evicted, or opened the heap with SHMGC_NO_ATTACH, or is using a
  *             shmgc_thread from before a fork
  *
+ * A struct can grow in a later version only if it starts with a struct_size, has
+ * reserved words, is filled in through a "_sized" call, or is struct
+ * shmgc_type_info, which only the library makes. All others are fixed.
+ *
  * Names that end in an underscore, "_slow" or "_sized" serve the inline
  * functions and macros. Do not use them directly.
  */
@@ -29,6 +33,9 @@
 #define SHMGC_VERSION_MAJOR 1
 #define SHMGC_VERSION_MINOR 0
 #define SHMGC_VERSION_PATCH 0
+
+/* For the waits that take it: fail with EINTR when a signal handler has run. */
+#define SHMGC_INTERRUPTIBLE (1U << 17)
 
 #ifdef __cplusplus
 #define SHMGC_BEGIN_DECLS extern "C" {

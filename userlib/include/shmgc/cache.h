@@ -36,9 +36,15 @@ struct shmgc_cache_entry {
 	uint64_t charge; /* in bytes, key and bookkeeping included */
 };
 
-/* As shmgc_map_get(), and describes the entry. It takes a cache's snapshot too. */
-shmgc_value shmgc_cache_get(shmgc_thread *t, shmgc_value cache, struct shmgc_key key,
-			    struct shmgc_cache_entry *entry);
+shmgc_value shmgc_cache_get_sized(shmgc_thread *t, shmgc_value cache, struct shmgc_key key,
+				  struct shmgc_cache_entry *entry, size_t size);
+
+/* As shmgc_map_get(), and fills in @entry unless that is NULL. It takes a cache's snapshot too. */
+static inline shmgc_value shmgc_cache_get(shmgc_thread *t, shmgc_value cache, struct shmgc_key key,
+					  struct shmgc_cache_entry *entry)
+{
+	return shmgc_cache_get_sized(t, cache, key, entry, sizeof(*entry));
+}
 
 #define SHMGC_PURGE_MAX 64
 
@@ -59,7 +65,14 @@ struct shmgc_cache_stats {
 	uint64_t expirations;
 };
 
-int shmgc_cache_get_stats(shmgc_thread *t, shmgc_value cache, struct shmgc_cache_stats *stats);
+int shmgc_cache_get_stats_sized(shmgc_thread *t, shmgc_value cache, struct shmgc_cache_stats *stats,
+				size_t size);
+
+static inline int shmgc_cache_get_stats(shmgc_thread *t, shmgc_value cache,
+					struct shmgc_cache_stats *stats)
+{
+	return shmgc_cache_get_stats_sized(t, cache, stats, sizeof(*stats));
+}
 
 SHMGC_END_DECLS
 

@@ -23,8 +23,6 @@
 
 SHMGC_BEGIN_DECLS
 
-#define SHMGC_INTERRUPTIBLE (1U << 17)
-
 typedef struct shmgc_channel shmgc_channel;
 
 /*
@@ -77,14 +75,18 @@ static inline int shmgc_channel_next(shmgc_heap *heap, uint32_t *cursor,
 int shmgc_send(shmgc_channel *channel, shmgc_handle handle, int32_t tag, uint64_t deadline,
 	       unsigned int flags);
 
-/* The same for a pointer, inside a section, with a deadline of 0. */
+/*
+ * The same for a pointer, inside a section, with a deadline of 0. A NULL @ref is
+ * taken for a failed call's result: this fails and keeps errno, or sets EINVAL if
+ * errno is 0.
+ */
 int shmgc_try_send(shmgc_thread *t, shmgc_channel *channel, const void *ref, int32_t tag);
 
 /*
  * Takes the oldest message with @tag, or with any for SHMGC_ANY_TAG, waiting
  * until @deadline. Its reference replaces that of *@handle; if *@handle is 0, a
  * new handle is stored there on success. @status may be NULL, and is filled in
- * on failure too. Takes SHMGC_INTERRUPTIBLE.
+ * on failure too; its layout is fixed. Takes SHMGC_INTERRUPTIBLE.
  */
 int shmgc_receive(shmgc_channel *channel, int32_t tag, uint64_t deadline, unsigned int flags,
 		  shmgc_handle *handle, struct shmgc_status *status);

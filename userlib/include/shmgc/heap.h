@@ -2,10 +2,10 @@
 /*
  * Opening, closing and configuring heaps.
  *
- * A process has one attachment to a heap. Opening the heap again gives the same
- * shmgc_heap, which lasts until it has been closed as often. A child of fork()
- * keeps its parent's heaps, types, roots and handles, and starts outside all
- * sections.
+ * A process has one attachment to a heap. Attaching again gives the same
+ * shmgc_heap, which lasts until it has been closed as often; each open with
+ * SHMGC_NO_ATTACH gives a new one. A child of fork() keeps its parent's heaps,
+ * types, roots and handles, and starts outside all sections.
  */
 #ifndef SHMGC_HEAP_H
 #define SHMGC_HEAP_H

@@ -13,7 +13,7 @@
 
 SHMGC_BEGIN_DECLS
 
-/* Where an import stopped. The error message has the same figures. */
+/* Where an import stopped. The error message has the same figures. The layout is fixed. */
 struct shmgc_json_position {
 	uint64_t line; /* from 1 */
 	uint64_t column; /* from 1, in characters */

@@ -41,7 +41,10 @@ int shmgc_map_put(shmgc_thread *t, shmgc_value map, struct shmgc_key key, shmgc_
 /* Puts only if the key is absent. */
 int shmgc_map_add(shmgc_thread *t, shmgc_value map, struct shmgc_key key, shmgc_value value);
 
-/* Puts only if the key's value is shmgc_equal() to @expected. An absent key is ESTALE too. */
+/*
+ * Puts only if the key's value is shmgc_equal() to @expected. Returns 1 if it did, 0 if the key
+ * is absent or has another value, and -1 on failure.
+ */
 int shmgc_map_cas(shmgc_thread *t, shmgc_value map, struct shmgc_key key, shmgc_value expected,
 		  shmgc_value value);
 
@@ -61,32 +64,33 @@ enum shmgc_op {
 	SHMGC_OP_ADD, /* put, or EEXIST if the key is present */
 	SHMGC_OP_INCR,
 	SHMGC_OP_DELETE, /* an absent key is no error */
-	SHMGC_OP_CHECK, /* change nothing; with no @expected, EEXIST if the key is present */
+	SHMGC_OP_EXPECT, /* change nothing; ESTALE unless the key's value is equal to @value */
+	SHMGC_OP_ABSENT, /* change nothing; EEXIST if the key is present */
 };
 
 /**
  * struct shmgc_change - one step of an update; zero what is not used
  * @op: what to do
  * @key: to which key
- * @value: the value to put; set to the sum by SHMGC_OP_INCR
- * @expected: unless NULL, ESTALE if the key's value is not equal to this. A value that
- *	could not be made is NULL too, so check it before putting it here.
+ * @value: the value to put or to expect, where NULL fails and keeps errno; set to the sum by
+ *	SHMGC_OP_INCR
  * @delta: for SHMGC_OP_INCR
  * @ttl_ns: in a cache, the time to live, or SHMGC_FOREVER; 0 is the cache's default
  * @charge: in a cache, the bytes to charge for the value; 0 has it measured
  * @previous: set to the key's value before this step, or NULL
  * @error: set to errno in the step that failed, and to 0 in the others
+ * @reserved: must be 0, or the update fails with EINVAL
  */
 struct shmgc_change {
 	enum shmgc_op op;
 	struct shmgc_key key;
 	shmgc_value value;
-	shmgc_value expected;
 	int64_t delta;
 	uint64_t ttl_ns;
 	uint64_t charge;
 	shmgc_value previous;
 	int error;
+	uint32_t reserved[3];
 };
 
 /*
@@ -100,14 +104,15 @@ int shmgc_map_apply(shmgc_thread *t, shmgc_value map, struct shmgc_change *chang
 shmgc_value shmgc_map_snapshot(shmgc_thread *t, shmgc_value map);
 
 /*
- * Returns a snapshot's next value and sets @key, whose data lies in the heap, or returns NULL with
- * ENOENT at the end. Start with *@cursor at 0. The order is arbitrary. A cursor is a plain number,
- * so a loop can keep the snapshot in a handle and leave its section between any two calls.
+ * Lists a snapshot's entries. Set *@cursor to 0 at first. Returns 1 with @key, whose data lies in
+ * the heap, and @value, either of which may be NULL; 0 at the end; or -1. The order is arbitrary.
+ * A cursor is a plain number, so a loop can keep the snapshot in a handle and leave its section
+ * between any two calls.
  */
-shmgc_value shmgc_map_next(shmgc_thread *t, shmgc_value snapshot, uint64_t *cursor,
-			   struct shmgc_key *key);
+int shmgc_map_next(shmgc_thread *t, shmgc_value snapshot, uint64_t *cursor, struct shmgc_key *key,
+		   shmgc_value *value);
 
-/* Outside sections these wait for cycles and never fail with EAGAIN. */
+/* Outside sections these wait for cycles. Inside one they cannot, and fail with EAGAIN instead. */
 
 /*
  * Returns a handle to the map in the named root, for the caller to drop, or 0. With SHMGC_CREATE

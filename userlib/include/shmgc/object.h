@@ -30,6 +30,9 @@ SHMGC_INLINE_ void *shmgc_bump_(shmgc_thread *t, __u64 cur, __u64 header, __u64 
 /*
  * Makes a zeroed object. Never waits for a cycle.
  *
+ * @type must be one of this heap's. Only the slow path checks that, with EINVAL:
+ * while the thread's buffer has room, another heap's type damages this heap.
+ *
  * EAGAIN   a cycle has to run first: leave the outermost section and start again
  * ENOMEM   there is no room; the message says why
  * EROFS    the heap was opened read-only
@@ -92,7 +95,7 @@ SHMGC_INLINE_ uint32_t shmgc_type_id_of(const void *object)
 /* Whether a reference is an object of exactly this type and version. */
 SHMGC_INLINE_ bool shmgc_is(const void *ref, shmgc_type type)
 {
-	return type && shmgc_is_object(ref) && shmgc_type_id_of(ref) == type->header;
+	return type && shmgc_is_object(ref) && shmgc_type_id_of(ref) == shmgc_type_id(type);
 }
 
 /* The reference if it is of this type, or else NULL. Does not set errno. */

@@ -41,7 +41,8 @@ int shmgc_root_next(shmgc_heap *heap, uint32_t *cursor, char name[SHMGC_NAME_SIZ
 void *shmgc_root_get(shmgc_thread *t, const shmgc_root *root);
 
 /*
- * Changes the root, raises its version and wakes its watchers.
+ * Changes the root, raises its version and wakes its watchers. NULL empties it;
+ * for a value, which is NULL after a failure, use shmgc_root_publish().
  *
  * EROFS    the heap was opened read-only
  * EUCLEAN  the heap is damaged
@@ -79,18 +80,19 @@ int shmgc_watch_fd(const shmgc_watch *watch);
  * Takes note of all changes so far, and stores the root's version unless
  * @version is NULL. Never waits.
  *
- * EAGAIN  nothing has changed
+ * ETIMEDOUT  nothing has changed
  */
 int shmgc_watch_read(shmgc_watch *watch, uint64_t *version);
 
 /*
- * The same, but waits for a change. It is a cancellation point, and signals do
- * not interrupt it; to have them do so, poll the descriptor.
+ * The same, but waits for a change. It is a cancellation point. Takes
+ * SHMGC_INTERRUPTIBLE.
  *
  * ETIMEDOUT  the deadline passed
+ * EINTR      a signal handler ran, and SHMGC_INTERRUPTIBLE was given
  * EDEADLK    called inside a section
  */
-int shmgc_watch_wait(shmgc_watch *watch, uint64_t deadline, uint64_t *version);
+int shmgc_watch_wait(shmgc_watch *watch, uint64_t deadline, unsigned int flags, uint64_t *version);
 
 SHMGC_END_DECLS
 

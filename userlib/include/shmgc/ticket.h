@@ -4,6 +4,7 @@
  *
  * Whoever has a struct shmgc_ticket can redeem it, once, for the reference and
  * for access to its whole heap, named or not. So keep it as secret as the heap.
+ * Its layout is fixed.
  */
 #ifndef SHMGC_TICKET_H
 #define SHMGC_TICKET_H
@@ -16,10 +17,13 @@ SHMGC_BEGIN_DECLS
 #define SHMGC_TICKET_TEXT_SIZE 55 /* with the NUL */
 
 /*
- * Makes a ticket for any reference, with the caller's rights, or less with
+ * Makes a ticket for a reference, with the caller's rights, or less with
  * SHMGC_READ_ONLY. It keeps the object and the heap alive until it is redeemed
  * or revoked, or until @linger_ms after this process has closed the heap or
  * ended. The module's parameter ticket_linger_max_ms caps that time.
+ *
+ * A NULL @ref is taken for a failed call's result: this fails and keeps errno, or
+ * sets EINVAL if errno is 0. To pass the heap alone, use SHMGC_NULL.
  *
  * EFAULT  @ref is not a reference of this heap
  * ENOSPC  the process has SHMGC_TICKETS_MAX tickets outstanding for this heap
@@ -34,6 +38,8 @@ int shmgc_ticket_issue(shmgc_thread *t, const void *ref, unsigned int flags, uin
  * that it has. Any other gets the ticket's, or less with SHMGC_READ_ONLY; if it
  * then cannot attach, the ticket is spent. Fails as shmgc_open(), and:
  *
+ * EBUSY   SHMGC_READ_ONLY was given, and the process is attached for writing; the
+ *         ticket stays good
  * ESTALE  the ticket was used, revoked or never issued, has expired, or its heap was reset
  */
 shmgc_heap *shmgc_ticket_redeem(const struct shmgc_ticket *ticket, unsigned int flags,

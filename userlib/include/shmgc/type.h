@@ -10,7 +10,8 @@
  *	SHMGC_ARRAY_TYPE(struct table, rows, SHMGC_I64(used),
  *			 SHMGC_REF(rows[0].key), SHMGC_I32(rows[0].hits))
  *
- * Every reference must be listed. Other fields may be left out.
+ * Every reference must be listed. Other fields may be left out, but all the
+ * programs that define a type must list the same ones, by the same names.
  */
 #ifndef SHMGC_TYPE_H
 #define SHMGC_TYPE_H
@@ -19,23 +20,24 @@
 
 SHMGC_BEGIN_DECLS
 
-/* Another program's type may have kinds that are newer than this list. */
+/* Heaps store these numbers. Another program's type may have kinds that are newer. */
 enum shmgc_kind {
 	SHMGC_KIND_REF = 1,
-	SHMGC_KIND_I8,
-	SHMGC_KIND_I16,
-	SHMGC_KIND_I32,
-	SHMGC_KIND_I64,
-	SHMGC_KIND_U8,
-	SHMGC_KIND_U16,
-	SHMGC_KIND_U32,
-	SHMGC_KIND_U64,
-	SHMGC_KIND_F32,
-	SHMGC_KIND_F64,
-	SHMGC_KIND_BOOL,
-	SHMGC_KIND_BYTES,
+	SHMGC_KIND_I8 = 2,
+	SHMGC_KIND_I16 = 3,
+	SHMGC_KIND_I32 = 4,
+	SHMGC_KIND_I64 = 5,
+	SHMGC_KIND_U8 = 6,
+	SHMGC_KIND_U16 = 7,
+	SHMGC_KIND_U32 = 8,
+	SHMGC_KIND_U64 = 9,
+	SHMGC_KIND_F32 = 10,
+	SHMGC_KIND_F64 = 11,
+	SHMGC_KIND_BOOL = 12,
+	SHMGC_KIND_BYTES = 13,
 };
 
+/* The layout is fixed. */
 struct shmgc_field {
 	const char *name; /* as written, such as "next" or "rows[0].key" */
 	uint32_t kind; /* SHMGC_KIND_* */
@@ -57,7 +59,7 @@ struct shmgc_type_spec {
 
 /* The part of a defined type that the inline paths read. */
 struct shmgc_type_info {
-	uint64_t header; /* of an object of length 0, which is also the type's id */
+	uint64_t header; /* of an object of length 0; the low 16 bits are the type's id */
 	uint64_t bytes; /* that such an object takes, with its header */
 	uint32_t size;
 	uint32_t element_size;
@@ -97,11 +99,13 @@ typedef const struct shmgc_type_info *shmgc_type;
 
 /*
  * Registers a type with the heap, or finds it there. A read-only client can
- * repeat a definition but not make one. @spec is copied.
+ * repeat a definition but not make one. @spec is copied. A leading "struct ",
+ * "union " or "class " is no part of the name, here and in shmgc_type_find(), so
+ * C, C++ and a typedef agree.
  *
  * EINVAL   a field has the wrong size, is misplaced or overlaps another, or the
  *          fixed part or an element is larger than SHMGC_TYPE_SIZE_MAX
- * EEXIST   the name and version exist with another layout; the message names the field
+ * EEXIST   the name and version exist with other fields; the message names one
  * EROFS    the type is new, and the heap was opened read-only
  * ENOSPC   the heap has too many types
  * E2BIG    the fields' names and places exceed SHMGC_TYPE_DESCRIPTION_MAX
@@ -120,7 +124,7 @@ shmgc_type shmgc_type_by_id(shmgc_heap *heap, uint32_t id);
 
 static inline uint32_t shmgc_type_id(shmgc_type type)
 {
-	return (uint32_t)type->header;
+	return (uint16_t)type->header;
 }
 
 /*

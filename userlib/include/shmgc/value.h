@@ -6,7 +6,12 @@
  * reference it is good until the section ends. Any object is a value, of kind SHMGC_VALUE_OBJECT
  * if it is no other. NULL is not a value: it reports an error, and a call that is given NULL for a
  * value fails and leaves errno and the message alone, so calls can be nested and checked once.
- * Test a reference that may just be empty, such as a new root's, before passing it.
+ *
+ * The calls on plain references take NULL literally, as "empty": shmgc_root_set(),
+ * shmgc_root_cas(), shmgc_hold(), shmgc_handle_set(), shmgc_store() and shmgc_cas(). Check a value
+ * before giving it to one of those. Likewise shmgc_root_get() and shmgc_handle_get() return NULL
+ * for "empty" with no error. For values, use shmgc_root_publish(), shmgc_root_value() and
+ * shmgc_handle_value().
  *
  * A call that fails returns NULL or -1 and sets errno:
  *
@@ -28,6 +33,7 @@
 
 #include <shmgc/handle.h>
 #include <shmgc/heap.h>
+#include <shmgc/root.h>
 
 SHMGC_BEGIN_DECLS
 
@@ -35,28 +41,30 @@ SHMGC_BEGIN_DECLS
 #define SHMGC_DICT_MAX (1UL << 30) /* keys in one dictionary */
 #define SHMGC_RANK_MAX 64 /* dimensions of an array */
 
-typedef void *shmgc_value;
+/* To use a program's own object as a value, cast it. */
+typedef struct shmgc_value_ *shmgc_value;
 
 /* These need no section and compare with ==. */
 #define SHMGC_NULL ((shmgc_value)0x45)
 #define SHMGC_FALSE ((shmgc_value)0x4d)
 #define SHMGC_TRUE ((shmgc_value)0x55)
 
+/* Heaps store and hash these numbers. */
 enum shmgc_value_kind {
-	SHMGC_VALUE_ERROR, /* see errno */
-	SHMGC_VALUE_NULL,
-	SHMGC_VALUE_BOOL,
-	SHMGC_VALUE_INT,
-	SHMGC_VALUE_DOUBLE,
-	SHMGC_VALUE_STRING,
-	SHMGC_VALUE_BYTES,
-	SHMGC_VALUE_LIST,
-	SHMGC_VALUE_DICT,
-	SHMGC_VALUE_ARRAY,
-	SHMGC_VALUE_MAP,
-	SHMGC_VALUE_CACHE,
-	SHMGC_VALUE_SNAPSHOT, /* of a map or a cache */
-	SHMGC_VALUE_OBJECT, /* of a program's own type */
+	SHMGC_VALUE_ERROR = 0, /* see errno */
+	SHMGC_VALUE_NULL = 1,
+	SHMGC_VALUE_BOOL = 2,
+	SHMGC_VALUE_INT = 3,
+	SHMGC_VALUE_DOUBLE = 4,
+	SHMGC_VALUE_STRING = 5,
+	SHMGC_VALUE_BYTES = 6,
+	SHMGC_VALUE_LIST = 7,
+	SHMGC_VALUE_DICT = 8,
+	SHMGC_VALUE_ARRAY = 9,
+	SHMGC_VALUE_MAP = 10,
+	SHMGC_VALUE_CACHE = 11,
+	SHMGC_VALUE_SNAPSHOT = 12, /* of a map or a cache */
+	SHMGC_VALUE_OBJECT = 13, /* of a program's own type, or from shmgc_pin_new() */
 };
 
 enum shmgc_value_kind shmgc_value_kind_of(shmgc_thread *t, shmgc_value value);
@@ -73,6 +81,18 @@ int shmgc_equal(shmgc_thread *t, shmgc_value a, shmgc_value b);
 
 /* The bytes of a string or bytes, the items of a list or dictionary, or an array's elements. */
 ssize_t shmgc_value_length(shmgc_thread *t, shmgc_value value);
+
+/* Roots and handles */
+
+/*
+ * These fail as shmgc_root_get() and shmgc_handle_get() do, and also with ENOENT if the root or the
+ * handle is empty. Handle 0 is EINVAL.
+ */
+shmgc_value shmgc_root_value(shmgc_thread *t, const shmgc_root *root);
+shmgc_value shmgc_handle_value(shmgc_thread *t, shmgc_handle handle);
+
+/* As shmgc_root_set(), but NULL fails, keeps errno and leaves the root as it is. */
+int shmgc_root_publish(shmgc_thread *t, shmgc_root *root, shmgc_value value);
 
 /* Scalars */
 
@@ -93,7 +113,7 @@ int shmgc_as_int(shmgc_thread *t, shmgc_value value, int64_t *number);
 /* Takes an integer too, and rounds it. */
 int shmgc_as_double(shmgc_thread *t, shmgc_value value, double *number);
 
-/* A short string lives in the reference itself, and is unpacked into @local. */
+/* A short string lives in the reference itself, and is unpacked into @local. Fixed layout. */
 struct shmgc_text {
 	size_t size;
 	char local[8];
@@ -112,7 +132,7 @@ const void *shmgc_as_bytes(shmgc_thread *t, shmgc_value value, size_t *size);
 
 /*
  * A key for a lookup, which needs no room in the heap. Dictionaries take strings and integers,
- * and maps take bytes too. Keys of different kinds are different keys.
+ * and maps take bytes too. Keys of different kinds are different keys. The layout is fixed.
  */
 struct shmgc_key {
 	enum shmgc_value_kind kind; /* SHMGC_VALUE_STRING, _BYTES or _INT */
@@ -188,27 +208,29 @@ shmgc_value shmgc_dict_without(shmgc_thread *t, shmgc_value dict, struct shmgc_k
 
 /* Typed arrays: row-major, in the machine's byte order */
 
+/* Heaps store these numbers. */
 enum shmgc_dtype {
 	SHMGC_DTYPE_BOOL = 1, /* one byte */
-	SHMGC_DTYPE_INT8,
-	SHMGC_DTYPE_INT16,
-	SHMGC_DTYPE_INT32,
-	SHMGC_DTYPE_INT64,
-	SHMGC_DTYPE_UINT8,
-	SHMGC_DTYPE_UINT16,
-	SHMGC_DTYPE_UINT32,
-	SHMGC_DTYPE_UINT64,
-	SHMGC_DTYPE_FLOAT16,
-	SHMGC_DTYPE_FLOAT32,
-	SHMGC_DTYPE_FLOAT64,
-	SHMGC_DTYPE_COMPLEX64,
-	SHMGC_DTYPE_COMPLEX128,
+	SHMGC_DTYPE_INT8 = 2,
+	SHMGC_DTYPE_INT16 = 3,
+	SHMGC_DTYPE_INT32 = 4,
+	SHMGC_DTYPE_INT64 = 5,
+	SHMGC_DTYPE_UINT8 = 6,
+	SHMGC_DTYPE_UINT16 = 7,
+	SHMGC_DTYPE_UINT32 = 8,
+	SHMGC_DTYPE_UINT64 = 9,
+	SHMGC_DTYPE_FLOAT16 = 10,
+	SHMGC_DTYPE_FLOAT32 = 11,
+	SHMGC_DTYPE_FLOAT64 = 12,
+	SHMGC_DTYPE_COMPLEX64 = 13,
+	SHMGC_DTYPE_COMPLEX128 = 14,
 };
 
 /* An element's size and numpy's name for it, such as "float32"; 0 and NULL for no such type. */
 size_t shmgc_dtype_size(enum shmgc_dtype dtype);
 const char *shmgc_dtype_name(enum shmgc_dtype dtype);
 
+/* The layout is fixed. */
 struct shmgc_array_info {
 	enum shmgc_dtype dtype;
 	unsigned int rank; /* 0 for a single element */

@@ -29,11 +29,8 @@ class Channel:
     A time-out is in seconds and raises TimeoutError. 0 does not wait, and None waits for ever.
     """
 
-    def __init__(self, heap: Heap, name: str, capacity: int) -> None:
-        if not 0 < capacity <= _shmgc.CAPACITY_MAX:
-            raise ValueError(f"capacity must be from 1 to {_shmgc.CAPACITY_MAX}, not {capacity}")
-        self._raw = heap._client.open_channel(name, capacity)
-        self._capacity = capacity
+    def __init__(self, heap: Heap, name: str, raw: _shmgc.RawChannel) -> None:
+        self._raw = raw
         self.heap = heap
         self.name = name
 
@@ -76,7 +73,12 @@ class Channel:
         self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Channel, (self.heap, self.name, self._capacity)
+        return load, (self.heap, self.name)
 
     def __repr__(self) -> str:
         return f"<shmgc.Channel {self.name!r}>"
+
+
+def load(heap: Heap, name: str) -> Channel:
+    """For pickles. Making the channel again would leave the two ends on different queues."""
+    return Channel(heap, name, heap._client.open_channel(name, 0, False))

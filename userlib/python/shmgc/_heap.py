@@ -5,7 +5,8 @@ from __future__ import annotations
 import io
 import os
 from collections.abc import Callable
-from typing import IO, Any, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import IO, Any, TypeVar
 
 from . import _json, _shmgc, _tickets
 from ._channel import Channel
@@ -17,10 +18,12 @@ from ._values import ABSENT
 M = TypeVar("M", bound=Map)
 
 
-class Stats(NamedTuple):
+@dataclass(frozen=True)
+class Stats:
     """A heap's figures. `live_bytes` is as of the last cycle; Heap.collect() runs one."""
 
     max_size: int
+    limit_bytes: int
     committed_bytes: int
     used_bytes: int
     live_bytes: int
@@ -38,6 +41,8 @@ class Stats(NamedTuple):
     pins: int
     tickets: int
     messages: int
+    evictions: int
+    damaged: bool
 
 
 class Heap:
@@ -123,7 +128,9 @@ class Heap:
 
     def channel(self, name: str, *, capacity: int = 64) -> Channel:
         """Open a channel, which is made with room for `capacity` messages if need be."""
-        return Channel(self, name, capacity)
+        if not 0 < capacity <= _shmgc.CAPACITY_MAX:
+            raise ValueError(f"capacity must be from 1 to {_shmgc.CAPACITY_MAX}, not {capacity}")
+        return Channel(self, name, self._client.open_channel(name, capacity, True))
 
     def collect(self) -> None:
         """Run a full cycle and wait for it. A program never has to."""

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Mapping, MutableMapping
-from typing import Any, NamedTuple, TypeVar, Union
+from dataclasses import dataclass
+from typing import Any, TypeVar, Union
 
 from . import _shmgc
 from ._units import FOREVER, to_nanoseconds
@@ -47,7 +48,7 @@ class Map(Table, _shmgc.MapBase, MutableMapping[Any, Any]):
 
     def compare_and_set(self, key: Key, expected: object, value: object) -> bool:
         """Store the value if the key's value equals the expected one, and say whether it did."""
-        return self._apply((_shmgc.PUT, key, value, 0, expected))
+        return self._apply((_shmgc.EXPECT, key, expected, 0), (_shmgc.PUT, key, value, 0))
 
     def apply(self, *, put: Mapping[Any, object] = {}, incr: Mapping[Any, int] = {},
               delete: Iterable[Key] = (), expect: Mapping[Any, object] = {},
@@ -59,8 +60,8 @@ class Map(Table, _shmgc.MapBase, MutableMapping[Any, Any]):
         """
         if isinstance(delete, (str, bytes)) or isinstance(absent, (str, bytes)):
             raise TypeError("delete and absent take a collection of keys, not one key")
-        return self._apply(*((_shmgc.CHECK, key, None, 0, value) for key, value in expect.items()),
-                           *((_shmgc.CHECK, key, None, 0) for key in absent),
+        return self._apply(*((_shmgc.EXPECT, key, value, 0) for key, value in expect.items()),
+                           *((_shmgc.ABSENT, key, None, 0) for key in absent),
                            *((_shmgc.DELETE, key, None, 0) for key in delete),
                            *((_shmgc.PUT, key, value, 0) for key, value in put.items()),
                            *((_shmgc.INCR, key, delta, 0) for key, delta in incr.items()))
@@ -109,7 +110,8 @@ class Map(Table, _shmgc.MapBase, MutableMapping[Any, Any]):
         return self.copy()
 
 
-class CacheStats(NamedTuple):
+@dataclass(frozen=True)
+class CacheStats:
     """Entries that have expired count until they are removed."""
 
     max_bytes: int

@@ -14,6 +14,7 @@ struct channel {
 struct request {
 	char name[SHMGC_NAME_SIZE];
 	uint32_t capacity;
+	int create;
 	shmgc_channel *channel;
 };
 
@@ -28,8 +29,8 @@ struct transfer {
 
 static int open_channel(shmgc_heap *heap, void *context)
 {
-	unsigned int flags = shmgc_is_read_only(heap) ? 0 : SHMGC_CREATE;
 	struct request *request = context;
+	unsigned int flags = request->create && !shmgc_is_read_only(heap) ? SHMGC_CREATE : 0;
 
 	request->channel = shmgc_channel_open(heap, request->name, flags, request->capacity);
 	return request->channel ? 0 : -1;
@@ -40,7 +41,8 @@ PyObject *client_open_channel(struct client *client, PyObject *args)
 	struct request request = { .channel = NULL };
 	struct channel *channel;
 
-	if (!PyArg_ParseTuple(args, "O&I", convert_name, request.name, &request.capacity))
+	if (!PyArg_ParseTuple(args, "O&Ip", convert_name, request.name, &request.capacity,
+			      &request.create))
 		return NULL;
 	channel = (struct channel *)channel_type->tp_alloc(channel_type, 0);
 	if (!channel)

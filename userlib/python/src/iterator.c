@@ -18,6 +18,18 @@ struct advance {
 	PyObject *key;
 };
 
+/* Ends with ENOENT, as a list or a dictionary does. */
+static shmgc_value next_entry(shmgc_thread *t, shmgc_value snapshot, uint64_t *cursor,
+			      struct shmgc_key *key)
+{
+	shmgc_value value;
+	int found = shmgc_map_next(t, snapshot, cursor, key, &value);
+
+	if (!found)
+		errno = ENOENT;
+	return found > 0 ? value : NULL;
+}
+
 static shmgc_value advance(shmgc_thread *t, void *context)
 {
 	struct advance *step = context;
@@ -30,7 +42,7 @@ static shmgc_value advance(shmgc_thread *t, void *context)
 	if (walk->frozen->kind == SHMGC_VALUE_DICT)
 		value = shmgc_dict_at(t, from, walk->cursor++, &name);
 	else
-		value = shmgc_map_next(t, from, &walk->cursor, &key);
+		value = next_entry(t, from, &walk->cursor, &key);
 	if (!value || !(walk->what & ITERATE_KEYS))
 		return value;
 	if (walk->frozen->kind == SHMGC_VALUE_DICT)

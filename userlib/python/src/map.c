@@ -5,7 +5,7 @@
 /* What a change needs kept while it is made. An operand of kind 0 is not used. */
 struct edit {
 	PyObject *key_owner;
-	struct operand value, expected;
+	struct operand value;
 };
 
 struct update {
@@ -15,24 +15,22 @@ struct update {
 	size_t count;
 };
 
-/* @value and @expected may be NULL. Zero @change and @edit first, and release @edit in any case. */
+/* Zero @change and @edit first, and release @edit in any case. */
 static int prepare(struct client *client, struct shmgc_change *change, struct edit *edit,
-		   PyObject *key, PyObject *value, PyObject *expected)
+		   PyObject *key, PyObject *value)
 {
-	if (key_from_python(key, &change->key, &edit->key_owner) ||
-	    (expected && operand_prepare(client, expected, &edit->expected)))
+	if (key_from_python(key, &change->key, &edit->key_owner))
 		return -1;
 	if (change->op == SHMGC_OP_INCR)
 		return integer_from_python(value, &change->delta);
-	if (change->op == SHMGC_OP_PUT || change->op == SHMGC_OP_ADD)
-		return operand_prepare(client, value, &edit->value);
-	return 0;
+	if (change->op == SHMGC_OP_DELETE || change->op == SHMGC_OP_ABSENT)
+		return 0;
+	return operand_prepare(client, value, &edit->value);
 }
 
 static void release(struct client *client, struct edit *edit)
 {
 	operand_release(client, &edit->value);
-	operand_release(client, &edit->expected);
 	Py_XDECREF(edit->key_owner);
 }
 
@@ -58,8 +56,7 @@ static int apply(shmgc_thread *t, void *context)
 	struct update *update = context;
 
 	for (size_t i = 0; i < update->count; i++)
-		if (make_value(t, &update->edits[i].value, &update->changes[i].value) ||
-		    make_value(t, &update->edits[i].expected, &update->changes[i].expected))
+		if (make_value(t, &update->edits[i].value, &update->changes[i].value))
 			return -1;
 	return commit(t, update->map, update->changes, update->count);
 }
@@ -74,7 +71,7 @@ static int change_one(struct proxy *map, struct shmgc_change *change, PyObject *
 
 	if (client_begin(map->client))
 		return -1;
-	err = prepare(map->client, change, &edit, key, value, NULL) ||
+	err = prepare(map->client, change, &edit, key, value) ||
 	      section_run(map->client, apply, &update) < 0;
 	release(map->client, &edit);
 	client_end(map->client);
@@ -106,6 +103,7 @@ static int map_assign(struct proxy *map, PyObject *key, PyObject *value)
 struct exchange {
 	struct proxy *map;
 	struct shmgc_change change;
+	shmgc_value expected; /* NULL if the key is absent */
 	PyObject *scalar; /* its release runs no Python code */
 	struct proxy *proxy;
 	/* For the proxy that a step asks for. */
@@ -121,20 +119,22 @@ enum {
 
 static int read_expected(shmgc_thread *t, struct exchange *exchange)
 {
-	struct shmgc_change *change = &exchange->change;
-
 	Py_CLEAR(exchange->scalar);
-	change->expected = shmgc_map_get(t, proxy_value(t, exchange->map), change->key);
-	return change->expected || errno == ENOENT ? 0 : -1;
+	exchange->expected = shmgc_map_get(t, proxy_value(t, exchange->map), exchange->change.key);
+	return exchange->expected || errno == ENOENT ? 0 : -1;
 }
 
 /* Fails with EAGAIN if the key has changed since read_expected(). */
 static int commit_expected(shmgc_thread *t, struct exchange *exchange)
 {
 	struct shmgc_change *change = &exchange->change;
-	struct shmgc_change changes[] = { { .op = SHMGC_OP_CHECK, .key = change->key }, *change };
-	size_t count = change->expected ? 1 : 2;
-	int done = commit(t, exchange->map, changes + 2 - count, count);
+	struct shmgc_change condition = {
+		.op = exchange->expected ? SHMGC_OP_EXPECT : SHMGC_OP_ABSENT,
+		.key = change->key,
+		.value = exchange->expected,
+	};
+	struct shmgc_change changes[] = { condition, *change };
+	int done = commit(t, exchange->map, changes, 2);
 
 	change->previous = changes[1].previous;
 	if (!done)
@@ -162,24 +162,24 @@ static int pop(shmgc_thread *t, void *context)
 	/* A proxy of a client that was closed while this thread waited would be of no use. */
 	if (client_check(exchange->map->client) || read_expected(t, exchange))
 		return -1;
-	if (!change->expected)
+	if (!exchange->expected)
 		return commit_expected(t, exchange) ?: ABSENT;
-	exchange->kind = shmgc_value_kind_of(t, change->expected);
+	exchange->kind = shmgc_value_kind_of(t, exchange->expected);
 	if (exchange->kind == SHMGC_VALUE_ERROR)
 		return -1;
 	if (is_scalar(exchange->kind)) {
-		exchange->scalar = scalar_to_python(t, change->expected, exchange->kind);
+		exchange->scalar = scalar_to_python(t, exchange->expected, exchange->kind);
 		if (!exchange->scalar)
 			return -1;
 	} else if (!exchange->proxy || exchange->proxy->kind != exchange->kind) {
-		exchange->handle = shmgc_hold(t, change->expected);
+		exchange->handle = shmgc_hold(t, exchange->expected);
 		return exchange->handle ? NEEDS_PROXY : -1;
 	}
 	if (commit_expected(t, exchange))
 		return -1;
 	if (!exchange->scalar)
 		return shmgc_handle_set(t, exchange->proxy->handle, change->previous) ?: EXCHANGED;
-	if (change->previous != change->expected)
+	if (change->previous != exchange->expected)
 		prefer_previous(t, exchange);
 	return EXCHANGED;
 }
@@ -245,7 +245,7 @@ static int incr(shmgc_thread *t, void *context)
 
 	if (read_expected(t, exchange))
 		return -1;
-	if (change->expected && shmgc_as_int(t, change->expected, &sum))
+	if (exchange->expected && shmgc_as_int(t, exchange->expected, &sum))
 		return errno == EINVAL ? raise_library_error_as(PyExc_TypeError) : -1;
 	if (__builtin_add_overflow(sum, change->delta, &sum)) {
 		PyErr_SetString(PyExc_OverflowError, "the counter would overflow 64 signed bits");
@@ -269,16 +269,16 @@ static PyObject *map_incr(struct proxy *map, PyObject *args)
 	return exchange.scalar;
 }
 
-/* Each change is (operation, key, value, time to live), with the expected value if there is one. */
+/* Each change is (operation, key, value, time to live). */
 static int prepare_all(struct update *update, PyObject *changes)
 {
 	for (size_t i = 0; i < update->count; i++) {
 		struct shmgc_change *change = &update->changes[i];
-		PyObject *key, *value, *expected = NULL;
+		PyObject *key, *value;
 
-		if (!PyArg_ParseTuple(PyTuple_GET_ITEM(changes, i), "IOOk|O", &change->op, &key,
-				      &value, &change->ttl_ns, &expected) ||
-		    prepare(update->map->client, change, &update->edits[i], key, value, expected))
+		if (!PyArg_ParseTuple(PyTuple_GET_ITEM(changes, i), "IOOk", &change->op, &key,
+				      &value, &change->ttl_ns) ||
+		    prepare(update->map->client, change, &update->edits[i], key, value))
 			return -1;
 	}
 	return 0;

@@ -174,7 +174,8 @@ static int add_constants(PyObject *module)
 	       PyModule_AddIntConstant(module, "ADD", SHMGC_OP_ADD) ||
 	       PyModule_AddIntConstant(module, "INCR", SHMGC_OP_INCR) ||
 	       PyModule_AddIntConstant(module, "DELETE", SHMGC_OP_DELETE) ||
-	       PyModule_AddIntConstant(module, "CHECK", SHMGC_OP_CHECK) ||
+	       PyModule_AddIntConstant(module, "EXPECT", SHMGC_OP_EXPECT) ||
+	       PyModule_AddIntConstant(module, "ABSENT", SHMGC_OP_ABSENT) ||
 	       PyModule_AddIntConstant(module, "JSON_PRETTY", SHMGC_JSON_PRETTY) ||
 	       PyModule_AddIntConstant(module, "JSON_LOSSY", SHMGC_JSON_LOSSY) ||
 	       PyModule_AddIntConstant(module, "ANY_TAG", SHMGC_ANY_TAG) ||

@@ -157,7 +157,7 @@ static inline struct proxy *as_proxy(PyObject *object)
 
 static inline shmgc_value proxy_value(shmgc_thread *t, const struct proxy *proxy)
 {
-	return shmgc_handle_get(t, proxy->handle);
+	return shmgc_handle_value(t, proxy->handle);
 }
 
 /* scalar.c */

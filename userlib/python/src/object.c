@@ -12,7 +12,7 @@ struct access {
 
 static const char *locate(shmgc_thread *t, const struct access *access)
 {
-	const char *object = proxy_value(t, access->proxy);
+	const char *object = shmgc_handle_get(t, access->proxy->handle);
 	shmgc_type type;
 	size_t size;
 

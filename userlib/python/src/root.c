@@ -34,8 +34,7 @@ static shmgc_value read_root(shmgc_thread *t, void *context)
 {
 	struct access *access = context;
 
-	errno = ENOENT;
-	return shmgc_root_get(t, access->root);
+	return shmgc_root_value(t, access->root);
 }
 
 PyObject *client_get_root(struct client *client, PyObject *args)
@@ -66,7 +65,7 @@ static int write_root(shmgc_thread *t, void *context)
 		return -1;
 	if (access->only_if_empty)
 		return shmgc_root_cas(t, access->root, NULL, value);
-	return shmgc_root_set(t, access->root, value);
+	return shmgc_root_publish(t, access->root, value);
 }
 
 PyObject *client_set_root(struct client *client, PyObject *args)

@@ -142,7 +142,7 @@ shmgc_value operand_value(shmgc_thread *t, const struct operand *operand)
 		return shmgc_bytes(t, operand->data, operand->size);
 	default:
 		if (operand->handle)
-			return shmgc_handle_get(t, operand->handle);
+			return shmgc_handle_value(t, operand->handle);
 		/* It may belong to another client of the heap, which can be closed at any time. */
 		return client_check(operand->proxy->client) ? NULL : proxy_value(t, operand->proxy);
 	}

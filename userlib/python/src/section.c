@@ -100,8 +100,7 @@ PyObject *section_fetch_value(struct client *client, section_source *source, voi
 
 static shmgc_value read_handle(shmgc_thread *t, void *handle)
 {
-	errno = ENOENT;
-	return shmgc_handle_get(t, *(shmgc_handle *)handle);
+	return shmgc_handle_value(t, *(shmgc_handle *)handle);
 }
 
 PyObject *section_read_handle(struct client *client, shmgc_handle handle)

@@ -13,7 +13,7 @@ static int issue_step(shmgc_thread *t, void *context)
 	struct issue *issue = context;
 	shmgc_value value = issue->proxy ? proxy_value(t, issue->proxy) : SHMGC_NULL;
 
-	return value ? shmgc_ticket_issue(t, value, 0, issue->linger_ms, &issue->ticket) : -1;
+	return shmgc_ticket_issue(t, value, 0, issue->linger_ms, &issue->ticket);
 }
 
 static PyObject *issue_ticket(struct client *client, struct proxy *proxy, PyObject *args)

@@ -186,7 +186,7 @@ static int take_changes(struct watch *watch)
 	if (make_usable(watch))
 		return -1;
 	changed = !shmgc_watch_read(watch->source.watch, &watch->source.version);
-	if (!changed && errno != EAGAIN)
+	if (!changed && errno != ETIMEDOUT)
 		return raise_library_error();
 	if (!watch->unread)
 		return changed;

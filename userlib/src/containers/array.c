@@ -80,11 +80,13 @@ shmgc_value shmgc_array(shmgc_thread *t, enum shmgc_dtype dtype, unsigned int ra
 	array = shmgc__array_new(t, dtype, rank, shape, size);
 	if (array && size)
 		memcpy(array->body + rank * sizeof(*shape), data, size);
-	return array;
+	return value_of(array);
 }
 
-void shmgc__array_of(const struct array *array, struct shmgc_array_info *info)
+void shmgc__array_of(shmgc_value value, struct shmgc_array_info *info)
 {
+	const struct array *array = object_of(value);
+
 	info->dtype = array->dtype;
 	info->rank = array->rank;
 	info->shape = (const uint64_t *)array->body;

@@ -145,11 +145,11 @@ static shmgc_value make_record(shmgc_builder *b, const struct container *c)
 	while ((known = memo_next(&b->keys, b->home[HOME_KEYS], hash, &way)))
 		if (same_keys(known, keys, count))
 			return shmgc__dict_join(b->t, known, (struct items){ values, count });
-	dict = shmgc_dict(b->t, keys, values, count);
+	dict = object_of(shmgc_dict(b->t, keys, values, count));
 	if (dict && shmgc_length(dict) == count &&
 	    shmgc__memo_add(b->t, &b->keys, &b->home[HOME_KEYS], hash, dict->keys))
 		return NULL;
-	return dict;
+	return value_of(dict);
 }
 
 static int make_long_dict(shmgc_builder *b, struct container *c, shmgc_value *dict)

@@ -110,8 +110,8 @@ int shmgc_cache_put(shmgc_thread *t, shmgc_value cache, struct shmgc_key key, sh
 	return need_cache(t, cache) ?: shmgc_map_apply(t, cache, &change, 1);
 }
 
-shmgc_value shmgc_cache_get(shmgc_thread *t, shmgc_value cache, struct shmgc_key key,
-			    struct shmgc_cache_entry *entry)
+shmgc_value shmgc_cache_get_sized(shmgc_thread *t, shmgc_value cache, struct shmgc_key key,
+				  struct shmgc_cache_entry *entry, size_t size)
 {
 	struct cache_entry *found;
 	struct version version;
@@ -121,8 +121,11 @@ shmgc_value shmgc_cache_get(shmgc_thread *t, shmgc_value cache, struct shmgc_key
 	if (!version.trie.aged && cache != EMPTY_SNAPSHOT)
 		return no_value(shmgc__fail(EINVAL, "expected a cache, but got a map"));
 	found = (struct cache_entry *)shmgc__map_lookup(&version, &key);
-	if (found && entry)
-		*entry = (struct shmgc_cache_entry){ found->ages.expires, found->charge };
+	if (found && entry) {
+		struct shmgc_cache_entry known = { found->ages.expires, found->charge };
+
+		shmgc__copy_out(entry, size, &known, sizeof(known));
+	}
 	return found ? found->entry.value : NULL;
 }
 
@@ -148,20 +151,23 @@ ssize_t shmgc_cache_purge(shmgc_thread *t, shmgc_value cache, size_t limit)
 	return purging.removed;
 }
 
-int shmgc_cache_get_stats(shmgc_thread *t, shmgc_value cache, struct shmgc_cache_stats *stats)
+int shmgc_cache_get_stats_sized(shmgc_thread *t, shmgc_value cache,
+				struct shmgc_cache_stats *result, size_t size)
 {
 	const struct cache_snapshot *current;
-	const struct cache *self = cache;
+	const struct cache *self = object_of(cache);
+	struct shmgc_cache_stats stats;
 
 	if (need_cache(t, cache))
 		return -1;
-	*stats = (struct shmgc_cache_stats){ .max_bytes = self->max_bytes, .ttl_ns = self->ttl_ns };
+	stats = (struct shmgc_cache_stats){ .max_bytes = self->max_bytes, .ttl_ns = self->ttl_ns };
 	current = (const struct cache_snapshot *)shmgc_load(&self->base.current);
 	if (current) {
-		stats->entries = current->base.count;
-		stats->bytes = current->bytes;
-		stats->evictions = current->evictions;
-		stats->expirations = current->expirations;
+		stats.entries = current->base.count;
+		stats.bytes = current->bytes;
+		stats.evictions = current->evictions;
+		stats.expirations = current->expirations;
 	}
+	shmgc__copy_out(result, size, &stats, sizeof(stats));
 	return 0;
 }

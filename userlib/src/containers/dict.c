@@ -84,14 +84,14 @@ shmgc_value shmgc__dict_join(shmgc_thread *t, void *keys, struct items values)
 			shmgc_store(t, &big->keys, keys);
 			shmgc_store(t, &big->values, values.list);
 		}
-		return big;
+		return value_of(big);
 	}
 	dict = form_new(t, FORM_DICT, values.length);
 	if (dict) {
 		shmgc_store(t, &dict->keys, keys);
 		shmgc_copy_refs(t, dict->values, values.list, values.length);
 	}
-	return dict;
+	return value_of(dict);
 }
 
 struct index *shmgc__index_new(shmgc_thread *t, struct items keys)
@@ -340,10 +340,10 @@ shmgc_value shmgc_dict_with(shmgc_thread *t, shmgc_value dict, struct shmgc_key 
 		made = shmgc__splice(t, pairs.values, place, 1, &value, 1);
 		return made ? with_same_keys(t, &pairs, made) : NULL;
 	}
-	copy = with_same_keys(t, &pairs, pairs.values.list);
+	copy = object_of(with_same_keys(t, &pairs, pairs.values.list));
 	if (copy)
 		shmgc_store(t, &copy->values[place], value);
-	return copy;
+	return value_of(copy);
 }
 
 shmgc_value shmgc_dict_without(shmgc_thread *t, shmgc_value dict, struct shmgc_key key)

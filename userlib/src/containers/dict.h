@@ -26,14 +26,14 @@ static inline struct items key_list(void *keys, size_t length)
 
 static inline struct pairs pairs_of(shmgc_value value, enum form form)
 {
-	struct long_dict *big = value;
-	struct dict *dict = value;
+	struct long_dict *big = object_of(value);
+	struct dict *dict = object_of(value);
 	struct pairs pairs;
 
 	if (form == FORM_DICT)
 		pairs.values = (struct items){ dict->values, shmgc_length(dict) };
 	else
-		pairs.values = items_of(big->values, FORM_LONG_LIST);
+		pairs.values = items_of(value_of(big->values), FORM_LONG_LIST);
 	pairs.keys = key_list(form == FORM_DICT ? dict->keys : big->keys, pairs.values.length);
 	pairs.index = NULL;
 	if (pairs.values.length > DICT_SCAN_MAX)

@@ -121,7 +121,7 @@ static enum form form_of_immediate(shmgc_value value)
 
 static enum form form_of_type(shmgc_thread *t, const struct shmgc_type_spec *spec)
 {
-	if (strncmp(spec->name, PREFIX, strlen(PREFIX)))
+	if (strncmp(spec->name, PREFIX, strlen(PREFIX)) || !strcmp(spec->name, SHMGC__PINNED_TYPE))
 		return FORM_FOREIGN;
 	for (enum form form = FORM_INT; form < FORMS; form++) {
 		if (strcmp(spec->name, specs[form]->name))

@@ -2,6 +2,9 @@
 /*
  * How values lie in the heap. Different versions of the library share a heap, so a layout, or a
  * constant here, changes only with a new version of the types that it affects.
+ *
+ * The members' names, as format.c lists them, are part of the types' stored descriptions. Renaming
+ * one changes the format as much as moving it does.
  */
 #ifndef SHMGC_CONTAINERS_FORMAT_H
 #define SHMGC_CONTAINERS_FORMAT_H
@@ -59,7 +62,7 @@ struct list {
  */
 struct long_list {
 	uint64_t length;
-	void *parts[];
+	shmgc_value parts[];
 };
 
 #define DICT_SCAN_MAX 16
@@ -213,6 +216,17 @@ struct formats {
 	uint8_t forms[SHMGC_TYPE_MASK + 1];
 };
 
+/* The object behind a value whose form is known, and the reverse. */
+static inline void *object_of(shmgc_value value)
+{
+	return value;
+}
+
+static inline shmgc_value value_of(void *object)
+{
+	return object;
+}
+
 enum form shmgc__form_slow(shmgc_thread *t, shmgc_value value);
 shmgc_type shmgc__form_type_slow(shmgc_thread *t, enum form form);
 enum shmgc_value_kind shmgc__form_kind(enum form form);
@@ -258,8 +272,8 @@ static inline void *form_new(shmgc_thread *t, enum form form, size_t length)
 	return type->element_size ? shmgc_new_array(t, type, length) : shmgc_new(t, type);
 }
 
-/* For returning the result of shmgc__fail() and its like where a value is due. */
-static inline shmgc_value no_value(int failure __attribute__((__unused__)))
+/* For returning the result of shmgc__fail() and its like where a pointer is due. */
+static inline void *no_value(int failure __attribute__((__unused__)))
 {
 	return NULL;
 }

@@ -167,7 +167,7 @@ static int start_value(struct output *out, shmgc_value value)
 static int step_string(struct output *out, struct frame *frame)
 {
 	struct shmgc_text text;
-	const char *data = frame->value;
+	const char *data = object_of(frame->value);
 
 	if (frame->form == FORM_STRING) {
 		data = string_of(frame->value, &text);
@@ -218,10 +218,11 @@ static int step_dict(struct output *out, struct frame *frame)
 static int step_snapshot(struct output *out, struct frame *frame)
 {
 	struct shmgc_key key;
-	shmgc_value value = shmgc_map_next(out->t, frame->value, &frame->cursor, &key);
+	shmgc_value value;
+	int found = shmgc_map_next(out->t, frame->value, &frame->cursor, &key, &value);
 
-	if (!value)
-		return errno == ENOENT ? pop(out, "}") : -1;
+	if (found <= 0)
+		return found ?: pop(out, "}");
 	start_item(out, frame);
 	add_key(&out->text, key);
 	return start_value(out, value);
@@ -255,7 +256,7 @@ static int hold_frames(struct output *out)
 static int reload_frames(struct output *out)
 {
 	for (struct frame *frame = out->frames; frame < out->frames + out->depth; frame++) {
-		frame->value = shmgc_handle_get(out->t, frame->handle);
+		frame->value = shmgc_handle_value(out->t, frame->handle);
 		if (!frame->value)
 			return -1;
 	}

@@ -13,7 +13,7 @@ shmgc_value shmgc__map_new(shmgc_thread *t, const struct cache *model)
 		((struct cache *)map)->max_bytes = model->max_bytes;
 		((struct cache *)map)->ttl_ns = model->ttl_ns;
 	}
-	return map;
+	return value_of(map);
 }
 
 shmgc_value shmgc_map_new(shmgc_thread *t)
@@ -24,16 +24,16 @@ shmgc_value shmgc_map_new(shmgc_thread *t)
 shmgc_value shmgc_map_copy(shmgc_thread *t, shmgc_value map)
 {
 	enum form form = form_of(t, map);
-	struct map *from = map, *copy;
+	struct map *from = object_of(map), *copy;
 
 	if (form != FORM_MAP && form != FORM_CACHE)
 		return no_value(shmgc__wrong_kind(form, "a map or a cache"));
-	copy = shmgc__map_new(t, form == FORM_CACHE ? map : NULL);
+	copy = object_of(shmgc__map_new(t, form == FORM_CACHE ? object_of(map) : NULL));
 	if (copy) {
 		copy->seed = from->seed;
 		shmgc_store(t, &copy->current, shmgc_load(&from->current));
 	}
-	return copy;
+	return value_of(copy);
 }
 
 int shmgc__map_version(shmgc_thread *t, shmgc_value map, struct version *version)
@@ -44,7 +44,7 @@ int shmgc__map_version(shmgc_thread *t, shmgc_value map, struct version *version
 	if (form == FORM_MAP || form == FORM_CACHE) {
 		snapshot = shmgc_load(&((struct map *)map)->current);
 	} else if (form == FORM_SNAPSHOT || form == FORM_CACHE_SNAPSHOT) {
-		snapshot = map == EMPTY_SNAPSHOT ? NULL : map;
+		snapshot = map == EMPTY_SNAPSHOT ? NULL : object_of(map);
 	} else {
 		shmgc__wrong_kind(form, "a map, a cache or a snapshot");
 		return -1;
@@ -105,28 +105,30 @@ shmgc_value shmgc_map_snapshot(shmgc_thread *t, shmgc_value map)
 
 	if (shmgc__map_version(t, map, &version))
 		return NULL;
-	return version.snapshot ?: EMPTY_SNAPSHOT;
+	return value_of(version.snapshot) ?: EMPTY_SNAPSHOT;
 }
 
-shmgc_value shmgc_map_next(shmgc_thread *t, shmgc_value snapshot, uint64_t *cursor,
-			   struct shmgc_key *key)
+int shmgc_map_next(shmgc_thread *t, shmgc_value snapshot, uint64_t *cursor, struct shmgc_key *key,
+		   shmgc_value *value)
 {
 	enum form form = form_of(t, snapshot);
 	struct version version;
 	struct entry *entry;
 
 	if (form != FORM_SNAPSHOT && form != FORM_CACHE_SNAPSHOT)
-		return no_value(shmgc__wrong_kind(form, "a snapshot from shmgc_map_snapshot()"));
+		return shmgc__wrong_kind(form, "a snapshot from shmgc_map_snapshot()");
 	if (shmgc__map_version(t, snapshot, &version))
-		return NULL;
+		return -1;
 	do {
 		entry = shmgc__trie_next(&version.trie, cursor);
 	} while (entry && !is_live(&version.trie, entry));
 	if (!entry)
-		return no_value(shmgc__fail(ENOENT, "the snapshot has no more entries"));
+		return 0;
 	if (key)
 		*key = shmgc__entry_key(version.trie.aged, entry);
-	return entry->value;
+	if (value)
+		*value = entry->value;
+	return 1;
 }
 
 struct opening {

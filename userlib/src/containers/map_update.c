@@ -8,6 +8,7 @@
 struct batch {
 	struct shmgc_change *changes;
 	size_t count;
+	shmgc_value expected; /* or NULL; it lets shmgc_map_cas() look its key up only once */
 };
 
 int shmgc__update_replace(struct update *update, const struct entry *old, struct entry *entry)
@@ -40,30 +41,42 @@ static int check_key(const struct shmgc_key *key)
 
 static int check_change(const struct shmgc_change *change)
 {
+	if (change->reserved[0] | change->reserved[1] | change->reserved[2])
+		return shmgc__fail(
+			EINVAL,
+			"a change's reserved words are not 0; zero it first, or upgrade libshmgc");
 	switch (change->op) {
 	case SHMGC_OP_PUT:
 	case SHMGC_OP_ADD:
 		return change->value ? check_key(&change->key) : -1;
 	case SHMGC_OP_INCR:
 		return check_key(&change->key);
+	case SHMGC_OP_EXPECT:
+		return change->value ? 0 : -1;
 	case SHMGC_OP_DELETE:
-	case SHMGC_OP_CHECK:
+	case SHMGC_OP_ABSENT:
 		return 0;
 	}
 	return shmgc__fail(EINVAL, "%d is not an operation on a map", change->op);
 }
 
-static int check_conditions(shmgc_thread *t, const struct shmgc_change *change)
+static bool is_condition(enum shmgc_op op)
 {
-	bool absent = change->op == SHMGC_OP_ADD ||
-		      (change->op == SHMGC_OP_CHECK && !change->expected);
+	return op == SHMGC_OP_EXPECT || op == SHMGC_OP_ABSENT;
+}
+
+static int check_conditions(shmgc_thread *t, const struct shmgc_change *change,
+			    shmgc_value expected)
+{
 	int same;
 
-	if (absent && change->previous)
+	if ((change->op == SHMGC_OP_ADD || change->op == SHMGC_OP_ABSENT) && change->previous)
 		return shmgc__fail(EEXIST, "the map already has this key");
-	if (!change->expected)
+	if (change->op == SHMGC_OP_EXPECT)
+		expected = change->value;
+	if (!expected)
 		return 0;
-	same = change->previous ? shmgc_equal(t, change->previous, change->expected) : 0;
+	same = change->previous ? shmgc_equal(t, change->previous, expected) : 0;
 	if (!same)
 		return shmgc__fail(ESTALE, "the key does not have the expected value");
 	return same < 0 ? -1 : 0;
@@ -81,16 +94,16 @@ static shmgc_value add_delta(shmgc_thread *t, const struct shmgc_change *change)
 	return shmgc_int(t, sum);
 }
 
-static int make_change(struct update *update, struct shmgc_change *change)
+static int make_change(struct update *update, struct shmgc_change *change, shmgc_value expected)
 {
 	uint32_t hash = trie_hash(&change->key, update->next.base.seed);
 	struct entry *old = shmgc__trie_find(&update->trie, &change->key, hash), *entry;
 	struct entry *live = old && update->cache && has_expired(old, update->now) ? NULL : old;
 
 	change->previous = live ? live->value : NULL;
-	if (check_conditions(update->t, change))
+	if (check_conditions(update->t, change, expected))
 		return -1;
-	if (change->op == SHMGC_OP_CHECK)
+	if (is_condition(change->op))
 		return 0;
 	if (change->op == SHMGC_OP_DELETE)
 		return old ? shmgc__update_replace(update, old, NULL) : 0;
@@ -112,7 +125,7 @@ static int make_changes(struct update *update, void *context)
 	for (size_t i = 0; i < batch->count; i++)
 		batch->changes[i].error = 0;
 	for (struct shmgc_change *c = batch->changes; c < batch->changes + batch->count; c++) {
-		if (make_change(update, c)) {
+		if (make_change(update, c, batch->expected)) {
 			c->error = errno;
 			return -1;
 		}
@@ -186,11 +199,11 @@ int shmgc__map_update(shmgc_thread *t, shmgc_value map, bool only_removes,
 	if (check_writable(t, form))
 		return -1;
 	update.t = t;
-	update.cache = form == FORM_CACHE ? map : NULL;
-	err = publish(&update, map, change, context);
+	update.cache = form == FORM_CACHE ? object_of(map) : NULL;
+	err = publish(&update, object_of(map), change, context);
 	if (err && errno == ENOMEM && only_removes) {
 		shmgc__reserve_begin(t);
-		err = publish(&update, map, change, context);
+		err = publish(&update, object_of(map), change, context);
 		shmgc__reserve_end(t);
 	}
 	return err;
@@ -202,7 +215,7 @@ int shmgc_map_apply(shmgc_thread *t, shmgc_value map, struct shmgc_change *chang
 
 	for (struct shmgc_change *c = changes; c < changes + count; c++) {
 		c->error = 0;
-		only_removes &= c->op == SHMGC_OP_DELETE || c->op == SHMGC_OP_CHECK;
+		only_removes &= c->op == SHMGC_OP_DELETE || is_condition(c->op);
 	}
 	for (struct shmgc_change *c = changes; c < changes + count; c++) {
 		if (check_change(c)) {
@@ -211,7 +224,7 @@ int shmgc_map_apply(shmgc_thread *t, shmgc_value map, struct shmgc_change *chang
 		}
 	}
 	return shmgc__map_update(t, map, only_removes, make_changes,
-				 &(struct batch){ changes, count });
+				 &(struct batch){ changes, count, NULL });
 }
 
 int shmgc_map_put(shmgc_thread *t, shmgc_value map, struct shmgc_key key, shmgc_value value)
@@ -231,9 +244,14 @@ int shmgc_map_add(shmgc_thread *t, shmgc_value map, struct shmgc_key key, shmgc_
 int shmgc_map_cas(shmgc_thread *t, shmgc_value map, struct shmgc_key key, shmgc_value expected,
 		  shmgc_value value)
 {
-	struct shmgc_change change = { .key = key, .value = value, .expected = expected };
+	struct shmgc_change change = { .op = SHMGC_OP_PUT, .key = key, .value = value };
+	struct batch batch = { &change, 1, expected };
 
-	return expected ? shmgc_map_apply(t, map, &change, 1) : -1;
+	if (!expected || check_change(&change))
+		return -1;
+	if (!shmgc__map_update(t, map, false, make_changes, &batch))
+		return 1;
+	return change.error == ESTALE ? 0 : -1;
 }
 
 int shmgc_map_incr(shmgc_thread *t, shmgc_value map, struct shmgc_key key, int64_t delta,

@@ -15,7 +15,7 @@ shmgc_value shmgc_int(shmgc_thread *t, int64_t number)
 	box = form_new(t, FORM_INT, 0);
 	if (box)
 		box->number = number;
-	return box;
+	return value_of(box);
 }
 
 shmgc_value shmgc_double(shmgc_thread *t, double number)
@@ -32,7 +32,7 @@ shmgc_value shmgc_double(shmgc_thread *t, double number)
 	box = form_new(t, FORM_DOUBLE, 0);
 	if (box)
 		box->number = number;
-	return box;
+	return value_of(box);
 }
 
 double shmgc__double_of(shmgc_value value)

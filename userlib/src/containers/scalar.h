@@ -37,14 +37,14 @@ static inline const char *string_of(shmgc_value value, struct shmgc_text *text)
 
 	if (shmgc_is_object(value)) {
 		text->size = shmgc_length(value) - 1;
-		return value;
+		return object_of(value);
 	}
 	text->size = (uintptr_t)value >> 3 & SHORT_STRING_MAX;
 	return memcpy(text->local, &bytes, sizeof(bytes));
 }
 
 double shmgc__double_of(shmgc_value value);
-void shmgc__array_of(const struct array *array, struct shmgc_array_info *info);
+void shmgc__array_of(shmgc_value value, struct shmgc_array_info *info);
 
 int shmgc__check_utf8(const char *text, size_t size);
 

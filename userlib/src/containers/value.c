@@ -11,14 +11,25 @@ int shmgc__too_deep(void)
 	return shmgc__fail(ELOOP, "nesting is deeper than the limit of %d", SHMGC_DEPTH_MAX);
 }
 
+static SHMGC_COLD_ shmgc_value fail_handle(shmgc_thread *t, shmgc_handle handle, int error_if_empty)
+{
+	if (shmgc__need_reader(t, "read a handle"))
+		return NULL;
+	if (!handle)
+		shmgc__fail(EINVAL, "the handle is 0; check the call that should have given it");
+	else if (shmgc__handle_index(shmgc__heap_of(t), handle) >= 0)
+		shmgc__fail(error_if_empty, "the handle holds no value");
+	return NULL;
+}
+
+shmgc_value shmgc_handle_value(shmgc_thread *t, shmgc_handle handle)
+{
+	return shmgc_handle_get(t, handle) ?: fail_handle(t, handle, ENOENT);
+}
+
 shmgc_value shmgc__handle_value(shmgc_thread *t, shmgc_handle handle)
 {
-	shmgc_value value = shmgc_handle_get(t, handle);
-
-	if (value || shmgc__need_reader(t, "read a handle") ||
-	    (handle && shmgc__handle_index(shmgc__heap_of(t), handle) < 0))
-		return value;
-	return no_value(shmgc__fail(EINVAL, "the handle holds no value"));
+	return shmgc_handle_get(t, handle) ?: fail_handle(t, handle, EINVAL);
 }
 
 ssize_t shmgc_value_length(shmgc_thread *t, shmgc_value value)
@@ -153,7 +164,7 @@ struct measure {
 
 static int measure(struct measure *m, shmgc_value value, unsigned int depth);
 
-static int measure_all(struct measure *m, void **refs, size_t count, unsigned int depth)
+static int measure_all(struct measure *m, shmgc_value *refs, size_t count, unsigned int depth)
 {
 	for (size_t i = 0; i < count && m->total <= m->limit; i++)
 		if (shmgc_is_object(refs[i]) && measure(m, refs[i], depth))
@@ -174,10 +185,10 @@ static int measure_keys(struct measure *m, void *keys, unsigned int depth)
 static int measure(struct measure *m, shmgc_value value, unsigned int depth)
 {
 	enum form form = form_of(m->t, value);
-	struct long_list *long_list = value;
-	struct long_dict *long_dict = value;
-	struct index *index = value;
-	struct dict *dict = value;
+	struct long_list *long_list = object_of(value);
+	struct long_dict *long_dict = object_of(value);
+	struct index *index = object_of(value);
+	struct dict *dict = object_of(value);
 
 	if (form == FORM_ERROR)
 		return -1;
@@ -187,7 +198,7 @@ static int measure(struct measure *m, shmgc_value value, unsigned int depth)
 
 	switch (form) {
 	case FORM_LIST:
-		return measure_all(m, value, shmgc_length(value), depth + 1);
+		return measure_all(m, object_of(value), shmgc_length(value), depth + 1);
 	case FORM_LONG_LIST:
 		return measure_all(m, long_list->parts, shmgc_length(value), depth);
 	case FORM_DICT:
@@ -195,9 +206,9 @@ static int measure(struct measure *m, shmgc_value value, unsigned int depth)
 			       measure_all(m, dict->values, shmgc_length(value), depth + 1);
 	case FORM_LONG_DICT:
 		return measure_keys(m, long_dict->keys, depth) ?:
-								 measure(m, long_dict->values, depth);
+			       measure(m, value_of(long_dict->values), depth);
 	case FORM_INDEX:
-		return measure(m, index->keys, depth) ?: measure(m, index->table, depth);
+		return measure(m, index->keys, depth) ?: measure(m, value_of(index->table), depth);
 	default:
 		return 0;
 	}

@@ -7,7 +7,7 @@
 /* Fails with ELOOP. */
 int shmgc__too_deep(void);
 
-/* What a handle holds. Unlike shmgc_handle_get(), it fails if that is NULL. */
+/* For a call's own handle argument: an empty one is EINVAL, lest it pass for an absent key. */
 shmgc_value shmgc__handle_value(shmgc_thread *t, shmgc_handle handle);
 
 /* The bytes that an object takes, with its header. */
