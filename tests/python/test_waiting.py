@@ -5,6 +5,7 @@ import os
 import resource
 import select
 import signal
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -208,6 +209,22 @@ def test_each_process_sees_every_change(heap):
         assert status_of(pid) == 0
         see_one_change()
         assert status_of(fork(lambda: pytest.raises(TimeoutError, watch.wait, 0))) == 0
+
+
+def test_a_dead_watch_does_not_keep_a_child_from_the_others(heap, named):
+    def child():
+        go.receive(timeout=PATIENCE)
+        assert is_readable(number)
+
+    go = heap.channel("go")
+    with heap.roots.watch("r") as watch, named.roots.watch("r"):
+        subprocess.run(["shmgc", "reset", named.name], check=True)
+        number = watch.fileno()
+        pid = fork(child)
+        heap.roots["r"] = 1
+        watch.wait(0)
+        go.send(None)
+        assert status_of(pid) == 0
 
 
 def test_a_child_without_descriptors_for_a_watch_misses_nothing(heap):

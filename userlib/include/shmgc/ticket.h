@@ -23,7 +23,7 @@ SHMGC_BEGIN_DECLS
  * ended. The module's parameter ticket_linger_max_ms caps that time.
  *
  * A NULL @ref is taken for a failed call's result: this fails and keeps errno, or
- * sets EINVAL if errno is 0. To pass the heap alone, use SHMGC_NULL.
+ * sets EINVAL if errno is 0. To pass the heap alone, use SHMGC_NULL of <shmgc/value.h>.
  *
  * EFAULT  @ref is not a reference of this heap
  * ENOSPC  the process has SHMGC_TICKETS_MAX tickets outstanding for this heap

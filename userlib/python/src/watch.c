@@ -26,6 +26,7 @@ struct watch {
 	struct source source; /* without a watch once it is released */
 	bool unread; /* the bell rings for a change */
 	bool closed;
+	unsigned long tried; /* the last generation in which a fork tried to renew it */
 	size_t calls;
 	struct watch *next; /* among the open ones */
 };
@@ -110,11 +111,18 @@ static int renew(struct watch *watch)
 
 void watch_renew_all(void)
 {
-	for (struct watch *watch = watches; watch; watch = watch->next) {
-		/* The next use tries again, and can raise. This failure may have let threads in. */
-		if (renew(watch)) {
+	struct watch *watch = watches;
+
+	while (watch) {
+		bool due = watch->tried != fork_generation;
+
+		watch->tried = fork_generation;
+		if (due && renew(watch)) {
+			/* Its next use tries again. Other threads may have changed the list. */
 			PyErr_Clear();
-			return;
+			watch = watches;
+		} else {
+			watch = watch->next;
 		}
 	}
 }
