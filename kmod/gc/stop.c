@@ -36,7 +36,7 @@ void shmgc_stop_begin(struct shmgc_gc *gc)
 
 	if (shmgc_gc_damaged(gc))
 		return;
-	gc->stop.phase = SHMGC_PHASE_STOPPING;
+	WRITE_ONCE(gc->stop.phase, SHMGC_PHASE_STOPPING);
 	gc->stop.began = ktime_get_ns();
 	gc->stop.kept_waiting = false;
 	shmgc_mutator_signal_all(gc);
@@ -289,7 +289,7 @@ static void close_gate(struct shmgc_gc *gc, bool remap)
 {
 	struct shmgc_stop *stop = &gc->stop;
 
-	stop->phase = SHMGC_PHASE_PAUSED;
+	WRITE_ONCE(stop->phase, SHMGC_PHASE_PAUSED);
 	stop->remap = remap;
 	stop->revoking = gc->mutators.next;
 	stop->unmapped = 0;
@@ -377,7 +377,7 @@ void shmgc_stop_end(struct shmgc_gc *gc, unsigned int kind)
 		stop->not_before += min_t(u64, pause, BREATHER_NS);
 
 	restore_all(gc);
-	stop->phase = SHMGC_PHASE_IDLE;
+	WRITE_ONCE(stop->phase, SHMGC_PHASE_IDLE);
 	shmgc_mutator_signal_all(gc);
 	WRITE_ONCE(stop->attempts, stop->attempts + 1);
 	wake_up_all(&gc->wait);
