@@ -237,7 +237,14 @@ enum ending {
 
 static void *end_in_section(void *ending)
 {
-	CHECK(loop_make(loops, MUST(shmgc_enter(loops->heap)), 1));
+	shmgc_thread *t = MUST(shmgc_enter(loops->heap));
+
+	/* Each round's cycle freezes what the one before has left, so the heap can fill up. */
+	while (!loop_make(loops, t, 1)) {
+		CHECK_EQ(errno, EAGAIN);
+		shmgc_leave(t);
+		t = MUST(shmgc_enter(loops->heap));
+	}
 	orphan->bound = true;
 	while ((uintptr_t)ending == CANCEL)
 		pause();
