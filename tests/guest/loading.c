@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* The module stays while a heap exists, and a load that runs out of memory leaves nothing. */
 #include <fcntl.h>
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -14,6 +16,8 @@
 #include "lib/system.h"
 
 #define MANY 1000000
+/* The loader's count of allocations varies by less than this, as slabs fill up. */
+#define LOADER_SPREAD 16
 
 static void *image;
 static size_t image_size;
@@ -23,9 +27,9 @@ static int unload(void)
 	return syscall(SYS_delete_module, "shmgc", O_NONBLOCK);
 }
 
-static int load(void)
+static int load(const char *parameters)
 {
-	return syscall(SYS_init_module, image, image_size, "");
+	return syscall(SYS_init_module, image, image_size, parameters);
 }
 
 static void read_image(void)
@@ -41,7 +45,7 @@ static void load_for_good(void)
 {
 	struct loops *loops;
 
-	CHECK(!load() && !chmod(SHMGC_DEVICE, 0666));
+	CHECK(!load("") && !chmod(SHMGC_DEVICE, 0666));
 	loops = loops_open(new_heap(MIB));
 	loops_verify(loops);
 }
@@ -87,7 +91,7 @@ static bool load_with_failure(unsigned int nth)
 	int result;
 
 	inject_arm(nth);
-	result = load();
+	result = load("");
 	inject_disarm();
 	if (!result)
 		CHECK(!unload());
@@ -98,30 +102,82 @@ static bool load_with_failure(unsigned int nth)
 	return result;
 }
 
-static void injected_failures_at_load(void)
+static unsigned int chances_in_load(const char *parameters, int error)
 {
-	unsigned int chances, tried = 0, errors = 0;
+	unsigned int chances;
+	int result;
 
-	read_image();
-	inject_allow_all();
-	inject_init();
-	WAIT_UNTIL(!unload());
 	inject_arm(MANY);
-	CHECK(!load());
+	result = load(parameters);
 	chances = MANY - inject_disarm();
-	CHECK(!unload());
+	CHECK_EQ(result ? errno : unload(), error);
+	return chances;
+}
 
-	/* The module's own come last, after the loader's. A short run samples those. */
-	for (int nth = chances; nth > 0 && tried < scaled(16, MANY); nth -= scaled(7, 1), tried++)
+/* Takes the armed thread's chances from @first on. A short run takes a sample. */
+static void fail_from(unsigned int first)
+{
+	unsigned int last = chances_in_load("", 0), tried = 0, errors = 0;
+
+	CHECK_OP(first, <, last);
+	for (unsigned int nth = first; nth <= last; nth += scaled(1 + (last - first) / 6, 1)) {
 		errors += load_with_failure(nth);
-	note("%u of %u failures tried gave %u errors", tried, chances, errors);
+		tried++;
+	}
+	note("%u failures, from %u to %u, gave %u errors", tried, first, last, errors);
 	load_for_good();
 	CHECK(errors);
+}
+
+static void prepare_injection(void)
+{
+	read_image();
+	inject_allow_all();
+	WAIT_UNTIL(!unload());
+}
+
+/*
+ * The kernel's loader is left out, since it warns when some of its own allocations fail.
+ * The module refuses a bad arena before it allocates anything, which gives the loader's share.
+ */
+static void injected_failures_at_load(void)
+{
+	prepare_injection();
+	inject_init();
+	fail_from(chances_in_load("arena_base=1", EINVAL) - LOADER_SPREAD);
+}
+
+static pid_t find_thread(const char *name)
+{
+	glob_t found;
+	pid_t pid = 0;
+
+	CHECK(!glob("/proc/[0-9]*/comm", 0, NULL, &found));
+	for (size_t i = 0; i < found.gl_pathc && !pid; i++) {
+		FILE *file = fopen(found.gl_pathv[i], "re");
+		char comm[32];
+
+		if (file && fscanf(file, "%31s", comm) == 1 && !strcmp(comm, name))
+			pid = atoi(found.gl_pathv[i] + strlen("/proc/"));
+		if (file)
+			fclose(file);
+	}
+	globfree(&found);
+	return MUST(pid);
+}
+
+/* Each CPU's hotplug thread makes its collector. When the second fails, the first must go. */
+static void injected_failures_in_making_a_collector(void)
+{
+	prepare_injection();
+	inject_init_other(find_thread("cpuhp/1"));
+	fail_from(1);
 }
 
 static const struct test_case cases[] = {
 	TEST(unloading_is_refused_while_a_heap_exists),
 	TEST(injected_failures_at_load),
+	TEST(injected_failures_in_making_a_collector),
 };
 
 TEST_MAIN(cases)

@@ -20,10 +20,23 @@ void inject_allow_all(void)
 	write_text("/sys/kernel/debug/fail_usercopy/verbose", "0");
 }
 
+static void open_counter(const char *path)
+{
+	fail_nth = open(path, O_RDWR | O_CLOEXEC);
+	CHECK(fail_nth >= 0);
+}
+
 void inject_init(void)
 {
-	fail_nth = open("/proc/thread-self/fail-nth", O_RDWR | O_CLOEXEC);
-	CHECK(fail_nth >= 0);
+	open_counter("/proc/thread-self/fail-nth");
+}
+
+void inject_init_other(pid_t tid)
+{
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/fail-nth", tid);
+	open_counter(path);
 }
 
 void inject_arm(unsigned int nth)
