@@ -84,17 +84,13 @@ static void add_holder_of(shmgc_heap *heap, const struct shmgc_held *held)
 static void walk_held(shmgc_heap *heap)
 {
 	struct shmgc_held *held = NULL;
-	long capacity = 64, count;
+	long count = 64, capacity;
 
-	for (;;) {
+	do {
+		capacity = count + count / 2;
 		held = allocated(reallocarray(held, capacity, sizeof(*held)));
-		count = shmgc_list_held(heap, held, capacity);
-		if (count > capacity)
-			capacity = count + count / 2;
-		else if (count >= 0 || errno != EAGAIN)
-			break;
-	}
-	checked(count);
+		count = checked(shmgc_list_held(heap, held, capacity));
+	} while (count > capacity);
 	qsort(held, count, sizeof(*held), by_holder);
 	for (long i = 0; i < count; i++) {
 		if (!i || by_holder(&held[i - 1], &held[i]))

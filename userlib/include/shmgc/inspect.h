@@ -56,7 +56,8 @@ static inline int shmgc_client_next(shmgc_heap *heap, uint64_t *cursor,
 /*
  * Lists up to @capacity of the references that handles, pins, tickets and
  * messages hold, and returns how many there are, which may be more. The
- * addresses are good only until the caller's section ends.
+ * addresses are good only until the caller's section ends. A reference that is
+ * sent, received or redeemed during the call may be listed twice or not at all.
  */
 long shmgc_list_held(shmgc_heap *heap, struct shmgc_held *entries, size_t capacity);
 
