@@ -124,19 +124,13 @@ static void policy_evicts_the_spinner(void)
 	check_restored(loops, spinner, live);
 }
 
-static void stop_in_section(void *heap)
-{
-	CHECK(shmgc_enter(heap) && !raise(SIGSTOP));
-}
-
 /* The stopped one has been inside for longer, but cycles can go around it. */
 static void policy_spares_a_stopped_process(void)
 {
 	struct loops *loops = loops_open(new_heap(HEAP_SIZE));
-	pid_t stopped = spawn(stop_in_section, loops->heap);
+	pid_t stopped = spawn_stopped_in_section(loops->heap);
 	struct spinner *spinner;
 
-	CHECK_EQ(waitpid(stopped, NULL, WUNTRACED), stopped);
 	loops_verify(loops);
 	spinner = start_spinner(loops, false, SHMGC_POLICY_EVICT);
 	while (!stats_of(loops->heap).evictions)

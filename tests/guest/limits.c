@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "lib/loops.h"
@@ -240,20 +239,13 @@ static void subordinate_ids_share_a_quota(void)
 	join(pid);
 }
 
-static void stop_in_section(void *heap)
-{
-	CHECK(shmgc_enter(heap) && !raise(SIGSTOP));
-}
-
 static void stall_size_is_the_allowance(void)
 {
 	shmgc_heap *heap = MUST(shmgc_open(NULL, SHMGC_CREATE,
 					   &SHMGC_OPTIONS(.max_size = MIB, .stall_size = 3 * MIB)));
-	pid_t pid;
 
 	hoard.loops = loops_open(heap);
-	pid = spawn(stop_in_section, heap);
-	CHECK_EQ(waitpid(pid, NULL, WUNTRACED), pid);
+	spawn_stopped_in_section(heap);
 	CHECK_OP(fill("section"), >, 3 * MIB);
 	CHECK_EQ(stats_of(heap).limit_bytes, 4 * MIB);
 	CHECK_OP(stats_of(heap).committed_bytes, <=, 4 * MIB);

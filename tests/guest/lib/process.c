@@ -19,6 +19,21 @@ pid_t spawn(void (*work)(void *arg), void *arg)
 	return pid;
 }
 
+static void stop_in_section(void *heap)
+{
+	CHECK(shmgc_enter(heap) && !raise(SIGSTOP));
+}
+
+pid_t spawn_stopped_in_section(shmgc_heap *heap)
+{
+	pid_t pid = spawn(stop_in_section, heap);
+	int status;
+
+	CHECK_EQ(waitpid(pid, &status, WUNTRACED), pid);
+	CHECK(WIFSTOPPED(status));
+	return pid;
+}
+
 /* A wait status is 0 after a clean exit, and the signal's number after a death. */
 void join_killed(pid_t pid, int signal)
 {
