@@ -62,7 +62,7 @@ function add_code(line)
 }
 
 FNR == 1 || done { next }
-/^SHMGC_END_DECLS/ { done = 1; next }
+/^SHMGC_END_DECLS_/ { done = 1; next }
 continued { continued = /\\$/; next }
 in_body { in_body = !/^}/; next }
 /^{/ { in_body = 1; next }
@@ -76,7 +76,7 @@ in_body { in_body = !/^}/; next }
 	next
 }
 
-/^#(if|else|endif|include|define SHMGC_[A-Z_]*H$)|^SHMGC_BEGIN_DECLS/ { next }
+/^#(if|else|endif|include|define SHMGC_[A-Z_]*H$)|^SHMGC_BEGIN_DECLS_/ { next }
 /^$/ { end_entry(); next }
 
 {

@@ -77,9 +77,9 @@
 #define SHMGC_POLL_SYNC (1U << 0)
 #define SHMGC_POLL_CHECK (1U << 1) /* always set in a client with SHMGC_ATTACH_CHECK */
 
-#define SHMGC_STATUS_READ_ONLY (1U << 0)
-#define SHMGC_STATUS_DAMAGED (1U << 1)
-#define SHMGC_STATUS_EVICTED (1U << 2)
+#define SHMGC_SLOT_READ_ONLY (1U << 0)
+#define SHMGC_SLOT_DAMAGED (1U << 1)
+#define SHMGC_SLOT_EVICTED (1U << 2)
 
 /**
  * struct shmgc_slot - what one thread shares with the kernel
@@ -90,7 +90,7 @@
  * @end: end of the allocation buffer
  * @cards: biased address of the card table
  * @summary: biased address of the summary table
- * @status: SHMGC_STATUS_*; written by the kernel
+ * @status: SHMGC_SLOT_*; written by the kernel
  * @publishing: index + 1 of the root being changed, from before the store until
  *	after the wake-up. If the client ends meanwhile, the kernel finishes the job.
  * @index: this slot's number
@@ -210,7 +210,7 @@ struct shmgc_ioc_unlink {
 
 /*
  * Describes a heap. SHMGC_IOC_HEAP_NEXT takes @id and @flags (SHMGC_LIST_*) and
- * gives the heap with the next higher id, or ENOENT.
+ * gives the heap with the next higher id, or ENOENT. Set @flags again before each call.
  */
 struct shmgc_heap_info {
 	__u64 id;

@@ -110,11 +110,11 @@ void shmgc_mutator_signal(struct shmgc_gc *gc, struct shmgc_mutator_thread *thre
 	lockdep_assert_held(&gc->lock);
 
 	if (mutator->read_only)
-		status |= SHMGC_STATUS_READ_ONLY;
+		status |= SHMGC_SLOT_READ_ONLY;
 	if (shmgc_gc_damaged(gc))
-		status |= SHMGC_STATUS_DAMAGED;
+		status |= SHMGC_SLOT_DAMAGED;
 	if (gone)
-		status |= SHMGC_STATUS_EVICTED;
+		status |= SHMGC_SLOT_EVICTED;
 	WRITE_ONCE(thread->slot->status, status);
 
 	if (gone || gc->stop.phase != SHMGC_PHASE_IDLE || thread->nudged ||

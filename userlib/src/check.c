@@ -83,7 +83,7 @@ static void explain_fault(uint64_t address)
 		heap = heap->next;
 	shmgc__unlock_heaps();
 	t = heap ? shmgc__own_slot(heap) : NULL;
-	if (!heap || (t && (t->status & SHMGC_STATUS_EVICTED)))
+	if (!heap || (t && (t->status & SHMGC_SLOT_EVICTED)))
 		return;
 	if (!t || !shmgc__depth(t))
 		shmgc__misuse(

@@ -213,7 +213,7 @@ static inline int shmgc__need_status(shmgc_thread *t, uint32_t refused, const ch
 	return shmgc__fail_status(t, what);
 }
 
-#define shmgc__need_reader(t, what) shmgc__need_status(t, SHMGC_STATUS_EVICTED, what)
+#define shmgc__need_reader(t, what) shmgc__need_status(t, SHMGC_SLOT_EVICTED, what)
 #define shmgc__need_writer(t, what) shmgc__need_status(t, ~0U, what)
 
 /*

@@ -139,7 +139,7 @@ static inline void *load(shmgc_thread *t, const shmgc_root *root, bool may_be_em
 {
 	void *ref;
 
-	if (!usable(t, root, SHMGC_STATUS_EVICTED))
+	if (!usable(t, root, SHMGC_SLOT_EVICTED))
 		return fail_unusable(t, root, "read a root");
 	shmgc__check_ref(t, NULL, "a root");
 	ref = (void *)__atomic_load_n(&root->entry->ref, __ATOMIC_ACQUIRE);

@@ -15,10 +15,10 @@ int shmgc__fail_status(shmgc_thread *t, const char *what)
 
 	if (!shmgc__heap_of(t))
 		return fail_inert();
-	if (status & SHMGC_STATUS_EVICTED)
+	if (status & SHMGC_SLOT_EVICTED)
 		errno = ENOTCONN;
 	else
-		errno = status & SHMGC_STATUS_READ_ONLY ? EROFS : EUCLEAN;
+		errno = status & SHMGC_SLOT_READ_ONLY ? EROFS : EUCLEAN;
 	return shmgc__fail_errno(shmgc__heap_of(t), "%s", what);
 }
 

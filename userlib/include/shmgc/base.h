@@ -38,18 +38,18 @@
 #define SHMGC_INTERRUPTIBLE (1U << 17)
 
 #ifdef __cplusplus
-#define SHMGC_BEGIN_DECLS extern "C" {
-#define SHMGC_END_DECLS }
+#define SHMGC_BEGIN_DECLS_ extern "C" {
+#define SHMGC_END_DECLS_ }
 #else
-#define SHMGC_BEGIN_DECLS
-#define SHMGC_END_DECLS
+#define SHMGC_BEGIN_DECLS_
+#define SHMGC_END_DECLS_
 #endif
 
 #define SHMGC_INLINE_ static inline __attribute__((__always_inline__))
 #define SHMGC_COLD_ __attribute__((__cold__))
 #define SHMGC_UNLIKELY_(condition) __builtin_expect(!!(condition), 0)
 
-SHMGC_BEGIN_DECLS
+SHMGC_BEGIN_DECLS_
 
 /* An open heap. */
 typedef struct shmgc_heap shmgc_heap;
@@ -85,6 +85,6 @@ static inline int shmgc_module_version(struct shmgc_ioc_version *version)
  */
 uint64_t shmgc_deadline_after(uint64_t nanoseconds);
 
-SHMGC_END_DECLS
+SHMGC_END_DECLS_
 
 #endif /* SHMGC_BASE_H */

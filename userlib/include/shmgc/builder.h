@@ -26,7 +26,7 @@
 
 #include <shmgc/value.h>
 
-SHMGC_BEGIN_DECLS
+SHMGC_BEGIN_DECLS_
 
 typedef struct shmgc_builder shmgc_builder;
 
@@ -67,6 +67,6 @@ int shmgc_build_list(shmgc_builder *b);
 int shmgc_build_dict(shmgc_builder *b);
 int shmgc_build_end(shmgc_builder *b);
 
-SHMGC_END_DECLS
+SHMGC_END_DECLS_
 
 #endif /* SHMGC_BUILDER_H */

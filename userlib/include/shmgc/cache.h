@@ -18,7 +18,7 @@
 
 #include <shmgc/map.h>
 
-SHMGC_BEGIN_DECLS
+SHMGC_BEGIN_DECLS_
 
 /* @ttl_ns is the default time to live; 0 and SHMGC_FOREVER both mean no limit. */
 shmgc_value shmgc_cache_new(shmgc_thread *t, uint64_t max_bytes, uint64_t ttl_ns);
@@ -74,6 +74,6 @@ static inline int shmgc_cache_get_stats(shmgc_thread *t, shmgc_value cache,
 	return shmgc_cache_get_stats_sized(t, cache, stats, sizeof(*stats));
 }
 
-SHMGC_END_DECLS
+SHMGC_END_DECLS_
 
 #endif /* SHMGC_CACHE_H */

@@ -21,7 +21,7 @@
 #include <shmgc/handle.h>
 #include <shmgc/type.h>
 
-SHMGC_BEGIN_DECLS
+SHMGC_BEGIN_DECLS_
 
 typedef struct shmgc_channel shmgc_channel;
 
@@ -124,6 +124,6 @@ int64_t shmgc_status_items(const struct shmgc_status *status, shmgc_type type);
  */
 int64_t shmgc_status_elements(const struct shmgc_status *status, shmgc_type type);
 
-SHMGC_END_DECLS
+SHMGC_END_DECLS_
 
 #endif /* SHMGC_CHANNEL_H */

@@ -9,7 +9,7 @@
 
 #include <shmgc/base.h>
 
-SHMGC_BEGIN_DECLS
+SHMGC_BEGIN_DECLS_
 
 /* 0 is no handle. */
 typedef uint64_t shmgc_handle;
@@ -37,6 +37,6 @@ int shmgc_handle_set(shmgc_thread *t, shmgc_handle handle, const void *ref);
  */
 int shmgc_drop(shmgc_heap *heap, shmgc_handle handle);
 
-SHMGC_END_DECLS
+SHMGC_END_DECLS_
 
 #endif /* SHMGC_HANDLE_H */

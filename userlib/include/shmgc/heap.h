@@ -12,7 +12,7 @@
 
 #include <shmgc/base.h>
 
-SHMGC_BEGIN_DECLS
+SHMGC_BEGIN_DECLS_
 
 #define SHMGC_CREATE SHMGC_OPEN_CREATE /* create it if it does not exist */
 #define SHMGC_EXCLUSIVE SHMGC_OPEN_EXCLUSIVE /* with SHMGC_CREATE: fail if it does */
@@ -148,6 +148,6 @@ int shmgc_collect(shmgc_heap *heap);
  */
 int shmgc_collect_with(shmgc_heap *heap, unsigned int flags, uint64_t *resume);
 
-SHMGC_END_DECLS
+SHMGC_END_DECLS_
 
 #endif /* SHMGC_HEAP_H */

@@ -9,7 +9,7 @@
 
 #include <shmgc/base.h>
 
-SHMGC_BEGIN_DECLS
+SHMGC_BEGIN_DECLS_
 
 int shmgc_heap_next_sized(uint64_t *cursor, unsigned int flags, struct shmgc_heap_info *info,
 			  size_t size);
@@ -89,6 +89,6 @@ int shmgc_evict(shmgc_heap *heap, uint64_t client);
  */
 int shmgc_reset(shmgc_heap *heap);
 
-SHMGC_END_DECLS
+SHMGC_END_DECLS_
 
 #endif /* SHMGC_INSPECT_H */

@@ -11,7 +11,7 @@
 
 #include <shmgc/value.h>
 
-SHMGC_BEGIN_DECLS
+SHMGC_BEGIN_DECLS_
 
 /* Where an import stopped. The error message has the same figures. The layout is fixed. */
 struct shmgc_json_position {
@@ -72,6 +72,6 @@ int shmgc_json_write_fd(shmgc_heap *heap, shmgc_handle handle, unsigned int flag
 /* Returns the text, NUL-terminated, for the caller to free(). */
 char *shmgc_json_format(shmgc_heap *heap, shmgc_handle handle, unsigned int flags);
 
-SHMGC_END_DECLS
+SHMGC_END_DECLS_
 
 #endif /* SHMGC_JSON_H */

@@ -20,7 +20,7 @@
 
 #include <shmgc/value.h>
 
-SHMGC_BEGIN_DECLS
+SHMGC_BEGIN_DECLS_
 
 #define SHMGC_KEY_MAX 65535 /* bytes in a map's key */
 
@@ -128,6 +128,6 @@ int shmgc_map_write(shmgc_heap *heap, shmgc_handle map, struct shmgc_key key, co
 ssize_t shmgc_map_read(shmgc_heap *heap, shmgc_handle map, struct shmgc_key key, void *buffer,
 		       size_t size);
 
-SHMGC_END_DECLS
+SHMGC_END_DECLS_
 
 #endif /* SHMGC_MAP_H */

@@ -11,7 +11,7 @@
 
 #include <shmgc/type.h>
 
-SHMGC_BEGIN_DECLS
+SHMGC_BEGIN_DECLS_
 
 typedef __u64 __attribute__((__may_alias__)) shmgc_word_;
 
@@ -152,6 +152,6 @@ SHMGC_INLINE_ bool shmgc_cas_(shmgc_thread *t, void *slot, __u64 expected, uintp
 /* Copies @count references into an object, a whole word at a time. The ranges may overlap. */
 void shmgc_copy_refs(shmgc_thread *t, void *to, const void *from, size_t count);
 
-SHMGC_END_DECLS
+SHMGC_END_DECLS_
 
 #endif /* SHMGC_OBJECT_H */

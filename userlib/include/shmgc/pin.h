@@ -15,7 +15,7 @@
 
 #include <shmgc/base.h>
 
-SHMGC_BEGIN_DECLS
+SHMGC_BEGIN_DECLS_
 
 #define SHMGC_PIN_DEPTH_MAX 16 /* ranges of ranges */
 #define SHMGC_PIN_ALIGNMENT_MAX (1U << 21)
@@ -72,6 +72,6 @@ size_t shmgc_pin_length(const shmgc_pin *pin);
 /* The object that the bytes lie in: a reference to store, hold or send. */
 void *shmgc_pin_object(const shmgc_pin *pin);
 
-SHMGC_END_DECLS
+SHMGC_END_DECLS_
 
 #endif /* SHMGC_PIN_H */

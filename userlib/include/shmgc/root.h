@@ -5,7 +5,7 @@
 
 #include <shmgc/base.h>
 
-SHMGC_BEGIN_DECLS
+SHMGC_BEGIN_DECLS_
 
 typedef struct shmgc_root shmgc_root;
 typedef struct shmgc_watch shmgc_watch;
@@ -94,6 +94,6 @@ int shmgc_watch_read(shmgc_watch *watch, uint64_t *version);
  */
 int shmgc_watch_wait(shmgc_watch *watch, uint64_t deadline, unsigned int flags, uint64_t *version);
 
-SHMGC_END_DECLS
+SHMGC_END_DECLS_
 
 #endif /* SHMGC_ROOT_H */

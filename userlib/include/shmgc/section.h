@@ -11,7 +11,7 @@
 
 #include <shmgc/base.h>
 
-SHMGC_BEGIN_DECLS
+SHMGC_BEGIN_DECLS_
 
 shmgc_thread *shmgc_thread_lookup_(shmgc_heap *heap);
 SHMGC_COLD_ shmgc_thread *shmgc_enter_slow(shmgc_thread *t, unsigned int sync_flags);
@@ -95,6 +95,6 @@ shmgc_heap *shmgc_thread_heap(const shmgc_thread *t);
  */
 int shmgc_reserve(shmgc_heap *heap, size_t bytes);
 
-SHMGC_END_DECLS
+SHMGC_END_DECLS_
 
 #endif /* SHMGC_SECTION_H */

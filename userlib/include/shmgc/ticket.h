@@ -11,7 +11,7 @@
 
 #include <shmgc/handle.h>
 
-SHMGC_BEGIN_DECLS
+SHMGC_BEGIN_DECLS_
 
 #define SHMGC_TICKET_LINGER_MS 30000 /* suits a process that passes a result and exits */
 #define SHMGC_TICKET_TEXT_SIZE 55 /* with the NUL */
@@ -54,6 +54,6 @@ void shmgc_ticket_format(const struct shmgc_ticket *ticket, char text[SHMGC_TICK
 /* Reads that form, or fails with EINVAL. */
 int shmgc_ticket_parse(const char *text, struct shmgc_ticket *ticket);
 
-SHMGC_END_DECLS
+SHMGC_END_DECLS_
 
 #endif /* SHMGC_TICKET_H */

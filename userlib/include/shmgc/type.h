@@ -18,7 +18,7 @@
 
 #include <shmgc/base.h>
 
-SHMGC_BEGIN_DECLS
+SHMGC_BEGIN_DECLS_
 
 /* Heaps store these numbers. Another program's type may have kinds that are newer. */
 enum shmgc_kind {
@@ -137,7 +137,7 @@ const struct shmgc_type_spec *shmgc_type_describe(shmgc_type type);
 /* One field, or NULL with ENOENT. */
 const struct shmgc_field *shmgc_type_field(shmgc_type type, const char *name);
 
-SHMGC_END_DECLS
+SHMGC_END_DECLS_
 
 /* The rest pairs each field with its struct, which the preprocessor can only do by rescanning. */
 /* clang-format off */

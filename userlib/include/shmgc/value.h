@@ -35,7 +35,7 @@
 #include <shmgc/heap.h>
 #include <shmgc/root.h>
 
-SHMGC_BEGIN_DECLS
+SHMGC_BEGIN_DECLS_
 
 #define SHMGC_DEPTH_MAX 1024 /* lists and dictionaries inside each other */
 #define SHMGC_DICT_MAX (1UL << 30) /* keys in one dictionary */
@@ -275,6 +275,6 @@ shmgc_value shmgc_pointer_with(shmgc_thread *t, shmgc_value value, const char *p
 			       shmgc_value item);
 shmgc_value shmgc_pointer_without(shmgc_thread *t, shmgc_value value, const char *pointer);
 
-SHMGC_END_DECLS
+SHMGC_END_DECLS_
 
 #endif /* SHMGC_VALUE_H */
