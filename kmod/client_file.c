@@ -36,14 +36,14 @@ static bool evict_culprit(struct shmgc_heap *heap)
 	u64 id = 0;
 
 	mutex_lock(&heap->gc.lock);
-	culprit = shmgc_stop_culprit(&heap->gc);
+	culprit = shmgc_stop_blamed(&heap->gc);
 	if (culprit && (heap->gc.config.policy & SHMGC_POLICY_EVICT))
 		id = shmgc_client_of(culprit->mutator)->id;
 	mutex_unlock(&heap->gc.lock);
 
 	if (id)
 		shmgc_client_evict(heap, id);
-	/* With nobody left to blame, another cycle is worth waiting for. */
+	/* Once the culprit has gone, another cycle is worth waiting for. */
 	return id || !culprit;
 }
 

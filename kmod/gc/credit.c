@@ -120,6 +120,7 @@ void shmgc_credit_after_cycle(struct shmgc_gc *gc, u32 flags)
 {
 	int verdict = gc->stop.horizon ? -EBUSY : -ENOSPC;
 	struct shmgc_mutator_thread *thread;
+	bool busy = false;
 
 	shmgc_for_each_thread(gc, thread) {
 		struct shmgc_appetite *appetite = &thread->appetite;
@@ -146,10 +147,13 @@ void shmgc_credit_after_cycle(struct shmgc_gc *gc, u32 flags)
 			serve(thread, -ENOSPC);
 		else
 			serve(thread, room <= wanted ? verdict : 0);
+		busy |= thread->appetite.verdict == -EBUSY;
 		/* Those who come after this one have not seen all the room there is. */
 		if (room)
 			verdict = 0;
 	}
+	if (busy)
+		shmgc_stop_blame(gc);
 }
 
 /* Ends the waits of the starved without a cycle: the limit has risen, or @verdict applies. */

@@ -340,6 +340,7 @@ int shmgc_gc_reserve(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread, u
 /* stop.c; these need the lock */
 void shmgc_stop_kick(struct shmgc_gc *gc);
 struct shmgc_mutator_thread *shmgc_stop_culprit(struct shmgc_gc *gc);
+struct shmgc_mutator_thread *shmgc_stop_blamed(struct shmgc_gc *gc);
 
 /* pace.c */
 bool shmgc_gc_tick(struct shmgc_gc *gc);

@@ -85,7 +85,8 @@ static inline bool shmgc_pace_due(const struct shmgc_gc *gc)
 	return gc->pace.allocated >= gc->pace.trigger;
 }
 
-/* stop.c; needs the lock */
+/* stop.c; these need the lock */
 void shmgc_stop_begin(struct shmgc_gc *gc);
+void shmgc_stop_blame(struct shmgc_gc *gc);
 
 #endif /* _SHMGC_GC_SPACE_H */

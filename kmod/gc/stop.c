@@ -71,6 +71,29 @@ struct shmgc_mutator_thread *shmgc_stop_culprit(struct shmgc_gc *gc)
 	return culprit;
 }
 
+/* Settles whose fault a verdict of -EBUSY is, so that all who hear it blame the same thread. */
+void shmgc_stop_blame(struct shmgc_gc *gc)
+{
+	struct shmgc_mutator_thread *thread, *culprit = shmgc_stop_culprit(gc);
+
+	shmgc_for_each_thread(gc, thread)
+		thread->section.blamed = thread == culprit;
+}
+
+/* The thread that was last blamed, or NULL if it is no longer in the way. */
+struct shmgc_mutator_thread *shmgc_stop_blamed(struct shmgc_gc *gc)
+{
+	struct shmgc_mutator_thread *thread;
+
+	lockdep_assert_held(&gc->lock);
+
+	list_for_each_entry(thread, &gc->stop.stragglers, straggling) {
+		if (thread->section.blamed)
+			return thread;
+	}
+	return NULL;
+}
+
 static bool has_not_run(const struct shmgc_mutator_thread *thread, enum shmgc_task_state state,
 			u64 switches)
 {
@@ -182,10 +205,12 @@ static void give_up(struct shmgc_gc *gc, const struct shmgc_mutator *stuck, u64 
 
 	/* An allowance lasts until a cycle completes without its horizon. */
 	gc->space.allowances = max(gc->space.allowances, count_allowances(gc, &newest));
-	if (shmgc_space_limit(gc) > limit)
+	if (shmgc_space_limit(gc) > limit) {
 		shmgc_credit_end_waits(gc, 0);
-	else if (stop->blocked)
+	} else if (stop->blocked) {
+		shmgc_stop_blame(gc);
 		shmgc_credit_end_waits(gc, -EBUSY);
+	}
 
 	stop->failures++;
 	gc->stats.abandoned_stops++;
