@@ -155,7 +155,9 @@ bool shmgc_gc_tick(struct shmgc_gc *gc)
 	bool idle, again;
 	long target;
 
-	mutex_lock(&gc->grow_lock);
+	/* Its holder may be throttled by its cgroup for minutes. */
+	if (!mutex_trylock(&gc->grow_lock))
+		return true;
 	shmgc_gate_enter_nofail(gc);
 	target = min(space->committed - space->least_free, shmgc_space_limit(gc));
 	shmgc_gate_leave(gc);

@@ -23,6 +23,14 @@ static inline void mutex_lock(struct mutex *lock)
 	WRITE_ONCE(lock->owner, pthread_self());
 }
 
+static inline int mutex_trylock(struct mutex *lock)
+{
+	if (pthread_mutex_trylock(&lock->mutex))
+		return 0;
+	WRITE_ONCE(lock->owner, pthread_self());
+	return 1;
+}
+
 static inline int mutex_lock_killable(struct mutex *lock)
 {
 	mutex_lock(lock);
