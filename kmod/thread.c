@@ -6,10 +6,13 @@
 
 #define INERT xa_mk_value(0)
 
-/* After exit or exec, the task has another address space or none. */
+/*
+ * After exit or exec, the task has another address space or none. One that dumps core
+ * may run for long, but never returns to user space, and the dump leaves the heap out.
+ */
 static bool is_gone(struct shmgc_client *client, struct task_struct *task)
 {
-	return READ_ONCE(task->mm) != client->mm;
+	return READ_ONCE(task->mm) != client->mm || (READ_ONCE(task->flags) & PF_DUMPCORE);
 }
 
 static u64 switches_of(struct task_struct *task)
