@@ -3,7 +3,6 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "lib/loops.h"
@@ -12,18 +11,6 @@
 #define HEAP_SIZE (4 * MIB)
 #define ONLINE "/sys/devices/system/cpu/cpu1/online"
 #define RT_RUNTIME "/proc/sys/kernel/sched_rt_runtime_us"
-
-/* Runs @work in a child, and puts the file's contents back however that ends. */
-static void restoring(const char *path, void (*work)(void *arg))
-{
-	char *before = read_text("%s", path);
-	pid_t pid = spawn(work, NULL);
-	siginfo_t ended;
-
-	CHECK(!waitid(P_PID, pid, &ended, WEXITED | WNOWAIT));
-	write_text(path, before);
-	join(pid);
-}
 
 static struct loops *set_up(uint64_t *live)
 {
@@ -51,19 +38,30 @@ static void await_work_on_cpu_1(struct loops *loops)
 		loops_verify(loops);
 }
 
+/* Returns true if cycles ran while the CPU came or went. */
+static bool set_online(shmgc_heap *heap, const char *state)
+{
+	uint64_t cycles = stats_of(heap).cycles;
+
+	write_text(ONLINE, state);
+	return stats_of(heap).cycles > cycles;
+}
+
 static void plug_and_unplug(void *arg __attribute__((unused)))
 {
 	uint64_t live;
 	struct loops *loops = set_up(&live);
 	struct worker *worker = worker_start(loops);
 	pid_t cycler = cycler_start(loops->heap);
+	unsigned int went = 0, came = 0;
 
-	for (uint64_t i = 0; i < repeats(3, 200); i++) {
-		write_text(ONLINE, "0");
+	for (uint64_t i = 0; i < repeats(3, 200) || !went || !came; i++) {
+		went += set_online(loops->heap, "0");
 		await_cycles(loops->heap, 3);
-		write_text(ONLINE, "1");
+		came += set_online(loops->heap, "1");
 		await_work_on_cpu_1(loops);
 	}
+	note("among cycles, the CPU went %u times and came %u times", went, came);
 	kill_and_join(cycler);
 	worker_finish(worker);
 	CHECK_EQ(loops_verify(loops), live);

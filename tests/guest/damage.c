@@ -144,4 +144,4 @@ static const struct test_case cases[] = {
 	TEST(store_without_the_barrier),
 };
 
-TEST_MAIN(cases)
+TEST_MAIN_REPEATED(cases, 5)

@@ -124,19 +124,28 @@ static void policy_evicts_the_spinner(void)
 	check_restored(loops, spinner, live);
 }
 
-/* The stopped one has been inside for longer, but cycles can go around it. */
+/*
+ * The stopped one has been inside for longer, but cycles can go around it. Those who hear
+ * the verdict after the spinner has gone must not look for another to evict.
+ */
 static void policy_spares_a_stopped_process(void)
 {
 	struct loops *loops = loops_open(new_heap(HEAP_SIZE));
 	pid_t stopped = spawn_stopped_in_section(loops->heap);
+	struct worker *workers[3];
 	struct spinner *spinner;
 
 	loops_verify(loops);
 	spinner = start_spinner(loops, false, SHMGC_POLICY_EVICT);
+	for (size_t i = 0; i < ARRAY_SIZE(workers); i++)
+		workers[i] = worker_start(loops);
 	while (!stats_of(loops->heap).evictions)
 		CHECK(loops_step(loops));
+	for (size_t i = 0; i < ARRAY_SIZE(workers); i++)
+		worker_finish(workers[i]);
 	CHECK_ERRNO(shmgc_evict(loops->heap, spinner->client), ENOENT);
 	loops_verify(loops);
+	CHECK_EQ(stats_of(loops->heap).evictions, 1);
 	CHECK_EQ(stats_of(loops->heap).straggler.pid, stopped);
 }
 
@@ -214,4 +223,4 @@ static const struct test_case cases[] = {
 	TEST(evicted_process_can_open_again),
 };
 
-TEST_MAIN(cases)
+TEST_MAIN_REPEATED(cases, 5)

@@ -289,5 +289,5 @@ FAULTS(receive, SHARED, CALL(client.fd, RECEIVE, shmgc_ioc_message, .endpoint = 
 int main(int argc, char **argv)
 {
 	inject_allow_all();
-	test_main(cases, nr_cases, argc, argv);
+	test_main(cases, nr_cases, 1, argc, argv);
 }

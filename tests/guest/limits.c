@@ -292,4 +292,4 @@ static const struct test_case cases[] = {
 	TEST(stall_size_is_the_allowance),
 };
 
-TEST_MAIN(cases)
+TEST_MAIN_REPEATED(cases, 5)

@@ -131,4 +131,4 @@ static const struct test_case cases[] = {
 	TEST(descriptor_keeps_the_namespace),
 };
 
-TEST_MAIN(cases)
+TEST_MAIN_REPEATED(cases, 5)

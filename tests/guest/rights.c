@@ -300,4 +300,4 @@ static const struct test_case cases[] = {
 	TEST(caller_of_32_bits_is_refused),
 };
 
-TEST_MAIN(cases)
+TEST_MAIN_REPEATED(cases, 5)

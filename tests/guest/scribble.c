@@ -37,6 +37,7 @@ struct job {
 	int fd;
 	bool read_only;
 	uint64_t words, calls, accepted;
+	uint64_t overlaps; /* passes during which a cycle ended */
 };
 
 static struct job *job;
@@ -195,16 +196,23 @@ static void make_random_calls(void)
 }
 
 /* If the slot claims a section, a cycle can run only during a sleep that is long enough. */
+static struct shmgc_heap_stats raw_stats(void)
+{
+	struct shmgc_heap_stats stats;
+
+	CHECK(!ioctl(job->fd, SHMGC_IOC_STATS, &stats));
+	return stats;
+}
+
 static void await_cycle_or_damage(void)
 {
-	struct shmgc_heap_stats before, now;
+	struct shmgc_heap_stats before = raw_stats(), now;
 	unsigned int ms = 10;
 
-	CHECK(!ioctl(job->fd, SHMGC_IOC_STATS, &before));
 	do {
 		sleep_ms(ms);
 		ms *= 2;
-		CHECK(!ioctl(job->fd, SHMGC_IOC_STATS, &now));
+		now = raw_stats();
 	} while (now.cycles == before.cycles && !now.damage.cause);
 }
 
@@ -230,8 +238,12 @@ static void misbehave(void *heap)
 
 	/* The first damage that a cycle finds is the last, so most rounds start gently. */
 	for (int pass = 0; pass < PASSES; pass++) {
+		uint64_t cycles;
+
 		make_random_calls();
+		cycles = raw_stats().cycles;
 		scribble(job->round % 4 && pass < PASSES - 1 ? strides[pass] : 1);
+		job->overlaps += raw_stats().cycles > cycles;
 		if (pass % 3)
 			client.slot->state = 0;
 		await_cycle_or_damage();
@@ -266,7 +278,7 @@ static void run_rounds(bool read_only)
 	job->read_only = read_only;
 	/* Its slot can claim any section, which is the one harm that it can do. */
 	worker->may_be_held_up = read_only;
-	for (uint64_t round = 0; round < repeats(4, 400); round++) {
+	for (uint64_t round = 0; round < repeats(4, 400) || !job->overlaps; round++) {
 		shmgc_heap *heap = read_only ? loops->heap : new_heap(HEAP_SIZE);
 
 		if (!read_only)
@@ -282,8 +294,8 @@ static void run_rounds(bool read_only)
 		loops_verify(loops);
 	}
 	worker_finish(worker);
-	note("%lu words, %lu calls of which %lu succeeded, %lu heaps flagged", job->words,
-	     job->calls, job->accepted, flagged);
+	note("%lu words, %lu passes during cycles, %lu of %lu calls succeeded, %lu heaps flagged",
+	     job->words, job->overlaps, job->accepted, job->calls, flagged);
 	CHECK(job->words && job->accepted && job->accepted < job->calls);
 	CHECK_EQ(!flagged, read_only);
 	CHECK_EQ(loops_verify(loops), live);

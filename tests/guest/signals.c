@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A thousand signals a second, with a handler that does not restart calls, break none. */
+/* Over a thousand signals a second, with a handler that does not restart calls, break none. */
 #include <signal.h>
 #include <string.h>
 #include <sys/time.h>
@@ -18,10 +18,10 @@ static void count(int signal __attribute__((unused)))
 
 static void start_signals(void)
 {
-	struct itimerval every_ms = { { .tv_usec = 1000 }, { .tv_usec = 1000 } };
+	struct itimerval often = { { .tv_usec = 600 }, { .tv_usec = 600 } };
 
 	CHECK(!sigaction(SIGALRM, &(struct sigaction){ .sa_handler = count }, NULL));
-	CHECK(!setitimer(ITIMER_REAL, &every_ms, NULL));
+	CHECK(!setitimer(ITIMER_REAL, &often, NULL));
 }
 
 static void work_in_child(void *loops)
@@ -91,11 +91,13 @@ static void every_call_survives(void)
 	struct worker *worker = worker_start(loops);
 	pid_t cycler = cycler_start(loops->heap);
 	int fd = shmgc_export_fd(loops->heap, 0);
+	uint64_t start = now_ns();
 
 	shmgc_close(loops->heap);
 	start_signals();
 	while (received < (sig_atomic_t)scaled(1000, 60000))
 		make_every_kind_of_call(fd);
+	note("%.0f signals a second", received * 1e9 / (now_ns() - start));
 	kill_and_join(cycler);
 	worker_finish(worker);
 	CHECK_EQ(loops_verify(loops_open(MUST(shmgc_open_fd(fd, 0)))), live);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Worker processes. */
 #include <signal.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -56,6 +57,18 @@ void kill_and_join(pid_t pid)
 {
 	CHECK(!kill(pid, SIGKILL));
 	join_killed(pid, SIGKILL);
+}
+
+void restoring(const char *path, void (*work)(void *arg))
+{
+	char *before = read_text("%s", path);
+	pid_t pid = spawn(work, NULL);
+	siginfo_t ended;
+
+	CHECK(!waitid(P_PID, pid, &ended, WEXITED | WNOWAIT));
+	write_text(path, before);
+	free(before);
+	join(pid);
 }
 
 void *shared_memory(size_t size)

@@ -76,7 +76,7 @@ static bool is_chosen(const char *name, char **patterns)
 	return *patterns;
 }
 
-void test_main(const struct test_case *cases, size_t count, int argc, char **argv)
+void test_main(const struct test_case *cases, size_t count, size_t rounds, int argc, char **argv)
 {
 	unsigned int ran = 0, failed = 0;
 
@@ -84,7 +84,8 @@ void test_main(const struct test_case *cases, size_t count, int argc, char **arg
 	CHECK(argc > 0 && !prctl(PR_SET_CHILD_SUBREAPER, 1));
 	save_parameters();
 
-	for (const struct test_case *test = cases; test < cases + count; test++) {
+	for (size_t i = 0; i < rounds * count; i++) {
+		const struct test_case *test = &cases[i % count];
 		uint64_t start = now_ns();
 		bool passed;
 

@@ -37,13 +37,16 @@ struct test_case {
 		.name = #function, .run = function, .seconds = limit \
 	}
 #define TEST(function) TEST_WITHIN(function, 60)
-#define TEST_MAIN(cases)                                         \
-	int main(int argc, char **argv)                          \
-	{                                                        \
-		test_main(cases, ARRAY_SIZE(cases), argc, argv); \
+/* For cases that have no long form of their own: a soak runs them all @rounds times. */
+#define TEST_MAIN_REPEATED(cases, rounds)                                           \
+	int main(int argc, char **argv)                                             \
+	{                                                                           \
+		test_main(cases, ARRAY_SIZE(cases), scaled(1, rounds), argc, argv); \
 	}
+#define TEST_MAIN(cases) TEST_MAIN_REPEATED(cases, 1)
 
-_Noreturn void test_main(const struct test_case *cases, size_t count, int argc, char **argv);
+_Noreturn void test_main(const struct test_case *cases, size_t count, size_t rounds, int argc,
+			 char **argv);
 
 /* Checks: check.c. A failed one ends its process with status 1. */
 
@@ -122,6 +125,8 @@ void join(pid_t pid);
 void join_killed(pid_t pid, int signal);
 /* Sends SIGKILL to a child, which must not have ended before, and waits for it. */
 void kill_and_join(pid_t pid);
+/* Runs @work in a child, and puts the file's contents back however that ends. */
+void restoring(const char *path, void (*work)(void *arg));
 /* Zeroed memory that children share. */
 void *shared_memory(size_t size);
 
