@@ -57,7 +57,8 @@ def test_objects_are_read_by_field_name(written):
     assert table.rows[-1]["hits"] == 9 and "rows" in dir(table)
     nothing, node = table.ends
     assert nothing is None and node.next.next.value == -42 and node.next == node != table
-    assert shmgc.type_of(node) == ("node", 3, ("next", "value"))
+    kind = shmgc.type_of(node)
+    assert (kind.name, kind.version, kind.fields) == ("node", 3, ("next", "value"))
     assert repr(node).startswith("shmgc.Object(<node: next=<node: ")
     assert pickle.loads(pickle.dumps(node)) == written.put([node])[0] == node
     with pytest.raises(AttributeError, match="'node' has no field 'size'"):

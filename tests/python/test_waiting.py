@@ -38,7 +38,9 @@ def test_a_channel(heap):
             channel.send(4, timeout=0.01)
         heap.collect()
         assert is_readable(channel) and channel.receive(tag=1) == {"a": [1]}
-        assert channel.receive() is None and channel.receive_message()[:2] == ("text" * 9, 2)
+        assert channel.receive() is None
+        message = channel.receive_message()
+        assert (message.value, message.tag) == ("text" * 9, 2)
         for timeout in 0, 0.05:
             start = time.monotonic()
             with pytest.raises(TimeoutError):

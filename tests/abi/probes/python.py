@@ -42,15 +42,13 @@ def print_class(name, kind):
     bases = [base for base in kind.__mro__[1:-1] if "._" not in base.__module__]
     for base in bases:
         print(f"{name} is {base.__name__} = yes")
-    for place, field in enumerate(getattr(kind, "_fields", ())):
-        print(f"{name}[{place}] = {field}")
     if dataclasses.is_dataclass(kind):
         for field in dataclasses.fields(kind):
             print(f"{name}.{field.name} = attribute")
         return
     if is_ours(kind.__init__) and name in CONSTRUCTIBLE:
         print_function(name, kind.__init__)
-    if issubclass(kind, (tuple, Exception)):
+    if issubclass(kind, Exception):
         return
     for member, value in inspect.getmembers(kind):
         if member in PROTOCOLS or not member.startswith("_"):

@@ -2,7 +2,8 @@
 """Queues of values that the kernel holds."""
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
 from . import _shmgc
 from ._units import patience
@@ -11,7 +12,8 @@ if TYPE_CHECKING:
     from ._heap import Heap
 
 
-class Message(NamedTuple):
+@dataclass(frozen=True)
+class Message:
     value: Any
     tag: int
     source: int
@@ -40,12 +42,14 @@ class Channel:
 
     def receive(self, *, tag: int | None = None, timeout: float | None = None) -> Any:
         """Take the oldest value, or the oldest with a tag, waiting for one."""
-        return self.receive_message(tag=tag, timeout=timeout).value
+        return self._take(tag, timeout)[0]
 
     def receive_message(self, *, tag: int | None = None, timeout: float | None = None) -> Message:
         """As receive(), with the tag and the sender's id as a client."""
-        wanted = _shmgc.ANY_TAG if tag is None else checked(tag)
-        return Message(*self._raw.receive(wanted, patience(timeout)))
+        return Message(*self._take(tag, timeout))
+
+    def _take(self, tag: int | None, timeout: float | None) -> tuple[Any, int, int]:
+        return self._raw.receive(_shmgc.ANY_TAG if tag is None else checked(tag), patience(timeout))
 
     def fileno(self) -> int:
         """A descriptor that is readable while a message waits, and writable while there is room."""

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from . import _shmgc
 from ._buffers import position
@@ -15,7 +16,8 @@ REFERENCE = 1
 NUMBER_CODES = dict(enumerate("bhiqBHIQfd?", 2))
 
 
-class ObjectType(NamedTuple):
+@dataclass(frozen=True)
+class ObjectType:
     name: str
     version: int
     fields: tuple[str, ...]
