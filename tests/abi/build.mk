@@ -12,6 +12,6 @@ $(BUILD)/tests/abi-inline: $(BUILD)/obj/tests/abi/probes/inline.o
 	$(Q)$(CC) $(LDFLAGS) -o $@ $^
 
 .PHONY: abi-record
-abi-record: all $(ABI_PROBES) ## rewrite the record of the interfaces in tests/abi/record/
+abi-record: all $(ABI_PROBES) $(BUILD)/tests/cli/tenant ## rewrite the record of the interfaces in tests/abi/record/
 	$(Q)scripts/install-deps test
 	$(Q)tests/abi/check --update

@@ -15,10 +15,9 @@ LIBRARY = "build/libshmgc.so"
 RELEASE_NUMBERS = {"SHMGC_VERSION_MINOR", "SHMGC_VERSION_PATCH"}
 FORMULAS = ["SHMGC_HEADER(0x1234, 0x56789abcde)",
             *(f"SHMGC_PAUSE_FLOOR_US({bucket})" for bucket in (0, 3, 4, 7, 8, 57, 111))]
-# Besides the ioctls' structs and those with a struct_size. The first ends each struct that holds
-# it, only the library makes the second, and the others go through "_sized" calls.
-GROWABLE = {"struct shmgc_config", "struct shmgc_type_info", "struct shmgc_cache_entry",
-            "struct shmgc_cache_stats"}
+# Besides the ioctls' structs and those with a struct_size. Only the library makes the first, and
+# the others go through "_sized" calls.
+GROWABLE = {"struct shmgc_type_info", "struct shmgc_cache_entry", "struct shmgc_cache_stats"}
 
 
 def output(*command, text=""):
