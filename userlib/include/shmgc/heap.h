@@ -137,6 +137,7 @@ int shmgc_set_options(shmgc_heap *heap, unsigned int mask, const struct shmgc_op
  *
  * EDEADLK  called inside a section
  * EBUSY    a thread that stays in its section holds up collection
+ * EROFS    the heap was opened read-only
  * EUCLEAN  the heap is damaged
  */
 int shmgc_collect(shmgc_heap *heap);

@@ -64,7 +64,8 @@ long shmgc_list_held(shmgc_heap *heap, struct shmgc_held *entries, size_t capaci
 /*
  * The object that contains @address, its header included. Call it in a section.
  *
- * ENOENT  there is none
+ * ENOENT   there is none
+ * EUCLEAN  none was found, but the heap is damaged, so there may be one
  */
 void *shmgc_locate(shmgc_heap *heap, const void *address);
 
