@@ -57,7 +57,7 @@ struct shmgc_mutator {
  * @sequence: its number
  * @seen: when the kernel first saw it, or 0 if none is known
  * @held_since: when the thread first made a stop fail since the last cycle, in any section
- * @strikes: the stops that it has made fail since then
+ * @strikes: the stops that it has made fail since then, or since another was blamed
  * @blamed: the last verdict of -EBUSY was this thread's fault
  * @horizon: it can point only into regions born by this time, or 0 if not known
  * @switches: the thread's count of context switches that @horizon depends on

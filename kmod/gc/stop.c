@@ -54,6 +54,11 @@ void shmgc_stop_kick(struct shmgc_gc *gc)
 		shmgc_collector_kick(gc->cycle->home);
 }
 
+static bool is_worse(const struct shmgc_section *a, const struct shmgc_section *b)
+{
+	return a->strikes != b->strikes ? a->strikes > b->strikes : a->seen < b->seen;
+}
+
 /* The thread that is most to blame for a full heap, or NULL. */
 struct shmgc_mutator_thread *shmgc_stop_culprit(struct shmgc_gc *gc)
 {
@@ -65,19 +70,25 @@ struct shmgc_mutator_thread *shmgc_stop_culprit(struct shmgc_gc *gc)
 		/* Unless cycles are blocked, it is the oldest horizon that takes the room. */
 		if (!gc->stop.blocked && thread->section.horizon)
 			return thread;
-		if (!culprit || thread->section.strikes > culprit->section.strikes)
+		if (!culprit || is_worse(&thread->section, &culprit->section))
 			culprit = thread;
 	}
 	return culprit;
 }
 
-/* Settles whose fault a verdict of -EBUSY is, so that all who hear it blame the same thread. */
+/*
+ * Settles whose fault a verdict of -EBUSY is, so that all who hear it blame the same thread.
+ * The others start afresh: but for the culprit, a cycle would have cleared their strikes.
+ */
 void shmgc_stop_blame(struct shmgc_gc *gc)
 {
 	struct shmgc_mutator_thread *thread, *culprit = shmgc_stop_culprit(gc);
 
-	shmgc_for_each_thread(gc, thread)
+	shmgc_for_each_thread(gc, thread) {
 		thread->section.blamed = thread == culprit;
+		if (thread != culprit)
+			thread->section.strikes = 0;
+	}
 }
 
 /* The thread that was last blamed, or NULL if it is no longer in the way. */
