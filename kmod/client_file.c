@@ -29,22 +29,25 @@ static int ioctl_layout(struct shmgc_call *call)
 	return 0;
 }
 
-/* If the owner has opted in, evicts the client that holds up the full heap. */
+/*
+ * If the owner has opted in, evicts the client that holds up the full heap. Returns
+ * true if another cycle is worth waiting for.
+ */
 static bool evict_culprit(struct shmgc_heap *heap)
 {
-	struct shmgc_mutator_thread *culprit;
+	struct shmgc_gc *gc = &heap->gc;
+	bool stands;
 	u64 id = 0;
 
-	mutex_lock(&heap->gc.lock);
-	culprit = shmgc_stop_blamed(&heap->gc);
-	if (culprit && (heap->gc.config.policy & SHMGC_POLICY_EVICT))
-		id = shmgc_client_of(culprit->mutator)->id;
-	mutex_unlock(&heap->gc.lock);
+	mutex_lock(&gc->lock);
+	stands = gc->stop.verdict_stands;
+	if (gc->stop.culprit && (gc->config.policy & SHMGC_POLICY_EVICT))
+		id = shmgc_client_of(gc->stop.culprit->mutator)->id;
+	mutex_unlock(&gc->lock);
 
 	if (id)
 		shmgc_client_evict(heap, id);
-	/* Once the culprit has gone, another cycle is worth waiting for. */
-	return id || !culprit;
+	return id || !stands;
 }
 
 static int ioctl_alloc(struct shmgc_call *call)
@@ -85,9 +88,10 @@ static int ioctl_reserve(struct shmgc_call *call)
 		return -EINVAL;
 	if (READ_ONCE(thread->slot->state) & SHMGC_DEPTH_MASK)
 		return -EDEADLK;
-	err = shmgc_gc_reserve(&client->heap->gc, thread, arg->bytes);
-	if (err == -EBUSY && evict_culprit(client->heap))
+	/* Each round waits for an attempt, which a signal interrupts. */
+	do {
 		err = shmgc_gc_reserve(&client->heap->gc, thread, arg->bytes);
+	} while (err == -EBUSY && evict_culprit(client->heap));
 	return err;
 }
 

@@ -13,7 +13,7 @@ static void describe_straggler(struct shmgc_mutator_thread *thread,
 	char comm[TASK_COMM_LEN];
 
 	straggler->client = shmgc_client_of(thread->mutator)->id;
-	straggler->age_ns = ktime_get_ns() - thread->section.seen;
+	straggler->age_ns = ktime_get_ns() - (thread->section.seen ?: thread->section.held_since);
 	straggler->pid = task_tgid_vnr(task);
 	straggler->tid = task_pid_vnr(task);
 	strscpy(straggler->comm, get_task_comm(comm, task), sizeof(straggler->comm));
@@ -38,7 +38,7 @@ int shmgc_ioctl_stats(struct shmgc_call *call)
 
 	mutex_lock(&heap->gc.lock);
 	shmgc_inspect_counters(heap, stats);
-	thread = shmgc_stop_culprit(&heap->gc);
+	thread = shmgc_blame_suspect(&heap->gc);
 	if (thread)
 		describe_straggler(thread, &stats->straggler);
 	mutex_unlock(&heap->gc.lock);

@@ -153,7 +153,7 @@ void shmgc_credit_after_cycle(struct shmgc_gc *gc, u32 flags)
 			verdict = 0;
 	}
 	if (busy)
-		shmgc_stop_blame(gc);
+		shmgc_blame_fix(gc, shmgc_blame_suspect(gc));
 }
 
 /* Ends the waits of the starved without a cycle: the limit has risen, or @verdict applies. */

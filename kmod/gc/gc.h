@@ -165,7 +165,10 @@ struct shmgc_pace {
  * @kept_waiting: the attempt has held up a thread that did not ask for it
  * @zeroing: threads that are past the gate without the lock
  * @not_before: waiters start no attempt before this time
- * @blocked: the last attempt failed on a section that is past the heap's patience
+ * @blocked: the last attempt failed, and the heap's patience is at an end
+ * @futile_ns: time in failed attempts that somebody waited for, since the last cycle or verdict
+ * @verdict_stands: since the last verdict of -EBUSY no cycle has started, nor has @culprit gone
+ * @culprit: whose fault that verdict is, or NULL
  * @renewed: a straggler has had a fresh horizon at the limit, which is one more allowance
  * @expired: the grace period was over when the gate closed
  * @remap: every client is being revoked, so that large objects can move
@@ -186,6 +189,9 @@ struct shmgc_stop {
 	unsigned int zeroing;
 	u64 not_before;
 	bool blocked;
+	u64 futile_ns;
+	bool verdict_stands;
+	struct shmgc_mutator_thread *culprit;
 	bool renewed;
 	bool expired;
 	bool remap;
@@ -337,10 +343,11 @@ int shmgc_gc_sync(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread, bool
 int shmgc_gc_collect(struct shmgc_gc *gc, u32 flags, u64 *cookie);
 int shmgc_gc_reserve(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread, u64 bytes);
 
-/* stop.c; these need the lock */
+/* stop.c; needs the lock */
 void shmgc_stop_kick(struct shmgc_gc *gc);
-struct shmgc_mutator_thread *shmgc_stop_culprit(struct shmgc_gc *gc);
-struct shmgc_mutator_thread *shmgc_stop_blamed(struct shmgc_gc *gc);
+
+/* blame.c; needs the lock */
+struct shmgc_mutator_thread *shmgc_blame_suspect(struct shmgc_gc *gc);
 
 /* pace.c */
 bool shmgc_gc_tick(struct shmgc_gc *gc);

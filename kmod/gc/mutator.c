@@ -23,6 +23,14 @@ static void drop_buffer(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread
 	WRITE_ONCE(thread->slot->cur, 0);
 }
 
+static void dismiss(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread)
+{
+	if (thread == gc->stop.culprit)
+		shmgc_blame_lift(gc);
+	shmgc_mutator_forget_section(thread);
+	drop_buffer(gc, thread);
+}
+
 /*
  * From here on the client's sections and handles count for nothing, so it must
  * have lost its mappings. Its threads stay on its list, and are told.
@@ -38,8 +46,7 @@ void shmgc_mutator_remove(struct shmgc_gc *gc, struct shmgc_mutator *mutator)
 	gc->stats.clients--;
 	list_for_each_entry(thread, &mutator->threads, link) {
 		gc->stats.threads--;
-		shmgc_mutator_forget_section(thread);
-		drop_buffer(gc, thread);
+		dismiss(gc, thread);
 		shmgc_mutator_signal(gc, thread);
 	}
 	if (mutator->handles.count)
@@ -75,8 +82,7 @@ void shmgc_mutator_add_thread(struct shmgc_gc *gc, struct shmgc_mutator *mutator
 
 void shmgc_mutator_remove_thread(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread)
 {
-	shmgc_mutator_forget_section(thread);
-	drop_buffer(gc, thread);
+	dismiss(gc, thread);
 	list_del(&thread->link);
 	gc->stats.threads -= !thread->mutator->gone;
 	gc->ops->stirred(gc);

@@ -58,7 +58,6 @@ struct shmgc_mutator {
  * @seen: when the kernel first saw it, or 0 if none is known
  * @held_since: when the thread first made a stop fail since the last cycle, in any section
  * @strikes: the stops that it has made fail since then, or since another was blamed
- * @blamed: the last verdict of -EBUSY was this thread's fault
  * @horizon: it can point only into regions born by this time, or 0 if not known
  * @switches: the thread's count of context switches that @horizon depends on
  */
@@ -67,7 +66,6 @@ struct shmgc_section {
 	u64 seen;
 	u64 held_since;
 	unsigned int strikes;
-	bool blamed;
 	u64 horizon;
 	u64 switches;
 };

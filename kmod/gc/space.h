@@ -85,8 +85,14 @@ static inline bool shmgc_pace_due(const struct shmgc_gc *gc)
 	return gc->pace.allocated >= gc->pace.trigger;
 }
 
-/* stop.c; these need the lock */
+/* stop.c; needs the lock */
 void shmgc_stop_begin(struct shmgc_gc *gc);
-void shmgc_stop_blame(struct shmgc_gc *gc);
+
+/* blame.c; these need the lock */
+void shmgc_blame_strike(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread, u64 now,
+			struct shmgc_mutator_thread **culprit);
+bool shmgc_blame_is_futile(struct shmgc_gc *gc, u64 now);
+void shmgc_blame_fix(struct shmgc_gc *gc, struct shmgc_mutator_thread *culprit);
+void shmgc_blame_lift(struct shmgc_gc *gc);
 
 #endif /* _SHMGC_GC_SPACE_H */

@@ -13,9 +13,6 @@
 
 #define GRACE_NS NSEC_PER_MSEC
 
-/* How many stops a section makes fail before it can be blamed for a full heap. */
-#define STRIKES 3
-
 /* The longest that back-to-back cycles leave to those whom the last one held up. */
 #define BREATHER_NS (10 * NSEC_PER_MSEC)
 
@@ -52,57 +49,6 @@ void shmgc_stop_kick(struct shmgc_gc *gc)
 
 	if (gc->stop.phase == SHMGC_PHASE_STOPPING)
 		shmgc_collector_kick(gc->cycle->home);
-}
-
-static bool is_worse(const struct shmgc_section *a, const struct shmgc_section *b)
-{
-	return a->strikes != b->strikes ? a->strikes > b->strikes : a->seen < b->seen;
-}
-
-/* The thread that is most to blame for a full heap, or NULL. */
-struct shmgc_mutator_thread *shmgc_stop_culprit(struct shmgc_gc *gc)
-{
-	struct shmgc_mutator_thread *thread, *culprit = NULL;
-
-	lockdep_assert_held(&gc->lock);
-
-	list_for_each_entry(thread, &gc->stop.stragglers, straggling) {
-		/* Unless cycles are blocked, it is the oldest horizon that takes the room. */
-		if (!gc->stop.blocked && thread->section.horizon)
-			return thread;
-		if (!culprit || is_worse(&thread->section, &culprit->section))
-			culprit = thread;
-	}
-	return culprit;
-}
-
-/*
- * Settles whose fault a verdict of -EBUSY is, so that all who hear it blame the same thread.
- * The others start afresh: but for the culprit, a cycle would have cleared their strikes.
- */
-void shmgc_stop_blame(struct shmgc_gc *gc)
-{
-	struct shmgc_mutator_thread *thread, *culprit = shmgc_stop_culprit(gc);
-
-	shmgc_for_each_thread(gc, thread) {
-		thread->section.blamed = thread == culprit;
-		if (thread != culprit)
-			thread->section.strikes = 0;
-	}
-}
-
-/* The thread that was last blamed, or NULL if it is no longer in the way. */
-struct shmgc_mutator_thread *shmgc_stop_blamed(struct shmgc_gc *gc)
-{
-	struct shmgc_mutator_thread *thread;
-
-	lockdep_assert_held(&gc->lock);
-
-	list_for_each_entry(thread, &gc->stop.stragglers, straggling) {
-		if (thread->section.blamed)
-			return thread;
-	}
-	return NULL;
 }
 
 static bool has_not_run(const struct shmgc_mutator_thread *thread, enum shmgc_task_state state,
@@ -189,37 +135,28 @@ static bool note_straggler(struct shmgc_gc *gc, struct shmgc_mutator_thread *thr
 	return true;
 }
 
-/* Returns true if the section has held up cycles for longer than the heap's patience. */
-static bool strike(struct shmgc_gc *gc, struct shmgc_section *section, u64 now)
-{
-	if (!section->strikes++)
-		section->held_since = now;
-	return section->strikes >= STRIKES &&
-	       now - section->held_since > (u64)gc->config.patience_ms * NSEC_PER_MSEC;
-}
-
 /* @stuck is a client whose mappings could not be revoked, or NULL. */
 static void give_up(struct shmgc_gc *gc, const struct shmgc_mutator *stuck, u64 now)
 {
 	long limit = shmgc_space_limit(gc);
 	struct shmgc_stop *stop = &gc->stop;
-	struct shmgc_mutator_thread *thread;
+	struct shmgc_mutator_thread *thread, *culprit = NULL;
 	u64 newest;
 
 	gc->space.clock++;
-	stop->blocked = false;
 	shmgc_for_each_thread(gc, thread) {
 		if (shmgc_mutator_in_section(gc, thread, now) &&
 		    (note_straggler(gc, thread) || thread->mutator == stuck))
-			stop->blocked |= strike(gc, &thread->section, now);
+			shmgc_blame_strike(gc, thread, now, &culprit);
 	}
+	stop->blocked = shmgc_blame_is_futile(gc, now) || culprit;
 
 	/* An allowance lasts until a cycle completes without its horizon. */
 	gc->space.allowances = max(gc->space.allowances, count_allowances(gc, &newest));
 	if (shmgc_space_limit(gc) > limit) {
 		shmgc_credit_end_waits(gc, 0);
 	} else if (stop->blocked) {
-		shmgc_stop_blame(gc);
+		shmgc_blame_fix(gc, culprit);
 		shmgc_credit_end_waits(gc, -EBUSY);
 	}
 
@@ -341,7 +278,7 @@ static void start_cycle(struct shmgc_gc *gc)
 	gc->cycle->number = ++stop->started;
 	stop->requests = 0;
 	stop->failures = 0;
-	stop->blocked = false;
+	shmgc_blame_lift(gc);
 }
 
 /* Looks at the threads once. While it is waiting, sets when to look again at the latest. */

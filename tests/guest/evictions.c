@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "lib/loops.h"
+#include "lib/raw.h"
 #include "lib/system.h"
 
 #define HEAP_SIZE (2 * MIB)
@@ -149,25 +150,70 @@ static void policy_spares_a_stopped_process(void)
 	CHECK_EQ(stats_of(loops->heap).straggler.pid, stopped);
 }
 
-static void spin_through_sequence_numbers(void *heap)
+/* Has the kernel look at each new sequence number, as a thread does that has left. */
+static void spin_through_sequence_numbers(void *fd)
 {
-	volatile __u64 *state = &MUST(shmgc_enter(heap))->state;
+	struct raw_client client;
 
-	run_on_cpu(0, 1);
-	for (;;)
-		*state += SHMGC_DEPTH_MASK + 1;
+	raw_attach(&client, (intptr_t)fd, SHMGC_ATTACH_READ_ONLY);
+	for (uint64_t state = 1;; state += SHMGC_DEPTH_MASK + 1) {
+		__atomic_store_n(&client.slot->state, state, __ATOMIC_SEQ_CST);
+		CALL(client.fd, SYNC, shmgc_ioc_sync, .slot = client.slot->index,
+		     .flags = SHMGC_SYNC_NOWAIT);
+	}
+}
+
+/* Always in a section, but never in one slot for long. */
+static void spin_through_slots(void *fd)
+{
+	struct raw_client client;
+	struct shmgc_ioc_index next;
+
+	raw_attach(&client, (intptr_t)fd, SHMGC_ATTACH_READ_ONLY);
+	for (;;) {
+		uint32_t last = client.slot->index;
+
+		CHECK(!ioctl(client.fd, SHMGC_IOC_THREAD_ADD, &next));
+		client.slot = (struct shmgc_slot *)client.layout.slots + next.index;
+		__atomic_store_n(&client.slot->state, 1, __ATOMIC_SEQ_CST);
+		CHECK(!CALL(client.fd, THREAD_REMOVE, shmgc_ioc_index, .index = last));
+	}
+}
+
+static struct loops *beside_a_cheat(void (*cheat)(void *fd), uint32_t policy, pid_t *pid)
+{
+	shmgc_heap *heap = MUST(shmgc_open(NULL, SHMGC_CREATE | SHMGC_NO_ATTACH,
+					   &SHMGC_OPTIONS(.max_size = HEAP_SIZE, .patience_ms = 200,
+							  .policy = policy)));
+	intptr_t fd = shmgc_export_fd(heap, 0);
+
+	run_on_cpu(0, 0);
+	*pid = spawn(cheat, (void *)fd);
+	run_on_cpu(*pid, 1);
+	return loops_open(MUST(shmgc_open_fd(fd, 0)));
 }
 
 static void pretending_to_leave_does_not_help(void)
 {
-	struct loops *loops = loops_open(new_heap(HEAP_SIZE));
+	pid_t pid;
+	struct loops *loops = beside_a_cheat(spin_through_sequence_numbers, SHMGC_POLICY_EVICT,
+					     &pid);
 
-	CHECK(!shmgc_set_options(loops->heap, SHMGC_SET_PATIENCE | SHMGC_SET_POLICY,
-				 &SHMGC_OPTIONS(.patience_ms = 200, .policy = SHMGC_POLICY_EVICT)));
-	run_on_cpu(0, 0);
-	spawn(spin_through_sequence_numbers, loops->heap);
 	while (!stats_of(loops->heap).evictions)
 		CHECK(loops_step(loops));
+	loops_verify(loops);
+}
+
+static void taking_turns_ends_in_an_error(void)
+{
+	pid_t pid;
+	struct loops *loops = beside_a_cheat(spin_through_slots, 0, &pid);
+
+	while (loops_step(loops))
+		;
+	CHECK(errno == ENOMEM && strstr(shmgc_error(), " up collection"));
+	kill_and_join(pid);
+	loops_churn(loops, HEAP_SIZE);
 	loops_verify(loops);
 }
 
@@ -220,7 +266,7 @@ static const struct test_case cases[] = {
 	TEST(spinner_is_named_and_evicted),	 TEST(read_only_spinner_is_named_and_evicted),
 	TEST(policy_evicts_the_spinner),	 TEST(policy_spares_a_stopped_process),
 	TEST(pretending_to_leave_does_not_help), TEST(an_evicted_reader_retains_nothing),
-	TEST(evicted_process_can_open_again),
+	TEST(evicted_process_can_open_again),	 TEST(taking_turns_ends_in_an_error),
 };
 
 TEST_MAIN_REPEATED(cases, 5)
