@@ -11,6 +11,7 @@ struct request {
 	struct shmgc_mutator_thread *thread;
 	u32 flags;
 	u32 words;
+	int denied; /* the error with which a cgroup or a quota refused another region */
 	struct shmgc_region *region;
 	u32 start;
 	u32 end;
@@ -55,7 +56,7 @@ static struct shmgc_region *reopen_spare(struct shmgc_gc *gc, u32 words)
 	return NULL;
 }
 
-/* -ENOENT: there is room, but no free region has memory. */
+/* -ENOENT: there is room, but no free region has memory, and none has been denied yet. */
 static int choose_region(struct shmgc_gc *gc, struct request *request)
 {
 	struct shmgc_space *space = &gc->space;
@@ -74,11 +75,13 @@ static int choose_region(struct shmgc_gc *gc, struct request *request)
 		request->region = shmgc_space_take(gc);
 		if (request->region)
 			shmgc_credit_spend(gc, request->thread, 1, 0);
+		else if (request->denied) /* each denial is slow, so a scrap will not do */
+			request->region = reopen_spare(gc, max(request->words, shmgc_granule(gc)));
 	} else {
 		request->region = reopen_spare(gc, request->words);
 	}
 	if (!request->region)
-		return room > 0 ? -ENOENT : -ENOSPC;
+		return room > 0 ? request->denied ?: -ENOENT : -ENOSPC;
 	if (!own)
 		space->current_region = request->region;
 	return 0;
@@ -161,7 +164,7 @@ static int alloc_small(struct shmgc_gc *gc, struct request *request, u64 header,
 {
 	int err;
 
-	/* Another turn means that another thread has used the region, so the heap fills up. */
+	/* Another turn follows the one denial, or another thread has used the new region. */
 	do {
 		err = shmgc_gate_enter(gc);
 		if (err)
@@ -172,8 +175,13 @@ static int alloc_small(struct shmgc_gc *gc, struct request *request, u64 header,
 			*object = lend_buffer(gc, request, header);
 			return 0;
 		}
-		if (err == -ENOENT)
-			err = grow(gc);
+		if (err != -ENOENT)
+			return err;
+		err = grow(gc);
+		if (err == -ENOMEM || err == -EDQUOT) {
+			request->denied = err;
+			err = 0;
+		}
 	} while (!err);
 	return err;
 }

@@ -197,6 +197,26 @@ static void user_quota(void)
 	join(pid);
 }
 
+/* Less than a region is dropped each time, which leaves room only at the end of one. */
+static void paid_for_room_is_used_at_the_quota(void)
+{
+	shmgc_heap *heap;
+
+	await_no_heaps();
+	set_parameter("user_bytes", 8 * MIB);
+	become(ALICE);
+	heap = new_heap(64 * MIB);
+	hoard.loops = loops_open(heap);
+	for (int round = 0; round < 4; round++) {
+		fill("quota");
+		CHECK_OP(stats_of(heap).committed_bytes - stats_of(heap).live_bytes, <=,
+			 4 * BLOCK_SIZE);
+		for (int i = 0; i < 8; i++)
+			CHECK(!shmgc_drop(heap, hoard.handles[--hoard.count]));
+	}
+	check_and_drop();
+}
+
 static void user_span(void)
 {
 	shmgc_heap *heap;
@@ -287,6 +307,7 @@ static const struct test_case cases[] = {
 	TEST(creators_cgroup_pays),
 	TEST(a_throttled_client_holds_up_nobody),
 	TEST(user_quota),
+	TEST(paid_for_room_is_used_at_the_quota),
 	TEST(user_span),
 	TEST(subordinate_ids_share_a_quota),
 	TEST(stall_size_is_the_allowance),
