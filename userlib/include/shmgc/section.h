@@ -89,6 +89,8 @@ shmgc_heap *shmgc_thread_heap(const shmgc_thread *t);
 /*
  * Secures room for @bytes of objects, headers included, in the calling thread's
  * next section that allocates, collecting first if need be. 0 gives it back.
+ * The room is within the heap's limit: a cgroup or a quota can still refuse the
+ * memory for it.
  *
  * EDEADLK  called inside a section
  * ENOMEM, EROFS, EUCLEAN  as for shmgc_new()
