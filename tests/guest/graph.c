@@ -23,7 +23,7 @@ struct run {
 	unsigned int rounds;
 	unsigned int flags; /* added to each cycle's */
 	unsigned int numbers;
-	pthread_barrier_t all_open;
+	pthread_barrier_t together;
 	struct graph_counts total;
 };
 
@@ -34,10 +34,15 @@ static void *work(void *arg)
 	struct graph *graph = graph_open(run->heap, number, BUDGET);
 	struct graph_counts counts;
 
-	pthread_barrier_wait(&run->all_open);
+	pthread_barrier_wait(&run->together);
 	for (unsigned int round = 0; round < run->rounds; round++) {
 		unsigned int kind = cycle_kinds[(round + number) % ARRAY_SIZE(cycle_kinds)];
 
+		/* One cycle serves all who wait, and is young only if each of them allows it. */
+		if (round == run->rounds / 2) {
+			pthread_barrier_wait(&run->together);
+			kind = SHMGC_COLLECT_YOUNG;
+		}
 		for (int i = 0; i < STEPS_PER_ROUND; i++)
 			graph_step(graph);
 		CHECK(!shmgc_collect_with(run->heap, kind | run->flags, NULL));
@@ -82,7 +87,7 @@ static struct shmgc_heap_stats run_graphs(struct run plan, unsigned int processe
 	*run = plan;
 	pthread_barrierattr_init(&shared);
 	pthread_barrierattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
-	pthread_barrier_init(&run->all_open, &shared, processes * run->threads);
+	pthread_barrier_init(&run->together, &shared, processes * run->threads);
 
 	for (unsigned int i = 1; i < processes; i++)
 		others[i] = spawn(run_threads, run);
