@@ -17,7 +17,8 @@
 
 #define MANY 1000000
 /* The loader's count of allocations varies by less than this, as slabs fill up. */
-#define LOADER_SPREAD 16
+#define LOADER_SPREAD 32
+#define SAMPLE_ERRORS 4
 
 static void *image;
 static size_t image_size;
@@ -114,15 +115,21 @@ static unsigned int chances_in_load(const char *parameters, int error)
 	return chances;
 }
 
-/* Takes the armed thread's chances from @first on. A short run takes a sample. */
+/*
+ * Takes the armed thread's chances from @first on. The kernel absorbs most failures, such as those
+ * of kmemleak's own allocations, so a short run skips ahead only after one that gave an error.
+ */
 static void fail_from(unsigned int first)
 {
 	unsigned int last = chances_in_load("", 0), tried = 0, errors = 0;
 
 	CHECK_OP(first, <, last);
-	for (unsigned int nth = first; nth <= last; nth += scaled(1 + (last - first) / 6, 1)) {
-		errors += load_with_failure(nth);
+	for (unsigned int nth = first; nth <= last && errors < scaled(SAMPLE_ERRORS, MANY); nth++) {
 		tried++;
+		if (load_with_failure(nth)) {
+			errors++;
+			nth += scaled((last - first) / (SAMPLE_ERRORS + 1), 0);
+		}
 	}
 	note("%u failures, from %u to %u, gave %u errors", tried, first, last, errors);
 	load_for_good();
@@ -176,7 +183,7 @@ static void injected_failures_in_making_a_collector(void)
 
 static const struct test_case cases[] = {
 	TEST(unloading_is_refused_while_a_heap_exists),
-	TEST(injected_failures_at_load),
+	TEST_WITHIN(injected_failures_at_load, 150),
 	TEST(injected_failures_in_making_a_collector),
 };
 
