@@ -5,12 +5,14 @@ import os
 import shmgc
 
 heap = shmgc.Heap(os.environ["HEAP"])
-counts, pages = heap.map("counts"), heap.cache("pages", max_bytes="256K", ttl=3600)
+counts, hung = heap.map("counts"), heap.map("hung")
+pages = heap.cache("pages", max_bytes="256K", ttl=3600)
 
 
 def application(environ, start_response):
     _, action, key = environ["PATH_INFO"].split("/")
     while action == "hang":
+        hung[str(os.getpid())] = True
         counts.incr("unacknowledged")
         pages["garbage"] = [os.urandom(5000)]
     page = pages.setdefault(key, {"maker": os.getpid()})
