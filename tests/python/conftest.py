@@ -27,7 +27,7 @@ def pytest_collection_finish():
 def record(name, outcome):
     results.append(outcome.passed)
     if not outcome.passed:
-        details = "\n".join([str(outcome.longrepr), outcome.capstdout, outcome.capstderr])
+        details = "\n".join([outcome.capstdout, outcome.capstderr, str(outcome.longrepr)])
         tap.writelines(f"# {line}\n" for line in details.splitlines())
     tap.write(f"{'ok' if outcome.passed else 'not ok'} {len(results)} {name}\n")
     if getattr(outcome, "duration", 0) > 2:
