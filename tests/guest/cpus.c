@@ -81,13 +81,22 @@ static void hog_cpu_1(void *running)
 		*(atomic_bool *)running = true;
 }
 
+/* After a rescue a collector stays away for a while, and a hog would not be in its way. */
+static bool is_bound_to_cpu_1(pid_t thread)
+{
+	cpu_set_t cpus;
+
+	CHECK(!sched_getaffinity(thread, sizeof(cpus), &cpus));
+	return CPU_COUNT(&cpus) == 1 && CPU_ISSET(1, &cpus);
+}
+
 static void collect_beside_hog(void *arg __attribute__((unused)))
 {
 	atomic_bool *running = shared_memory(sizeof(*running));
 	uint64_t live, rescues = sysfs_read("collectors/1/rescues");
 	struct worker *worker;
 	struct loops *loops;
-	pid_t cycler, hog;
+	pid_t cycler, hog, collector = find_thread("shmgc/1");
 
 	write_text(RT_RUNTIME, "-1");
 	run_on_cpu(0, 0);
@@ -95,7 +104,9 @@ static void collect_beside_hog(void *arg __attribute__((unused)))
 	worker = worker_start(loops);
 	cycler = cycler_start(loops->heap);
 	for (uint64_t i = 0; i < repeats(2, 100); i++) {
-		await_work_on_cpu_1(loops);
+		do
+			await_work_on_cpu_1(loops);
+		while (!is_bound_to_cpu_1(collector));
 		*running = false;
 		hog = spawn(hog_cpu_1, running);
 		WAIT_UNTIL(*running);

@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* The module stays while a heap exists, and a load that runs out of memory leaves nothing. */
 #include <fcntl.h>
-#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -18,7 +16,7 @@
 #define MANY 1000000
 /* The loader's count of allocations varies by less than this, as slabs fill up. */
 #define LOADER_SPREAD 32
-#define SAMPLE_ERRORS 4
+#define SAMPLE_ERRORS 5
 
 static void *image;
 static size_t image_size;
@@ -152,25 +150,6 @@ static void injected_failures_at_load(void)
 	prepare_injection();
 	inject_init();
 	fail_from(chances_in_load("arena_base=1", EINVAL) - LOADER_SPREAD);
-}
-
-static pid_t find_thread(const char *name)
-{
-	glob_t found;
-	pid_t pid = 0;
-
-	CHECK(!glob("/proc/[0-9]*/comm", 0, NULL, &found));
-	for (size_t i = 0; i < found.gl_pathc && !pid; i++) {
-		FILE *file = fopen(found.gl_pathv[i], "re");
-		char comm[32];
-
-		if (file && fscanf(file, "%31s", comm) == 1 && !strcmp(comm, name))
-			pid = atoi(found.gl_pathv[i] + strlen("/proc/"));
-		if (file)
-			fclose(file);
-	}
-	globfree(&found);
-	return MUST(pid);
 }
 
 /* Each CPU's hotplug thread makes its collector. When the second fails, the first must go. */

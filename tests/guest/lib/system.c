@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <glob.h>
 #include <grp.h>
 #include <limits.h>
 #include <sched.h>
@@ -25,6 +26,25 @@ void run_on_cpu(pid_t pid, int cpu)
 	CPU_ZERO(&set);
 	CPU_SET(cpu, &set);
 	CHECK(!sched_setaffinity(pid, sizeof(set), &set));
+}
+
+pid_t find_thread(const char *name)
+{
+	glob_t found;
+	pid_t pid = 0;
+
+	CHECK(!glob("/proc/[0-9]*/comm", 0, NULL, &found));
+	for (size_t i = 0; i < found.gl_pathc && !pid; i++) {
+		FILE *file = fopen(found.gl_pathv[i], "re");
+		char comm[32];
+
+		if (file && fscanf(file, "%31s", comm) == 1 && !strcmp(comm, name))
+			pid = atoi(found.gl_pathv[i] + strlen("/proc/"));
+		if (file)
+			fclose(file);
+	}
+	globfree(&found);
+	return MUST(pid);
 }
 
 void await_syscall(pid_t tid, long number)

@@ -11,6 +11,8 @@
 /* Drops all privileges. The group has the same number as the user. */
 void become(uid_t user);
 void run_on_cpu(pid_t pid, int cpu);
+/* The kernel thread or process with this name, which must exist. */
+pid_t find_thread(const char *name);
 /* Waits until a thread is asleep in system call @number. */
 void await_syscall(pid_t tid, long number);
 
