@@ -267,7 +267,7 @@ static void run_round(shmgc_heap *heap, uint64_t round)
 static void run_rounds(bool read_only)
 {
 	struct loops *loops = loops_open(new_heap(HEAP_SIZE));
-	uint64_t live = loops_verify(loops), flagged = 0;
+	uint64_t live = loops_verify(loops), flagged = 0, rounds = repeats(4, 400);
 	struct worker *worker = worker_start(loops);
 
 	set_parameter("bytes_per_collector", 65536);
@@ -278,8 +278,10 @@ static void run_rounds(bool read_only)
 	job->read_only = read_only;
 	/* Its slot can claim any section, which is the one harm that it can do. */
 	worker->may_be_held_up = read_only;
-	for (uint64_t round = 0; round < repeats(4, 400) || !job->overlaps; round++) {
+	for (uint64_t i = 0; i < rounds || !job->overlaps; i++) {
 		shmgc_heap *heap = read_only ? loops->heap : new_heap(HEAP_SIZE);
+		/* Extra rounds repeat the first ones. Some later ones map far more, and are slow. */
+		uint64_t round = i % rounds;
 
 		if (!read_only)
 			loops_churn(loops_open(heap), 256 * KIB);

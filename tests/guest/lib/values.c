@@ -98,11 +98,12 @@ static void stop_for_a_while(struct crew *crew, unsigned int worker)
 void harass(struct crew *crew, unsigned int count, void (*inspect)(struct crew *crew))
 {
 	struct rng rng = rng_stream(0);
+	unsigned int kills = CREW_SIZE;
 
 	crew->rounds = shared_memory(CREW_SIZE * sizeof(*crew->rounds));
 	for (unsigned int worker = 0; worker < CREW_SIZE; worker++)
 		start_worker(crew, worker);
-	for (unsigned int i = 0; i < count; i++) {
+	for (unsigned int i = 0; i < count || !stats_of(crew->heap).deaths_in_section; i++) {
 		unsigned int worker = rng_below(&rng, CREW_SIZE);
 
 		await_rounds(crew, worker, 1);
@@ -112,6 +113,7 @@ void harass(struct crew *crew, unsigned int count, void (*inspect)(struct crew *
 		} else {
 			kill_and_join(crew->pids[worker]);
 			start_worker(crew, worker);
+			kills++;
 		}
 		inspect(crew);
 	}
@@ -119,7 +121,5 @@ void harass(struct crew *crew, unsigned int count, void (*inspect)(struct crew *
 		kill_and_join(crew->pids[worker]);
 	inspect(crew);
 	collect_verified(crew->heap, 0);
-	note("%llu of %u kills fell in a section", stats_of(crew->heap).deaths_in_section,
-	     count - count / 4 + CREW_SIZE);
-	CHECK(stats_of(crew->heap).deaths_in_section);
+	note("%llu of %u kills fell in a section", stats_of(crew->heap).deaths_in_section, kills);
 }

@@ -56,7 +56,8 @@ struct crew {
 
 /*
  * Starts the workers, and @count times kills and replaces one, or stops one
- * until the others have got on. It calls @inspect each time, and kills all at the end.
+ * until the others have got on. It goes on until a kill has fallen in a section.
+ * It calls @inspect each time, and kills all at the end.
  */
 void harass(struct crew *crew, unsigned int count, void (*inspect)(struct crew *crew));
 
