@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "lib/list.h"
+#include "lib/loops.h"
 
 #define TRACING "/sys/kernel/tracing/instances/shmgc-test"
 
@@ -97,16 +98,15 @@ static void histograms_hold_every_pause(void)
 	CHECK_ERRNO(shmgc_get_pauses(heap, SHMGC_PAUSE_KINDS, counts), EINVAL);
 }
 
-static void stay_until_a_cycle_waits(void *heap)
+static _Atomic bool *may_leave;
+
+static void stay_in_section(void *heap)
 {
 	SHMGC_SCOPE(t, heap);
 	shmgc_root *ready = MUST(shmgc_root_open(heap, "ready", 0));
-	uint64_t until;
 
 	CHECK(!shmgc_root_set(MUST(t), ready, NULL));
-	while (!shmgc_should_leave(t))
-		;
-	for (until = now_ns() + 200000000; now_ns() < until;)
+	while (!*may_leave)
 		;
 }
 
@@ -115,12 +115,18 @@ static void pauses_include_the_wait_for_threads(void)
 {
 	shmgc_heap *heap = new_heap(MIB);
 	shmgc_root *ready = MUST(shmgc_root_open(heap, "ready", SHMGC_CREATE));
-	pid_t slow = spawn(stay_until_a_cycle_waits, heap);
+	pid_t slow, cycler;
 
+	may_leave = shared_memory(sizeof(*may_leave));
+	slow = spawn(stay_in_section, heap);
 	WAIT_UNTIL(shmgc_root_version(ready));
-	while (!stats_of(heap).abandoned_stops || stats_of(heap).clients > 1)
-		CHECK(!shmgc_collect(heap));
+	cycler = cycler_start(heap);
+	WAIT_UNTIL(stats_of(heap).abandoned_stops > 5);
+	CHECK_OP(stats_of(heap).pause_total_ns, >=, 5 * 1000000);
+	*may_leave = true;
 	join(slow);
+	kill_and_join(cycler);
+	CHECK(!shmgc_collect(heap));
 	CHECK_OP(stats_of(heap).pause_total_ns, >=, stats_of(heap).abandoned_stops * 1000000);
 }
 

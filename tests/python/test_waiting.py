@@ -7,7 +7,6 @@ import select
 import signal
 import subprocess
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -97,18 +96,16 @@ def test_a_wait_goes_on_after_a_handler(heap):
 
 def test_ending_the_wait_of_another_thread(heap):
     def failure_after(action):
-        future = pool.submit(channel.receive, timeout=PATIENCE)
-        time.sleep(0.1)
-        action()
-        return future.exception(PATIENCE / 2)
+        with waiting(lambda: channel.receive(timeout=PATIENCE)) as (future,):
+            action()
+            return future.exception(PATIENCE / 2)
 
-    with ThreadPoolExecutor(1) as pool:
-        channel = heap.channel("c")
-        assert failure_after(channel.cancel).errno == errno.ECANCELED
-        channel.resume()
-        assert repr(failure_after(channel.close)) == "ValueError('the channel is closed')"
-        channel = heap.channel("c")
-        assert repr(failure_after(heap.close)) == "ValueError('the heap is closed')"
+    channel = heap.channel("c")
+    assert failure_after(channel.cancel).errno == errno.ECANCELED
+    channel.resume()
+    assert repr(failure_after(channel.close)) == "ValueError('the channel is closed')"
+    channel = heap.channel("c")
+    assert repr(failure_after(heap.close)) == "ValueError('the heap is closed')"
 
 
 def test_closing_a_watch_ends_its_waits(heap):
