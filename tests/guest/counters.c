@@ -1,33 +1,13 @@
 // SPDX-License-Identifier: MIT
-/* What can be seen from outside: sysfs, histograms, tracepoints, system calls and CPU time. */
+/* What can be seen from outside: sysfs, histograms, system calls and the work of cycles. */
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "lib/list.h"
 #include "lib/loops.h"
-
-#define TRACING "/sys/kernel/tracing/instances/shmgc-test"
-
-/* It has had young and full cycles, and nothing is left for it to do by itself. */
-static shmgc_heap *used_heap(void)
-{
-	const struct shmgc_options options = SHMGC_OPTIONS(.max_size = 4 * MIB,
-							   .min_size = 4 * MIB);
-	shmgc_heap *heap = MUST(shmgc_open(NULL, SHMGC_CREATE, &options));
-	struct list list = list_new(heap);
-
-	MUST(shmgc_root_open(heap, "root", SHMGC_CREATE));
-	list_grow(&list, 10000, 100);
-	make_garbage(heap, 4 * MIB, 256);
-	list_drop_every_other(&list);
-	CHECK(!shmgc_collect(heap));
-	CHECK_EQ(stats_of(heap).live_bytes, 5000 * CELL_BYTES);
-	return heap;
-}
 
 #define FIELD(name)                                            \
 	{                                                      \
@@ -130,75 +110,6 @@ static void pauses_include_the_wait_for_threads(void)
 	CHECK_OP(stats_of(heap).pause_total_ns, >=, stats_of(heap).abandoned_stops * 1000000);
 }
 
-static void start_tracing(void)
-{
-	rmdir(TRACING);
-	CHECK(!mkdir(TRACING, 0700));
-}
-
-static char *end_tracing(void)
-{
-	char *trace = read_text(TRACING "/trace");
-
-	CHECK(!rmdir(TRACING));
-	return trace;
-}
-
-static void tracepoints_follow_the_phases(void)
-{
-	static const char *const phases[] = {
-		"stop", "mark", "plan", "compact", "flush", "finish"
-	};
-	shmgc_heap *heap = used_heap();
-	struct shmgc_heap_stats stats;
-	char line[128], *trace;
-
-	start_tracing();
-	write_text(TRACING "/events/shmgc/enable", "1");
-	CHECK(!shmgc_collect(heap));
-	trace = end_tracing();
-	stats = stats_of(heap);
-
-	for (size_t i = 0; i < ARRAY_SIZE(phases); i++) {
-		snprintf(line, sizeof(line), "shmgc_phase: heap=%lu cycle=%llu phase=%s\n",
-			 shmgc_heap_id(heap), stats.cycles, phases[i]);
-		trace = strstr(trace, line);
-		if (!trace)
-			FAIL("the phase %s is missing or out of order", phases[i]);
-	}
-	snprintf(line, sizeof(line), "shmgc_pause: heap=%lu kind=full ns=%llu\n",
-		 shmgc_heap_id(heap), stats.pause_last_ns);
-	CHECK(strstr(trace, line));
-}
-
-/* Whether a collector is woken, or a work item of the module runs, in @ms. */
-static bool module_stirs(unsigned int ms, shmgc_heap *collected)
-{
-	char *trace;
-	bool stirs;
-
-	start_tracing();
-	write_text(TRACING "/events/sched/sched_wakeup/enable", "1");
-	write_text(TRACING "/events/workqueue/workqueue_execute_start/enable", "1");
-	if (collected)
-		CHECK(!shmgc_collect(collected));
-	sleep_ms(ms);
-	trace = end_tracing();
-	stirs = strstr(trace, "comm=shmgc") || strstr(trace, "[shmgc]");
-	free(trace);
-	return stirs;
-}
-
-/* A heap's work item runs each second while it has work, so a longer silence is final. */
-static void an_idle_module_does_not_run(void)
-{
-	shmgc_heap *heap = used_heap();
-
-	CHECK(module_stirs(0, heap));
-	while (module_stirs(1500, NULL))
-		;
-}
-
 #define ALLOCATIONS 2000000
 
 /* Each has a section of its own. */
@@ -272,10 +183,9 @@ static void young_cycles_leave_old_data_alone(void)
 }
 
 static const struct test_case cases[] = {
-	TEST(sysfs_agrees_with_the_statistics),	      TEST(histograms_hold_every_pause),
-	TEST(pauses_include_the_wait_for_threads),    TEST(tracepoints_follow_the_phases),
-	TEST_WITHIN(an_idle_module_does_not_run, 30), TEST(small_allocations),
-	TEST(under_one_system_call_in_a_thousand),    TEST(young_cycles_leave_old_data_alone),
+	TEST(sysfs_agrees_with_the_statistics),	   TEST(histograms_hold_every_pause),
+	TEST(pauses_include_the_wait_for_threads), TEST(small_allocations),
+	TEST(under_one_system_call_in_a_thousand), TEST(young_cycles_leave_old_data_alone),
 };
 
 TEST_MAIN(cases)

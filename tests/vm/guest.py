@@ -16,7 +16,7 @@ QEMU = [
 ACCELERATORS = {
     "kvm": ["-accel", "kvm", "-cpu", "host"],
     # Newer models have vector and string instructions that are slow to emulate.
-    "tcg": ["-accel", "tcg,thread=multi", "-cpu", "Nehalem,+rdrand,+rdtscp"],
+    "tcg": ["-accel", "tcg,thread={threads}", "-cpu", "Nehalem,+rdrand,+rdtscp"],
 }
 KERNEL_ARGUMENTS = [
     "console=ttyS0", "loglevel=5", "panic=-1", "oops=panic", "sysrq_always_enabled",
@@ -88,11 +88,13 @@ def busy_tasks(dump: str) -> str:
 
 class Guest:
     def __init__(self, work: Path, kernel: Path, initramfs: Path, accel: str, cpus: int,
-                 memory: str, append: list[str]) -> None:
+                 memory: str, append: list[str], one_thread: bool) -> None:
         self.work = work
         self.relayed = {"stdout": 0, "stderr": 0}
+        threads = "single" if one_thread else "multi"
         command = [
-            *QEMU, *ACCELERATORS[accel], "-smp", str(cpus), "-m", memory,
+            *QEMU, *(word.format(threads=threads) for word in ACCELERATORS[accel]),
+            "-smp", str(cpus), "-m", memory,
             "-kernel", image(kernel), "-initrd", str(initramfs),
             "-append", " ".join(KERNEL_ARGUMENTS + append),
             "-chardev", "stdio,id=console,mux=on,signal=off", "-serial", "chardev:console",

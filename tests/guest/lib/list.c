@@ -71,3 +71,19 @@ void list_check(const struct list *list)
 	CHECK_EQ(count, list->count);
 	CHECK_EQ(sum, list->sum);
 }
+
+shmgc_heap *used_heap(void)
+{
+	const struct shmgc_options options = SHMGC_OPTIONS(.max_size = 4 * MIB,
+							   .min_size = 4 * MIB);
+	shmgc_heap *heap = MUST(shmgc_open(NULL, SHMGC_CREATE, &options));
+	struct list list = list_new(heap);
+
+	MUST(shmgc_root_open(heap, "root", SHMGC_CREATE));
+	list_grow(&list, 10000, 100);
+	make_garbage(heap, 4 * MIB, 256);
+	list_drop_every_other(&list);
+	CHECK(!shmgc_collect(heap));
+	CHECK_EQ(stats_of(heap).live_bytes, 5000 * CELL_BYTES);
+	return heap;
+}

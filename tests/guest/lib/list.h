@@ -31,4 +31,7 @@ void list_drop_every_other(struct list *list);
 /* Checks every cell's contents, and that none is missing. */
 void list_check(const struct list *list);
 
+/* A heap that has had young and full cycles, and has nothing left to do by itself. */
+shmgc_heap *used_heap(void);
+
 #endif /* LIST_H */
