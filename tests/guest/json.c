@@ -265,22 +265,14 @@ static void large_document(void)
 	free(stream.text);
 }
 
-static uint64_t cycles_during_import(shmgc_heap *heap, size_t size)
+static uint64_t cycles_during_import(shmgc_heap *heap, const char *text, size_t size)
 {
-	char *text = MUST(malloc(size + 1));
-	shmgc_handle handle;
-	uint64_t cycles;
+	uint64_t before = stats_of(heap).cycles;
+	shmgc_handle handle = MUST(shmgc_json_parse(heap, text, size, NULL));
+	uint64_t cycles = stats_of(heap).cycles - before;
 
-	text[0] = '[';
-	for (size_t i = 1; i < size; i += 4)
-		memcpy(text + i, "[1],", 4);
-	text[size] = ']';
-	cycles = stats_of(heap).cycles;
-	handle = MUST(shmgc_json_parse(heap, text, size + 1, NULL));
-	cycles = stats_of(heap).cycles - cycles;
-	note("%lu cycles during an import of %zu bytes", cycles, size + 1);
+	note("%lu cycles during an import of %zu bytes", cycles, size);
 	shmgc_drop(heap, handle);
-	free(text);
 	return cycles;
 }
 
@@ -288,11 +280,17 @@ static uint64_t cycles_during_import(shmgc_heap *heap, size_t size)
 static void an_import_stalls_nobody(void)
 {
 	struct loops *loops = loops_open(new_heap(32 * MIB));
+	size_t size = 128 * KIB + 1;
+	char *text = MUST(malloc(size));
 	struct worker *worker = worker_start(loops);
 	pid_t cycler = cycler_start(loops->heap);
 
+	text[0] = '[';
+	for (size_t i = 1; i < size; i += 4)
+		memcpy(text + i, "[1],", 4);
+	text[size - 1] = ']';
 	/* A few get in anyway, around the import and between the parser's chunks. */
-	for (int tries = 1; cycles_during_import(loops->heap, 128 * KIB) < 16; tries++)
+	for (int tries = 1; cycles_during_import(loops->heap, text, size) < 16; tries++)
 		CHECK_OP(tries, <, 10);
 	kill_and_join(cycler);
 	worker_finish(worker);
