@@ -20,6 +20,8 @@ LIBSHMGC_LINK := -L$(BUILD) $(LIBSHMGC_RPATH) -lshmgc -pthread
 
 # userlib/include/linux is a link to uapi/.
 override CPPFLAGS += -Iuserlib/include
+# The library's files include each other relative to userlib/src, wherever they are built.
+$(addprefix %/,$(LIBSHMGC_SOURCES:.c=.o)): override CPPFLAGS += -Iuserlib/src
 
 all: $(LIBSHMGC_A) $(LIBSHMGC_SO) $(BUILD)/shmgc.pc
 

@@ -11,7 +11,7 @@ RIG_FLAGS_tsan := -fsanitize=thread -Wno-tsan -DCONFIG_LOCKDEP
 
 GC_SOURCES := $(sort $(wildcard kmod/gc/*.c)) tests/host/kernel.c
 RIG_SOURCES := $(GC_SOURCES) $(sort $(wildcard tests/host/rig/*.c))
-RIG_LIBRARY_SOURCES := $(filter-out userlib/src/sys.c,$(LIBSHMGC_SOURCES))
+RIG_LIBRARY_SOURCES := $(filter-out userlib/src/base/sys.c,$(LIBSHMGC_SOURCES))
 
 # The kernel's dialect of C. On x86-64 it has popcnt, and no vector registers.
 GC_FLAGS := -I. -Itests/host/include -fno-strict-aliasing -fno-strict-overflow \

@@ -39,8 +39,8 @@ compiles_wide_type() {
 
 takes_older_structs() {
 	# shellcheck disable=SC2046
-	cc -o "$work/sized" tests/library/sized.c $(flags --cflags) build/libshmgc.a -pthread &&
-		"$work/sized"
+	cc -o "$work/sized" -Iuserlib/src tests/library/sized.c $(flags --cflags) build/libshmgc.a \
+		-pthread && "$work/sized"
 }
 
 # puts COMPILER VALUE

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* What a later library, whose structs have grown, does with those of older programs. */
 #include <assert.h>
+#include <errno.h>
 
-#include "../../userlib/src/internal.h"
+#include "base/compiler.h"
+#include "base/sized.h"
 
 struct grown {
 	size_t struct_size;

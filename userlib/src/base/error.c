@@ -1,0 +1,74 @@
+// SPDX-License-Identifier: MIT
+/* The calling thread's error message, and the checks of arguments that many calls share. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/tls.h"
+
+const char *shmgc_error(void)
+{
+	struct shmgc__thread *self = shmgc__self(false);
+
+	return self && self->message[0] ? self->message : "no message was recorded";
+}
+
+void shmgc__make_printable(char *text)
+{
+	for (; *text; text++) {
+		if ((unsigned char)*text < ' ' || *text == 0x7f)
+			*text = '?';
+	}
+}
+
+int shmgc__fail(int error, const char *format, ...)
+{
+	struct shmgc__thread *self = shmgc__self(true);
+	char message[sizeof(self->message)];
+	va_list arguments;
+
+	/* An argument may be the previous message. */
+	va_start(arguments, format);
+	vsnprintf(message, sizeof(message), format, arguments);
+	va_end(arguments);
+	shmgc__make_printable(message);
+	if (self)
+		strcpy(self->message, message);
+	errno = error;
+	return -1;
+}
+
+int shmgc__fail_no_memory(void)
+{
+	return shmgc__fail(ENOMEM, "this process is out of private memory");
+}
+
+int shmgc__fail_null(const char *what)
+{
+	return shmgc__fail(EINVAL, "the %s is NULL; check the call that should have given it",
+			   what);
+}
+
+int shmgc__keep_failure(const char *what)
+{
+	return errno ? -1 : shmgc__fail_null(what);
+}
+
+int shmgc__need_flags(unsigned int flags, unsigned int known)
+{
+	if (flags & ~known)
+		return shmgc__fail(EINVAL, "this call does not take the flags %#x", flags & ~known);
+	return 0;
+}
+
+int shmgc__copy_name(char to[SHMGC_NAME_SIZE], const char *name, const char *what)
+{
+	if (!name || !*name)
+		return shmgc__fail(EINVAL, "a %s needs a name that is not empty", what);
+	if (strnlen(name, SHMGC_NAME_SIZE) == SHMGC_NAME_SIZE)
+		return shmgc__fail(ENAMETOOLONG, "the %s name \"%.32s...\" has more than %d bytes",
+				   what, name, SHMGC_NAME_SIZE - 1);
+	strcpy(to, name);
+	return 0;
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* Every function here that fails returns -1, and sets errno and the thread's message. */
+#ifndef SHMGC_BASE_ERROR_H
+#define SHMGC_BASE_ERROR_H
+
+#include <errno.h>
+
+#include <shmgc.h>
+
+#include "base/compiler.h"
+
+SHMGC__PRINTF(2, 3) int shmgc__fail(int error, const char *format, ...);
+int shmgc__fail_no_memory(void);
+/* Copies a name for an ioctl, or fails. @what is "heap", "root" and so on. */
+int shmgc__copy_name(char to[SHMGC_NAME_SIZE], const char *name, const char *what);
+
+/* Replaces control characters: names come from other processes, and messages go to terminals. */
+void shmgc__make_printable(char *text);
+int shmgc__fail_null(const char *what);
+/*
+ * For an argument that is NULL because the call that should have made it has failed. Keeps that
+ * call's error, or fails as shmgc__fail_null() if errno is 0.
+ */
+int shmgc__keep_failure(const char *what);
+/* Fails unless @flags has only bits of @known. */
+int shmgc__need_flags(unsigned int flags, unsigned int known);
+
+#endif /* SHMGC_BASE_ERROR_H */

@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef SHMGC_CORE_EXPLAIN_H
+#define SHMGC_CORE_EXPLAIN_H
+
+#include <shmgc.h>
+
+#include "base/compiler.h"
+
+/*
+ * Fails with errno, as left by an ioctl: "cannot <format>: <cause and remedy>".
+ * @heap may be NULL.
+ */
+SHMGC__PRINTF(2, 3) int shmgc__fail_errno(shmgc_heap *heap, const char *format, ...);
+/* The same for a call that allocates objects: every lasting lack of room becomes ENOMEM. */
+int shmgc__fail_alloc(shmgc_heap *heap, uint64_t bytes);
+
+#endif /* SHMGC_CORE_EXPLAIN_H */

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: MIT
+/* What any layer may ask of a heap's record. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/compiler.h"
+#include "base/error.h"
+#include "core/heap.h"
+
+int shmgc__need_client(shmgc_heap *heap)
+{
+	char buffer[128];
+
+	if (!heap)
+		return shmgc__fail_null("heap");
+	if (likely(heap->client_fd >= 0))
+		return 0;
+	if (!heap->fork_error)
+		return shmgc__fail(ENOTCONN, "this needs the heap opened without SHMGC_NO_ATTACH");
+	return shmgc__fail(
+		ENOTCONN,
+		"this process lost heap %lu when it was forked (%s); close the heap and open it again",
+		heap->id, strerror_r(heap->fork_error, buffer, sizeof(buffer)));
+}
+
+uint64_t shmgc_client_id(const shmgc_heap *heap)
+{
+	return heap && heap->client_fd >= 0 ? heap->layout.id : 0;
+}
+
+uint64_t shmgc_heap_id(const shmgc_heap *heap)
+{
+	return heap ? heap->id : 0;
+}
+
+bool shmgc_is_read_only(const shmgc_heap *heap)
+{
+	return !heap || heap->read_only;
+}
+
+void *shmgc__part_create(shmgc_heap *heap, const struct shmgc__part *part)
+{
+	void *state;
+
+	pthread_mutex_lock(&heap->lock);
+	state = heap->part_states[part->id] ?: calloc(1, part->size);
+	if (state && !heap->parts[part->id]) {
+		heap->parts[part->id] = part;
+		__atomic_store_n(&heap->part_states[part->id], state, __ATOMIC_RELEASE);
+	}
+	pthread_mutex_unlock(&heap->lock);
+	if (!state)
+		shmgc__fail_no_memory();
+	return state;
+}

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * This process's record of an open heap.
+ *
+ * Lock order: the list of heaps, heap->lock, heap->handles.lock. All are held across fork().
+ * Nothing under them may be a cancellation point or open a section.
+ */
+#ifndef SHMGC_CORE_HEAP_H
+#define SHMGC_CORE_HEAP_H
+
+#include <pthread.h>
+
+#include <shmgc.h>
+
+#include "base/compiler.h"
+
+/* The parts of the library that keep state of their own for each heap. */
+enum shmgc__part_id {
+	SHMGC__PART_VALUES,
+	SHMGC__PART_PINS,
+	SHMGC__PART_CHECK,
+	SHMGC__PARTS
+};
+
+struct shmgc__part {
+	enum shmgc__part_id id;
+	size_t size;
+	/* Optional. Runs at the last close, with the list of heaps locked and the heap mapped. */
+	void (*close)(shmgc_heap *heap, void *state);
+	/* Optional. Runs in the child of a fork, with heap->lock held. */
+	void (*forked)(shmgc_heap *heap, void *state);
+};
+
+struct shmgc__handles {
+	pthread_mutex_t lock;
+	struct shmgc__handle_state *states; /* room for max_handles, so it never moves */
+	uint32_t capacity; /* of the kernel's table */
+	uint32_t used; /* indexes below this have been given out at some time */
+	uint32_t free; /* index + 1 of the first free one */
+};
+
+#define SHMGC__TYPE_PAGE 256
+
+struct shmgc_heap {
+	uint64_t serial; /* of this attachment; never 0, never reused, and new after a fork */
+	uint64_t id;
+	int fd; /* the heap descriptor */
+	int client_fd; /* -1 if not attached */
+	int clone_fd; /* during a fork */
+	int clone_error; /* why there is no clone_fd */
+	int fork_error; /* why a child has no client */
+	bool has_stand_in; /* private memory lies where its control mapping would */
+	bool read_only;
+	const struct shmgc__checker *checker; /* NULL outside the checking mode */
+	uint64_t base, span;
+	struct shmgc_client_layout layout;
+
+	/* Guarded by the lock of the list of heaps. */
+	struct shmgc_heap *next;
+	unsigned long opens;
+
+	/* Guards roots, changes to types and parts, and whatever a part needs whole in a fork. */
+	pthread_mutex_t lock;
+	struct shmgc_root *roots;
+	struct shmgc__type **types[(SHMGC_TYPE_MASK + 1) / SHMGC__TYPE_PAGE];
+	struct shmgc__type *newest_type;
+	const struct shmgc__part *parts[SHMGC__PARTS];
+	void *part_states[SHMGC__PARTS];
+
+	struct shmgc__handles handles;
+};
+
+/* Fails unless @heap is attached. */
+int shmgc__need_client(shmgc_heap *heap);
+
+void *shmgc__part_create(shmgc_heap *heap, const struct shmgc__part *part);
+
+/* A part's state, zeroed at first use, or NULL with an error. Call it without heap->lock. */
+static inline void *shmgc__part_state(shmgc_heap *heap, const struct shmgc__part *part)
+{
+	void *state = __atomic_load_n(&heap->part_states[part->id], __ATOMIC_ACQUIRE);
+
+	return likely(state) ? state : shmgc__part_create(heap, part);
+}
+
+#endif /* SHMGC_CORE_HEAP_H */

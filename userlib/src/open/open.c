@@ -1,0 +1,224 @@
+// SPDX-License-Identifier: MIT
+/* Opening and closing heaps. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/descriptor.h"
+#include "base/error.h"
+#include "core/device.h"
+#include "core/explain.h"
+#include "core/heap.h"
+#include "core/heaps.h"
+#include "open/client.h"
+#include "open/fork.h"
+#include "open/open.h"
+#include "open/options.h"
+#include "runtime/root.h"
+#include "runtime/type.h"
+
+#define ACCESS_FLAGS (SHMGC_READ_ONLY | SHMGC_NO_ATTACH)
+
+static void destroy(shmgc_heap *heap)
+{
+	for (int id = 0; id < SHMGC__PARTS; id++) {
+		if (heap->parts[id] && heap->parts[id]->close)
+			heap->parts[id]->close(heap, heap->part_states[id]);
+	}
+	for (int id = 0; id < SHMGC__PARTS; id++)
+		free(heap->part_states[id]);
+	shmgc__roots_free(heap);
+	shmgc__types_free(heap);
+	shmgc__detach(heap);
+	shmgc__close_fd(heap->fd);
+	pthread_mutex_destroy(&heap->handles.lock);
+	pthread_mutex_destroy(&heap->lock);
+	free(heap);
+}
+
+static shmgc_heap *create_locked(int fd, const struct shmgc_heap_info *info, unsigned int flags)
+{
+	shmgc_heap *heap = calloc(1, sizeof(*heap));
+
+	if (!heap) {
+		shmgc__close_fd(fd);
+		shmgc__fail_no_memory();
+		return NULL;
+	}
+	heap->serial = shmgc__new_serial_locked();
+	heap->id = info->id;
+	heap->base = info->base;
+	heap->span = info->span;
+	heap->read_only = flags & SHMGC_READ_ONLY;
+	heap->fd = fd;
+	heap->client_fd = -1;
+	heap->opens = 1;
+	pthread_mutex_init(&heap->lock, NULL);
+	pthread_mutex_init(&heap->handles.lock, NULL);
+	if (!(flags & SHMGC_NO_ATTACH) && shmgc__attach(heap)) {
+		int saved = errno;
+
+		destroy(heap);
+		errno = saved;
+		return NULL;
+	}
+	shmgc__heaps_add_locked(heap);
+	return heap;
+}
+
+static int share_locked(shmgc_heap *heap, unsigned int flags)
+{
+	struct shmgc_ioc_handles probe = {};
+
+	if (shmgc__need_client(heap))
+		return -1;
+	if (shmgc__ioctl(heap->client_fd, SHMGC_IOC_HANDLES, &probe) && errno == ENOTCONN)
+		return shmgc__fail_errno(heap, "open heap %lu once more", heap->id);
+	if (!(flags & SHMGC__ANY_RIGHTS) && heap->read_only != !!(flags & SHMGC_READ_ONLY))
+		return shmgc__fail(
+			EBUSY,
+			"this process has heap %lu open %s, and can attach only once; ask for the same rights, or close it first",
+			heap->id, heap->read_only ? "read-only" : "for writing");
+	heap->opens++;
+	return 0;
+}
+
+shmgc_heap *shmgc__adopt(int fd, unsigned int flags)
+{
+	struct shmgc_heap_info info = {};
+	shmgc_heap *heap;
+
+	if (shmgc__watch_forks() || shmgc__ioctl(fd, SHMGC_IOC_INFO, &info)) {
+		shmgc__close_fd(fd);
+		shmgc__fail_errno(NULL, "open the heap");
+		return NULL;
+	}
+	if (!(info.flags & SHMGC_HEAP_WRITABLE))
+		flags |= SHMGC_READ_ONLY;
+
+	shmgc__lock_heaps();
+	heap = flags & SHMGC_NO_ATTACH ? NULL : shmgc__find_attached_locked(info.id);
+	if (heap) {
+		shmgc__close_fd(fd);
+		if (share_locked(heap, flags))
+			heap = NULL;
+	} else {
+		heap = create_locked(fd, &info, flags);
+	}
+	shmgc__unlock_heaps();
+	return heap;
+}
+
+static void fail_open(const struct shmgc_ioc_open *request)
+{
+	char subject[SHMGC_NAME_SIZE + 8] = "a new heap";
+	int error = errno;
+
+	if (request->id)
+		snprintf(subject, sizeof(subject), "heap %llu", request->id);
+	else if (request->name[0])
+		snprintf(subject, sizeof(subject), "heap \"%s\"", request->name);
+	errno = error;
+	if (error == ENOENT && !request->id)
+		shmgc__fail(error, "there is no %s; create it, or check its name with 'shmgc ls'",
+			    subject);
+	else if (error == EINVAL)
+		shmgc__fail(
+			error,
+			"cannot open %s: a bad name, flag or option; uid and gid must be 0, " SHMGC__OPTION_RULES,
+			subject);
+	else
+		shmgc__fail_errno(NULL, "open %s", subject);
+}
+
+static shmgc_heap *open_heap(struct shmgc_ioc_open *request, unsigned int flags)
+{
+	int fd, device = shmgc__open_device();
+
+	if (device < 0)
+		return NULL;
+	request->flags = flags & ~SHMGC_NO_ATTACH;
+	fd = shmgc__ioctl(device, SHMGC_IOC_OPEN, request);
+	shmgc__close_fd(device);
+	if (fd < 0) {
+		fail_open(request);
+		return NULL;
+	}
+	return shmgc__adopt(fd, flags);
+}
+
+shmgc_heap *shmgc_open(const char *name, unsigned int flags, const struct shmgc_options *options)
+{
+	struct shmgc_ioc_open request = {};
+
+	if (shmgc__need_flags(flags, SHMGC_CREATE | SHMGC_EXCLUSIVE | ACCESS_FLAGS))
+		return NULL;
+	if ((name || !(flags & SHMGC_CREATE)) && shmgc__copy_name(request.name, name, "heap"))
+		return NULL;
+	if (options && (flags & SHMGC_CREATE) && shmgc__config_from(&request.config, options))
+		return NULL;
+	return open_heap(&request, flags);
+}
+
+shmgc_heap *shmgc_open_id(uint64_t id, unsigned int flags)
+{
+	if (shmgc__need_flags(flags, ACCESS_FLAGS))
+		return NULL;
+	if (!id) {
+		shmgc__fail(ENOENT, "no heap has the id 0");
+		return NULL;
+	}
+	return open_heap(&(struct shmgc_ioc_open){ .id = id }, flags);
+}
+
+static int reopen(int fd, unsigned int flags)
+{
+	struct shmgc_ioc_flags request = { .flags = flags & SHMGC_READ_ONLY };
+
+	return shmgc__ioctl(fd, SHMGC_IOC_REOPEN, &request);
+}
+
+shmgc_heap *shmgc_open_fd(int fd, unsigned int flags)
+{
+	struct shmgc_heap_info info = {};
+
+	if (shmgc__need_flags(flags, ACCESS_FLAGS))
+		return NULL;
+	if (shmgc__ioctl(fd, SHMGC_IOC_INFO, &info) || !info.id) {
+		shmgc__fail(EBADF, "%d is not a heap descriptor; was it closed by exec?", fd);
+		return NULL;
+	}
+	fd = reopen(fd, info.flags & SHMGC_HEAP_WRITABLE ? flags : SHMGC_READ_ONLY);
+	if (fd < 0) {
+		shmgc__fail_errno(NULL, "open heap %llu", info.id);
+		return NULL;
+	}
+	return shmgc__adopt(fd, flags);
+}
+
+int shmgc_export_fd(shmgc_heap *heap, unsigned int flags)
+{
+	int fd;
+
+	if (!heap)
+		return shmgc__fail_null("heap");
+	if (shmgc__need_flags(flags, SHMGC_READ_ONLY))
+		return -1;
+	fd = reopen(heap->fd, heap->read_only ? SHMGC_READ_ONLY : flags);
+	return fd < 0 ? shmgc__fail_errno(heap, "make a heap descriptor") : fd;
+}
+
+void shmgc_close(shmgc_heap *heap)
+{
+	int saved = errno;
+
+	if (!heap)
+		return;
+	shmgc__lock_heaps();
+	if (!--heap->opens) {
+		shmgc__heaps_remove_locked(heap);
+		/* Under the lock, or another thread's open would find the addresses taken. */
+		destroy(heap);
+	}
+	shmgc__unlock_heaps();
+	errno = saved;
+}

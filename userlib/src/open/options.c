@@ -1,0 +1,51 @@
+// SPDX-License-Identifier: MIT
+/* A heap's options, as the caller gives them and as the module takes them. */
+#include "base/compiler.h"
+#include "base/descriptor.h"
+#include "base/error.h"
+#include "base/sized.h"
+#include "core/explain.h"
+#include "core/heap.h"
+#include "open/options.h"
+
+int shmgc__config_from(struct shmgc_config *config, const struct shmgc_options *given)
+{
+	struct shmgc_options options;
+
+	if (shmgc__copy_in(&options, sizeof(options), offsetofend(struct shmgc_options, gid), given,
+			   "struct shmgc_options"))
+		return -1;
+	*config = (struct shmgc_config){
+		.max_size = options.max_size,
+		.min_size = options.min_size,
+		.stall_size = options.stall_size,
+		.pause_goal_us = options.pause_goal_us,
+		.patience_ms = options.patience_ms,
+		.policy = options.policy,
+		.mode = options.mode,
+		.uid = options.uid,
+		.gid = options.gid,
+	};
+	return 0;
+}
+
+int shmgc_set_options(shmgc_heap *heap, unsigned int mask, const struct shmgc_options *options)
+{
+	struct shmgc_ioc_set request = { .mask = mask };
+	struct shmgc_heap_info info;
+
+	if (!heap || !options)
+		return shmgc__fail_null(heap ? "pointer to options" : "heap");
+	if (shmgc__config_from(&request.config, options))
+		return -1;
+	if (!shmgc__ioctl(heap->fd, SHMGC_IOC_SET, &request))
+		return 0;
+	if (errno == EINVAL)
+		return shmgc__fail(EINVAL, "cannot set options: " SHMGC__OPTION_RULES);
+	if (errno == ERANGE && !shmgc__ioctl(heap->fd, SHMGC_IOC_INFO, &info))
+		return shmgc__fail(
+			ERANGE,
+			"max_size must lie between what the heap uses and its ceiling of %llu bytes; a larger one needs a new heap",
+			info.size_ceiling);
+	return shmgc__fail_errno(heap, "set options");
+}

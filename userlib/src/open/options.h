@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef SHMGC_OPEN_OPTIONS_H
+#define SHMGC_OPEN_OPTIONS_H
+
+#include <shmgc.h>
+
+#define SHMGC__OPTION_RULES \
+	"max_size must be at least 1 MiB and min_size, and mode and policy may have only known bits"
+
+int shmgc__config_from(struct shmgc_config *config, const struct shmgc_options *options);
+
+#endif /* SHMGC_OPEN_OPTIONS_H */

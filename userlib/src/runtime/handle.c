@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A handle is a generation in its upper half and an index in its lower. The
+ * kernel sees only the table of references. An index's generation rises when it
+ * is given out and when it is dropped, and is odd in between.
+ */
+#include <sys/mman.h>
+
+#include "base/compiler.h"
+#include "base/descriptor.h"
+#include "base/error.h"
+#include "core/explain.h"
+#include "core/heap.h"
+#include "runtime/checker.h"
+#include "runtime/handle.h"
+#include "runtime/section.h"
+#include "runtime/thread.h"
+
+#define FIRST_CAPACITY 512
+
+struct shmgc__handle_state {
+	uint32_t generation;
+	uint32_t next_free; /* index + 1 */
+};
+
+static size_t states_size(const shmgc_heap *heap)
+{
+	return heap->layout.max_handles * sizeof(struct shmgc__handle_state);
+}
+
+static __u64 *entry_of(const shmgc_heap *heap, uint32_t index)
+{
+	return (__u64 *)heap->layout.handles + index;
+}
+
+int shmgc__handles_init(shmgc_heap *heap)
+{
+	void *states = mmap(NULL, states_size(heap), PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (states == MAP_FAILED)
+		return shmgc__fail_no_memory();
+	heap->handles.states = states;
+	return 0;
+}
+
+void shmgc__handles_free(shmgc_heap *heap)
+{
+	if (heap->handles.states)
+		munmap(heap->handles.states, states_size(heap));
+}
+
+static int grow_locked(shmgc_heap *heap)
+{
+	uint64_t wanted = heap->handles.capacity * 2ULL ?: FIRST_CAPACITY;
+	uint32_t most = heap->layout.max_handles;
+	struct shmgc_ioc_handles request = { .count = wanted < most ? wanted : most };
+
+	if (heap->handles.capacity == most)
+		return shmgc__fail(ENOSPC,
+				   "this process has the most handles that it can, %u; drop some",
+				   most);
+	if (shmgc__ioctl(heap->client_fd, SHMGC_IOC_HANDLES, &request))
+		return shmgc__fail_errno(heap, "make room for %u handles", request.count);
+	heap->handles.capacity = request.count;
+	return 0;
+}
+
+static shmgc_handle take_locked(shmgc_heap *heap)
+{
+	struct shmgc__handles *handles = &heap->handles;
+	uint32_t index, generation;
+
+	if (handles->free) {
+		index = handles->free - 1;
+		handles->free = handles->states[index].next_free;
+		generation = handles->states[index].generation + 1;
+	} else {
+		if (handles->used == handles->capacity && grow_locked(heap))
+			return 0;
+		index = handles->used;
+		__atomic_store_n(&handles->used, index + 1, __ATOMIC_RELAXED);
+		/* First generations differ by attachment, so that another's handles are stale. */
+		generation = (uint32_t)(heap->serial * 0x9e3779b1U) << 1 | 1;
+	}
+	__atomic_store_n(&handles->states[index].generation, generation, __ATOMIC_RELAXED);
+	return (shmgc_handle)generation << 32 | index;
+}
+
+static bool is_live(const shmgc_heap *heap, shmgc_handle handle)
+{
+	uint32_t index = handle, generation = handle >> 32;
+
+	return (generation & 1) && index < __atomic_load_n(&heap->handles.used, __ATOMIC_RELAXED) &&
+	       __atomic_load_n(&heap->handles.states[index].generation, __ATOMIC_RELAXED) ==
+		       generation;
+}
+
+static int fail_stale(shmgc_heap *heap, shmgc_handle handle)
+{
+	shmgc__fail(ESTALE, "stale handle: %#lx was dropped, or is not one of heap %lu", handle,
+		    heap->id);
+	if (heap->checker)
+		heap->checker->misused();
+	return -1;
+}
+
+static void fill(shmgc_heap *heap, uint32_t index, const void *ref)
+{
+	unsigned char *dirty = (unsigned char *)heap->layout.dirty + (index >> SHMGC_HANDLE_SHIFT);
+
+	__atomic_store_n(dirty, 1, __ATOMIC_RELAXED);
+	__atomic_store_n(entry_of(heap, index), (uintptr_t)ref, __ATOMIC_RELEASE);
+}
+
+shmgc_handle shmgc__handle_new(shmgc_heap *heap)
+{
+	shmgc_handle handle;
+
+	if (shmgc__need_client(heap))
+		return 0;
+	pthread_mutex_lock(&heap->handles.lock);
+	handle = take_locked(heap);
+	pthread_mutex_unlock(&heap->handles.lock);
+	return handle;
+}
+
+long shmgc__handle_index(shmgc_heap *heap, shmgc_handle handle)
+{
+	if (!is_live(heap, handle))
+		return fail_stale(heap, handle);
+	return (uint32_t)handle;
+}
+
+shmgc_handle shmgc_hold(shmgc_thread *t, const void *ref)
+{
+	shmgc_heap *heap = shmgc__heap_of(t);
+	shmgc_handle handle;
+
+	if (shmgc__need_reader(t, "make a handle"))
+		return 0;
+	shmgc__check_ref(t, ref, "a handle");
+	handle = shmgc__handle_new(heap);
+	if (handle)
+		fill(heap, handle, ref);
+	return handle;
+}
+
+void *shmgc_handle_get(shmgc_thread *t, shmgc_handle handle)
+{
+	shmgc_heap *heap = shmgc__heap_of(t);
+
+	if (shmgc__need_reader(t, "read a handle") || !handle)
+		return NULL;
+	shmgc__check_ref(t, NULL, "a handle");
+	if (likely(is_live(heap, handle))) {
+		__u64 ref = __atomic_load_n(entry_of(heap, handle), __ATOMIC_ACQUIRE);
+
+		/* Another thread may have dropped it, and reused the index. */
+		if (likely(is_live(heap, handle)))
+			return (void *)ref;
+	}
+	fail_stale(heap, handle);
+	return NULL;
+}
+
+int shmgc_handle_set(shmgc_thread *t, shmgc_handle handle, const void *ref)
+{
+	shmgc_heap *heap = shmgc__heap_of(t);
+	bool live;
+
+	if (shmgc__need_reader(t, "set a handle"))
+		return -1;
+	shmgc__check_ref(t, ref, "a handle");
+	pthread_mutex_lock(&heap->handles.lock);
+	live = is_live(heap, handle);
+	if (live)
+		fill(heap, handle, ref);
+	pthread_mutex_unlock(&heap->handles.lock);
+	return live ? 0 : fail_stale(heap, handle);
+}
+
+int shmgc_drop(shmgc_heap *heap, shmgc_handle handle)
+{
+	uint32_t index = handle;
+	bool live;
+
+	if (!handle)
+		return 0;
+	if (shmgc__need_client(heap))
+		return -1;
+	pthread_mutex_lock(&heap->handles.lock);
+	live = is_live(heap, handle);
+	if (live) {
+		struct shmgc__handle_state *state = &heap->handles.states[index];
+
+		__atomic_store_n(&state->generation, state->generation + 1, __ATOMIC_RELAXED);
+		__atomic_store_n(entry_of(heap, index), 0, __ATOMIC_RELEASE);
+		state->next_free = heap->handles.free;
+		heap->handles.free = index + 1;
+	}
+	pthread_mutex_unlock(&heap->handles.lock);
+	return live ? 0 : fail_stale(heap, handle);
+}

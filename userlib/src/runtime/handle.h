@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef SHMGC_RUNTIME_HANDLE_H
+#define SHMGC_RUNTIME_HANDLE_H
+
+#include <shmgc.h>
+
+int shmgc__handles_init(shmgc_heap *heap);
+void shmgc__handles_free(shmgc_heap *heap);
+/* A handle that holds NULL, for the kernel to fill. Needs no section. 0 on failure. */
+shmgc_handle shmgc__handle_new(shmgc_heap *heap);
+/* A live handle's index in the kernel's table, or -1 with ESTALE. Takes no lock. */
+long shmgc__handle_index(shmgc_heap *heap, shmgc_handle handle);
+
+#endif /* SHMGC_RUNTIME_HANDLE_H */

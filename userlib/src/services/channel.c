@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: MIT
+/* Channels: the kernel's bounded queues of references. */
+#include <stdlib.h>
+
+#include "base/compiler.h"
+#include "base/descriptor.h"
+#include "base/error.h"
+#include "base/sized.h"
+#include "core/explain.h"
+#include "core/heap.h"
+#include "core/heaps.h"
+#include "runtime/handle.h"
+#include "runtime/section.h"
+#include "runtime/thread.h"
+#include "sys.h"
+
+struct shmgc_channel {
+	shmgc_heap *heap;
+	uint64_t serial; /* of the attachment that made @fd; both change under heap->lock */
+	int fd;
+};
+
+shmgc_channel *shmgc_channel_open(shmgc_heap *heap, const char *name, unsigned int flags,
+				  uint32_t capacity)
+{
+	struct shmgc_channel_info request = { .flags = flags, .capacity = capacity };
+	shmgc_channel *channel;
+
+	if (shmgc__need_client(heap) || shmgc__need_flags(flags, SHMGC_CREATE | SHMGC_EXCLUSIVE) ||
+	    shmgc__copy_name(request.name, name, "channel"))
+		return NULL;
+	if (capacity > SHMGC_CHANNEL_CAPACITY_MAX) {
+		shmgc__fail(EINVAL, "a channel's capacity is at most %u, not %u",
+			    SHMGC_CHANNEL_CAPACITY_MAX, capacity);
+		return NULL;
+	}
+	channel = malloc(sizeof(*channel));
+	if (!channel) {
+		shmgc__fail_no_memory();
+		return NULL;
+	}
+	channel->heap = heap;
+	channel->serial = heap->serial;
+	channel->fd = shmgc__ioctl(heap->client_fd, SHMGC_IOC_CHANNEL_OPEN, &request);
+	if (channel->fd < 0) {
+		shmgc__fail_errno(heap, "open channel \"%s\"", name);
+		free(channel);
+		return NULL;
+	}
+	shmgc__retain(heap);
+	return channel;
+}
+
+void shmgc_channel_close(shmgc_channel *channel)
+{
+	if (!channel)
+		return;
+	shmgc__close_fd(channel->fd);
+	shmgc_close(channel->heap);
+	free(channel);
+}
+
+int shmgc_channel_unlink(shmgc_heap *heap, const char *name)
+{
+	struct shmgc_channel_info request = {};
+
+	if (heap ? shmgc__copy_name(request.name, name, "channel") : shmgc__fail_null("heap"))
+		return -1;
+	if (shmgc__ioctl(heap->fd, SHMGC_IOC_CHANNEL_UNLINK, &request))
+		return shmgc__fail_errno(heap, "unlink channel \"%s\"", name);
+	return 0;
+}
+
+int shmgc_channel_next_sized(shmgc_heap *heap, uint32_t *cursor, struct shmgc_channel_info *info,
+			     size_t size)
+{
+	struct shmgc_channel_info request = { .index = *cursor };
+
+	if (!heap)
+		return shmgc__fail_null("heap");
+	if (shmgc__ioctl(heap->fd, SHMGC_IOC_CHANNEL_NEXT, &request))
+		return errno == ENOENT ? 0 : shmgc__fail_errno(heap, "list channels");
+	*cursor = request.index + 1;
+	shmgc__copy_out(info, size, &request, sizeof(request));
+	return 1;
+}
+
+/* A child needs an endpoint of its own, or it would be cancelled along with its parent. */
+static int renew_locked(shmgc_channel *channel)
+{
+	struct shmgc_ioc_endpoint request = { .endpoint = channel->fd,
+					      .action = SHMGC_ENDPOINT_COPY };
+	shmgc_heap *heap = channel->heap;
+	int fd;
+
+	if (channel->serial == heap->serial)
+		return channel->fd;
+	fd = shmgc__ioctl(heap->client_fd, SHMGC_IOC_ENDPOINT, &request);
+	if (fd < 0)
+		return shmgc__fail_errno(heap, "open a channel again after a fork");
+	shmgc__close_fd(channel->fd);
+	channel->fd = fd;
+	__atomic_store_n(&channel->serial, heap->serial, __ATOMIC_RELEASE);
+	return fd;
+}
+
+int shmgc_channel_fd(shmgc_channel *channel)
+{
+	int fd;
+
+	if (channel ? shmgc__need_client(channel->heap) : shmgc__fail_null("channel"))
+		return -1;
+	if (likely(__atomic_load_n(&channel->serial, __ATOMIC_ACQUIRE) == channel->heap->serial))
+		return channel->fd;
+	pthread_mutex_lock(&channel->heap->lock);
+	fd = renew_locked(channel);
+	pthread_mutex_unlock(&channel->heap->lock);
+	return fd;
+}
+
+static int need_tag(int32_t tag, int32_t least)
+{
+	return tag < least ? shmgc__fail(EINVAL, "a tag cannot be negative, as %d is", tag) : 0;
+}
+
+static int adjust(shmgc_channel *channel, uint32_t action, int32_t tag, const char *what)
+{
+	struct shmgc_ioc_endpoint request = { .action = action, .tag = tag };
+
+	request.endpoint = shmgc_channel_fd(channel);
+	if (request.endpoint < 0 || need_tag(tag, SHMGC_ANY_TAG))
+		return -1;
+	if (shmgc__ioctl(channel->heap->client_fd, SHMGC_IOC_ENDPOINT, &request))
+		return shmgc__fail_errno(channel->heap, "%s a channel", what);
+	return 0;
+}
+
+int shmgc_channel_cancel(shmgc_channel *channel)
+{
+	return adjust(channel, SHMGC_ENDPOINT_CANCEL, 0, "cancel");
+}
+
+int shmgc_channel_resume(shmgc_channel *channel)
+{
+	return adjust(channel, SHMGC_ENDPOINT_RESUME, 0, "resume");
+}
+
+int shmgc_channel_poll_tag(shmgc_channel *channel, int32_t tag)
+{
+	return adjust(channel, SHMGC_ENDPOINT_POLL_TAG, tag, "set the tag of");
+}
+
+static int fail_transfer(shmgc_heap *heap, bool sending)
+{
+	const char *verb = sending ? "send" : "receive";
+
+	switch (errno) {
+	case ETIMEDOUT:
+		return shmgc__fail(errno, "cannot %s: the channel had no %s before the deadline",
+				   verb, sending ? "room" : "such message");
+	case ECANCELED:
+		return shmgc__fail(errno, "cannot %s: the channel was cancelled", verb);
+	case EFAULT:
+		return shmgc__fail(errno, "cannot %s what is not in this heap", verb);
+	default:
+		return shmgc__fail_errno(heap, "%s", verb);
+	}
+}
+
+static int transfer(shmgc_channel *channel, unsigned long command, shmgc_handle handle,
+		    unsigned int flags, struct shmgc_ioc_message *request)
+{
+	bool sending = command == SHMGC_IOC_SEND;
+	long index;
+	int result;
+
+	request->endpoint = shmgc_channel_fd(channel);
+	if (request->endpoint < 0 || shmgc__need_flags(flags, SHMGC_INTERRUPTIBLE) ||
+	    need_tag(request->tag, sending ? 0 : SHMGC_ANY_TAG))
+		return -1;
+	if (request->deadline && shmgc__need_no_section(channel->heap, "wait for a channel"))
+		return -1;
+	index = shmgc__handle_index(channel->heap, handle);
+	if (index < 0)
+		return -1;
+
+	request->handle = index;
+	if (flags & SHMGC_INTERRUPTIBLE)
+		result = shmgc__sys_ioctl(channel->heap->client_fd, command, request);
+	else
+		result = shmgc__ioctl(channel->heap->client_fd, command, request);
+	return result ? fail_transfer(channel->heap, sending) : 0;
+}
+
+int shmgc_send(shmgc_channel *channel, shmgc_handle handle, int32_t tag, uint64_t deadline,
+	       unsigned int flags)
+{
+	struct shmgc_ioc_message request = { .tag = tag, .deadline = deadline };
+
+	return transfer(channel, SHMGC_IOC_SEND, handle, flags, &request);
+}
+
+int shmgc_try_send(shmgc_thread *t, shmgc_channel *channel, const void *ref, int32_t tag)
+{
+	shmgc_handle handle;
+	int result;
+
+	if (!ref)
+		return shmgc__keep_failure("reference");
+	if (channel && shmgc__heap_of(t) && channel->heap != shmgc__heap_of(t))
+		return shmgc__fail(EINVAL, "cannot send to heap %lu in a section of heap %lu",
+				   channel->heap->id, shmgc__heap_of(t)->id);
+	handle = shmgc_hold(t, ref);
+	if (!handle)
+		return -1;
+	result = shmgc_send(channel, handle, tag, 0, 0);
+	shmgc_drop(shmgc__heap_of(t), handle);
+	return result;
+}
+
+static int receive(shmgc_channel *channel, unsigned int flags, shmgc_handle *handle,
+		   struct shmgc_ioc_message *request)
+{
+	shmgc_handle target;
+
+	if (!channel || !handle)
+		return shmgc__fail_null(channel ? "place for the handle" : "channel");
+	target = *handle ?: shmgc__handle_new(channel->heap);
+	if (!target)
+		return -1;
+	if (!transfer(channel, SHMGC_IOC_RECEIVE, target, flags, request)) {
+		*handle = target;
+		return 0;
+	}
+	if (!*handle)
+		shmgc_drop(channel->heap, target);
+	return -1;
+}
+
+int shmgc_receive(shmgc_channel *channel, int32_t tag, uint64_t deadline, unsigned int flags,
+		  shmgc_handle *handle, struct shmgc_status *status)
+{
+	struct shmgc_ioc_message request = { .tag = tag, .deadline = deadline };
+	int result = receive(channel, flags, handle, &request);
+
+	if (result) {
+		request.status.tag = SHMGC_ANY_TAG;
+		request.status.error = errno;
+	}
+	if (status)
+		*status = request.status;
+	return result;
+}

@@ -1,0 +1,16 @@
+// SPDX-License-Identifier: MIT
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "values/hash.h"
+#include "values/scalar.h"
+
+_Static_assert(XXH_VERSION_NUMBER >= 800, "XXH3 is part of the format, and is stable from 0.8.0");
+
+uint64_t shmgc__hash(const struct shmgc_key *key, uint64_t seed)
+{
+	size_t size;
+	const void *data = key_data(key, &size);
+
+	return XXH3_64bits_withSeed(data, size, seed + key->kind);
+}

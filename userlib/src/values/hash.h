@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef SHMGC_VALUES_HASH_H
+#define SHMGC_VALUES_HASH_H
+
+#include <shmgc.h>
+
+uint64_t shmgc__hash(const struct shmgc_key *key, uint64_t seed);
+
+#endif /* SHMGC_VALUES_HASH_H */
