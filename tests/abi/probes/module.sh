@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: MIT
 #
 # In a guest: the files in sysfs, the parameters, and the names and types in the command's reports.
+# Diagnostics are left out, and so are keys and metrics that the manual does not name.
 set -eu
 
 DAMAGED=7
@@ -22,7 +23,10 @@ report set $heap --patience 1s
 report top $heap --count 1 --interval 1ms
 report ls
 report doctor
-find /sys/kernel/shmgc /sys/module/shmgc/parameters -type f -printf '%p = mode %m\n' >"$work/files"
+find /sys/kernel/shmgc /sys/module/shmgc/parameters \
+	-type d \( -name messages -o -name collectors \) -prune -o \
+	-type f -printf '%p = mode %m\n' >"$work/files"
+tests/abi/probes/shown >"$work/shown"
 
 # A client that is stopped in a section fills in what is otherwise null.
 mkfifo "$work/input" "$work/output"
@@ -45,12 +49,23 @@ report metrics $heap
 report reset $heap
 report rm $heap
 
-# A key that was null in every report has no known type.
+# A key that was null in every report has no known type. Several commands print what stat does, and
+# one fact says so for each.
 cd "$work"
 jq -nr '[inputs | (input_filename | rtrimstr(".json")) as $command | path(..) as $path
 		| { key: "\($command) --json /\($path | map(strings // "N") | join("/"))",
 		    type: getpath($path) | type }]
 	| group_by(.key)[]
-	| "\(.[0].key) = \(map(.type) - ["null"] | unique[0] // "reported")"' -- *.json >keys
-sed -E -e 's,/[0-9]+([/ ]),/N\1,g' -e 's/^# TYPE (\S+)/metric \1 =/' -e '/ = /!d' \
-	files keys metrics | LC_ALL=C sort -u
+	| "\(.[0].key) = \(map(.type) - ["null"] | unique[0] // "reported")"' \
+	-- doctor.json gc.json load.json ls.json rm.json roots.json stat.json top.json verify.json \
+	watch.json who.json why.json |
+	awk 'NR == FNR { shown[$0]; next }
+		{ for (i = split($3, path, "/"); i > 1; i--)
+			if (path[i] !~ /^N?$/ && !(path[i] in shown)) next }
+		1' shown - >keys
+jq -nr --slurpfile stat stat.json 'inputs | arrays[] // . | (keys == ($stat[0] | keys)) as $same
+	| "\(input_filename | rtrimstr(".json")) --json has the keys of stat = \($same)"' \
+	create.json set.json reset.json evict.json metrics.json >>keys
+sed -n 's/^# TYPE //p' metrics | grep -wF "$(grep ^shmgc_ shown)" |
+	sed -E 's/(\S+)/metric \1 =/' >>keys
+sed -E 's,/[0-9]+([/ ]),/N\1,g' files keys | LC_ALL=C sort -u

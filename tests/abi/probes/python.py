@@ -1,28 +1,29 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: MIT
-"""The Python package's public names, with their bases, members and parameters."""
+"""The Python package's names that its page shows, with their bases, members and parameters."""
 import dataclasses
 import importlib
 import inspect
+import subprocess
 import sys
 from inspect import Parameter
 
-PROTOCOLS = {f"__{name}__" for name in """array bool bytes contains copy deepcopy delitem enter exit
-             getattr getitem iter len next reversed setitem""".split()}
+SHOWN = set(subprocess.check_output(["tests/abi/probes/shown", "README.md", "docs/python.md"],
+                                    text=True).split())
 # Programs get the other classes' objects from a heap.
 CONSTRUCTIBLE = {"Heap"}
 # A pickle may be loaded by another version of the package.
 PICKLED = ["shmgc.Roots", "shmgc._channel.load", "shmgc._heap.load_heap", "shmgc._tickets.load"]
 
 
-def print_function(name, function):
+def print_function(name, function, stored=False):
     """A parameter with a default can be added, after the others or as a keyword."""
     parameters = inspect.signature(function).parameters.values()
     needed = [each for each in parameters if each.default is Parameter.empty
               and each.kind not in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)]
     print(f"{name}() needs = {len(needed)} arguments")
     for place, each in enumerate(parameters):
-        if each.name in ("self", "cls"):
+        if each.name in ("self", "cls") or not (stored or each.name in SHOWN):
             continue
         label = place if each.kind is Parameter.POSITIONAL_ONLY else each.name
         facts = [each.kind.description]
@@ -39,21 +40,23 @@ def is_ours(function):
 
 
 def print_class(name, kind):
-    bases = [base for base in kind.__mro__[1:-1] if "._" not in base.__module__]
+    bases = [base for base in kind.__mro__[1:-1]
+             if "._" not in base.__module__ and base.__name__ in SHOWN]
     for base in bases:
         print(f"{name} is {base.__name__} = yes")
     if dataclasses.is_dataclass(kind):
         for field in dataclasses.fields(kind):
-            print(f"{name}.{field.name} = attribute")
+            if field.name in SHOWN:
+                print(f"{name}.{field.name} = attribute")
         return
     if is_ours(kind.__init__) and name in CONSTRUCTIBLE:
         print_function(name, kind.__init__)
     if issubclass(kind, Exception):
         return
     for member, value in inspect.getmembers(kind):
-        if member in PROTOCOLS or not member.startswith("_"):
+        if member in SHOWN and not member.startswith("_"):
             print(f"{name}.{member} = {'method' if callable(value) else 'attribute'}")
-            if is_ours(value) and member not in PROTOCOLS:
+            if is_ours(value):
                 print_function(f"{name}.{member}", value)
 
 
@@ -68,4 +71,5 @@ for name in shmgc.__all__:
         print_function(name, value)
 for name in PICKLED:
     module, _, member = name.rpartition(".")
-    print_function(f"pickle {name}", getattr(importlib.import_module(module), member))
+    print_function(f"pickle {name}", getattr(importlib.import_module(module), member),
+                   stored=True)
