@@ -3,7 +3,7 @@
 obj-m := shmgc.o
 
 sources = $(patsubst $(src)/%.c,%.o,$(sort $(wildcard $(src)/$(1)/*.c)))
-shmgc-y := $(call sources,kmod) $(call sources,kmod/gc)
+shmgc-y := $(call sources,kmod/*) $(call sources,kmod/gc/*)
 shmgc-$(SHMGC_KUNIT) += $(call sources,tests/kunit)
 
 ccflags-y := -I$(src) -I$(src)/kmod

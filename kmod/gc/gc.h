@@ -1,27 +1,263 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * One heap's collector, as its surroundings use it. Nothing under gc/ knows of
- * files, mappings or tasks; struct shmgc_gc_ops stands in for them.
+ * The garbage collector's public interface: the only header of gc/ that the rest
+ * of the module includes. The collector knows nothing of files, mappings or tasks.
+ * Its host supplies those through two tables of operations.
  *
- * Lock order: grow_lock, then whatever the operations take, then lock.
+ * driver/coordinator.c walks through a cycle.
  *
- * Collectors take lock, so nothing may touch user memory, take mmap_lock or
- * allocate under it. The gate is that same lock, taken at a time when no cycle
- * is running: shmgc_gate_enter() waits for a pause to end. Regions, references
- * and the lists of their holders are touched only behind the gate, or by the
- * cycle that has closed it.
+ * Each heap has one lock, which collector threads take too. So nothing may touch
+ * user memory, take mmap_lock or allocate under it. The *gate* is that same lock,
+ * taken at a time when no cycle is running: entering it waits for a pause to end,
+ * and no pause begins until it is left. Behind the gate no object moves.
+ *
+ * Functions take the locks that they need, unless they are listed as needing the gate.
  */
-#ifndef _SHMGC_GC_GC_H
-#define _SHMGC_GC_GC_H
+#ifndef _SHMGC_GC_H
+#define _SHMGC_GC_H
 
-#include "collector.h"
-#include "layout.h"
-#include "mutator.h"
-#include "region.h"
-#include "table.h"
+#include <linux/kernel.h>
+#include <linux/list.h>
+#include <linux/mm.h>
+
+#include "uapi/shmgc.h"
+
+struct shmgc_collector;
+struct shmgc_gc;
+struct shmgc_mutator;
+struct shmgc_mutator_thread;
+struct shmgc_pool;
+
+#define SHMGC_WORD_SHIFT 3
+#define SHMGC_WORD_SIZE 8
+#define SHMGC_REGION_SHIFT_MAX 18
 
 /* One page of cards covers this much, and a heap's base and span are multiples of it. */
 #define SHMGC_CARD_PAGE_SHIFT (PAGE_SHIFT + SHMGC_CARD_SHIFT)
+
+/* Whether a word that may hold a reference points at something. */
+static inline bool shmgc_is_pointer(u64 ref)
+{
+	return ref && !(ref & 1);
+}
+
+/* Collectors: one for each CPU, shared by all heaps. The host gives each a thread. */
+
+/* What collectors say to each other. The comments give each message's words. */
+enum shmgc_message_id {
+	SHMGC_MSG_START = 0x11,
+	SHMGC_MSG_COMPACT = 0x12, /* the first region of the receiver's plan */
+	SHMGC_MSG_FLUSH = 0x13, /* mask of the workers that moved something */
+	SHMGC_MSG_MARK_DONE = 0x14, /* batches sent, batches received */
+	SHMGC_MSG_COMPACT_DONE = 0x15, /* words moved */
+	SHMGC_MSG_FLUSH_DONE = 0x16, /* blocks scanned for roots */
+	SHMGC_MSG_FINISH = 0x17,
+	SHMGC_MSG_CONFIRM = 0x18,
+	SHMGC_MSG_CONFIRMED = 0x19, /* batches sent, batches received, whether idle */
+	SHMGC_MSG_MARKED = 0x1a, /* references */
+	SHMGC_MSG_MOVE = 0x1b, /* the source region whose destination is vacant */
+	SHMGC_MSG_MAP_QUERY = 0x1c,
+	SHMGC_MSG_MAP_INFO = 0x1d, /* first and end address of the regions that moved */
+	SHMGC_MSG_LARGE_QUERY = 0x1e,
+	SHMGC_MSG_LARGE_INFO = 0x1f, /* live large words, live small words, words to gain */
+};
+
+#define SHMGC_MSG_FIRST SHMGC_MSG_START
+#define SHMGC_MSG_KINDS (SHMGC_MSG_LARGE_INFO - SHMGC_MSG_FIRST + 1)
+
+/* Running totals, which only the collector writes. docs/abi.md describes them. */
+struct shmgc_collector_stats {
+	u64 marked_objects;
+	u64 moved_objects;
+	u64 moved_bytes;
+	u64 flushed_bytes;
+	u64 busy_ns;
+	u64 coordinating_ns;
+	u64 ring_full;
+	u64 rescans;
+	u64 rounds;
+	u64 sent[SHMGC_MSG_KINDS];
+};
+
+struct shmgc_pool *shmgc_pool_create(unsigned int size, void (*wake)(void *thread));
+void shmgc_pool_destroy(struct shmgc_pool *pool);
+void shmgc_pool_add(struct shmgc_pool *pool, struct shmgc_collector *collector);
+
+struct shmgc_collector *shmgc_collector_create(unsigned int cpu, u32 ring_size, void *thread);
+void shmgc_collector_destroy(struct shmgc_collector *collector);
+void shmgc_collector_set_available(struct shmgc_collector *collector, bool available);
+bool shmgc_collector_has_jobs(const struct shmgc_collector *collector);
+const struct shmgc_collector_stats *shmgc_collector_stats(const struct shmgc_collector *collector);
+
+/*
+ * A collector's thread calls shmgc_collector_run() and prepares to sleep. If
+ * shmgc_collector_may_sleep() agrees, it sleeps until it is woken or the deadline comes.
+ */
+u64 shmgc_collector_run(struct shmgc_collector *collector);
+bool shmgc_collector_may_sleep(struct shmgc_collector *collector);
+
+/* Heaps */
+
+/**
+ * struct shmgc_gc_ops - what a heap needs from its host
+ * @alloc: zeroed memory for metadata, charged to the heap, or an ERR_PTR()
+ * @free: gives it back
+ * @commit: zeroed memory for the region that clients see at @address, or an ERR_PTR()
+ * @decommit: takes that memory from all clients and frees it. shmgc_gc_memory_at()
+ *	no longer finds it.
+ * @card_page: page @index of the card table, zeroed, or an ERR_PTR(). It lasts as
+ *	long as the heap.
+ * @schedule_tick: asks for a call of shmgc_gc_tick() in about a second
+ *
+ * All but the last may sleep and reclaim. The last is called under the heap's lock.
+ */
+struct shmgc_gc_ops {
+	void *(*alloc)(void *heap, size_t size);
+	void (*free)(void *heap, void *memory, size_t size);
+	void *(*commit)(void *heap, u64 address, size_t size);
+	void (*decommit)(void *heap, u64 address, void *memory, size_t size);
+	u8 *(*card_page)(void *heap, size_t index);
+	void (*schedule_tick)(void *heap);
+};
+
+/**
+ * struct shmgc_tunables - settings that heaps share, and that may change at any time
+ * @bytes_per_collector: how much heap earns a full cycle another collector
+ * @verify: verify heaps around every cycle
+ */
+struct shmgc_tunables {
+	unsigned long bytes_per_collector;
+	bool verify;
+};
+
+/**
+ * struct shmgc_gc_params - what is fixed when a heap is made
+ * @ops: the host's operations
+ * @heap: their first argument
+ * @pool: the collectors
+ * @tunables: must outlast the heap
+ * @id: the heap's number, for tracing
+ * @base: the clients' address of the objects
+ * @span: bytes of address space for them, from shmgc_gc_span()
+ * @cards: the clients' address of the card table
+ * @summary: the clients' address of the summary table
+ * @summary_view: the host's; @span >> SHMGC_GROUP_SHIFT zeroed bytes
+ */
+struct shmgc_gc_params {
+	const struct shmgc_gc_ops *ops;
+	void *heap;
+	struct shmgc_pool *pool;
+	const struct shmgc_tunables *tunables;
+	u64 id;
+	u64 base;
+	u64 span;
+	u64 cards;
+	u64 summary;
+	u8 *summary_view;
+};
+
+/**
+ * struct shmgc_layout_spec - how long a type's objects are, and where their references lie
+ * @size: bytes in the fixed part
+ * @element_size: bytes in an element of the trailing array, or 0
+ * @bits: the fixed part's reference bitmap, then the element's
+ */
+struct shmgc_layout_spec {
+	u32 size;
+	u32 element_size;
+	const u64 *bits;
+};
+
+/* The length of the reference bitmap for @size bytes. */
+static inline size_t shmgc_bitmap_words(u32 size)
+{
+	return DIV_ROUND_UP(size, SHMGC_WORD_SIZE * 64);
+}
+
+bool shmgc_layout_spec_is_valid(const struct shmgc_layout_spec *spec);
+
+int shmgc_gc_defaults(struct shmgc_config *config);
+u64 shmgc_gc_span(u64 max_size);
+struct shmgc_gc *shmgc_gc_create(const struct shmgc_gc_params *params,
+				 const struct shmgc_config *config);
+int shmgc_gc_configure(struct shmgc_gc *gc, const struct shmgc_config *config);
+int shmgc_gc_add_layout(struct shmgc_gc *gc, const struct shmgc_layout_spec *spec);
+int shmgc_gc_collect(struct shmgc_gc *gc, u32 flags, u64 *cookie);
+void shmgc_gc_reset(struct shmgc_gc *gc);
+bool shmgc_gc_tick(struct shmgc_gc *gc);
+void shmgc_gc_stop_ticks(struct shmgc_gc *gc);
+void shmgc_gc_destroy(struct shmgc_gc *gc);
+
+void shmgc_gc_describe(struct shmgc_gc *gc, struct shmgc_heap_info *info);
+void shmgc_gc_stats(struct shmgc_gc *gc, struct shmgc_heap_stats *stats);
+void shmgc_gc_stats_racy(struct shmgc_gc *gc, struct shmgc_heap_stats *stats);
+void shmgc_gc_pauses(struct shmgc_gc *gc, unsigned int kind, u64 counts[SHMGC_PAUSE_BUCKETS]);
+int shmgc_gc_locate(struct shmgc_gc *gc, struct shmgc_ioc_locate *place);
+int shmgc_gc_list_held(struct shmgc_gc *gc, struct shmgc_held *batch, u32 capacity,
+		       int (*emit)(void *context, u32 count), void *context);
+bool shmgc_gc_culprit(struct shmgc_gc *gc, u64 *client);
+
+/**
+ * struct shmgc_extent - the committed memory of one region
+ * @address: where clients see it
+ * @memory: where the host does
+ * @size: in bytes
+ */
+struct shmgc_extent {
+	u64 address;
+	void *memory;
+	size_t size;
+};
+
+bool shmgc_gc_memory_at(struct shmgc_gc *gc, u64 address, struct shmgc_extent *extent);
+
+/* The gate, and what needs it */
+
+int shmgc_gate_enter(struct shmgc_gc *gc);
+void shmgc_gate_enter_nofail(struct shmgc_gc *gc);
+void shmgc_gate_leave(struct shmgc_gc *gc);
+
+/**
+ * struct shmgc_anchor - a root that the kernel holds, for a pin, a ticket or a message
+ * @link: the collector's
+ * @ref: the reference, which cycles keep up to date; 0 after a reset
+ * @client: the id of the client it belongs to, or 0; only for listings
+ * @kind: SHMGC_HELD_*. The object of a SHMGC_HELD_PIN does not move.
+ *
+ * Once it has been added, its fields may be touched only behind the gate.
+ */
+struct shmgc_anchor {
+	struct list_head link;
+	u64 ref;
+	u64 client;
+	u32 kind;
+};
+
+/**
+ * struct shmgc_object_info - what the header of an object says; a writer can forge it
+ * @header: the header
+ * @bytes: in the payload, without padding
+ * @end: the address after the object, or the end of its regions if that comes first
+ */
+struct shmgc_object_info {
+	u64 header;
+	u64 bytes;
+	u64 end;
+};
+
+void shmgc_anchor_add(struct shmgc_gc *gc, struct shmgc_anchor *anchor);
+void shmgc_anchor_remove(struct shmgc_gc *gc, struct shmgc_anchor *anchor);
+void shmgc_gc_set_roots(struct shmgc_gc *gc, struct shmgc_root_entry *roots, u32 count);
+void shmgc_gc_note_garbage(struct shmgc_gc *gc);
+bool shmgc_gc_is_object(struct shmgc_gc *gc, u64 ref);
+struct shmgc_object_info shmgc_gc_object_info(struct shmgc_gc *gc, u64 ref);
+bool shmgc_gc_card_is_dirty(struct shmgc_gc *gc, u64 address);
+u64 shmgc_gc_cycles(struct shmgc_gc *gc);
+u64 shmgc_mutator_sole_writer(struct shmgc_mutator *mutator);
+int shmgc_handles_read(struct shmgc_mutator *mutator, u32 index, u64 *ref);
+int shmgc_handles_fill(struct shmgc_mutator *mutator, u32 index, u64 ref);
+
+/* Mutators: the collector's view of clients and their threads */
 
 enum shmgc_task_state {
 	SHMGC_TASK_GONE, /* will never run in this client again */
@@ -31,326 +267,69 @@ enum shmgc_task_state {
 };
 
 /**
- * struct shmgc_gc_ops - what a heap needs from its surroundings
- * @alloc: zeroed memory for metadata, charged to the heap, or an ERR_PTR()
+ * struct shmgc_mutator_ops - what a client needs from its host
+ * @alloc: zeroed memory, charged to the client, or an ERR_PTR()
  * @free: gives it back
- * @commit: sets a region's mem to zeroed memory. The address is already set.
- * @decommit: takes that memory from all clients and frees it. The region has
- *	left the table.
- * @card_page: the zeroed page of cards that covers an address, or an ERR_PTR().
- *	It lasts as long as the heap.
  * @observe: how a thread is doing. If it is off its CPU, also its count of
  *	context switches: two such calls that give the same count prove that it
  *	did not run between them. Is a full memory barrier.
- * @revoke: holds back a client's faults and unmaps all but the objects, or
+ * @identify: fills in a thread's pid, tid and comm
+ * @revoke: holds back the client's faults and unmaps all but the objects, or
  *	returns false rather than wait
  * @unmap: then unmaps a range of the objects
  * @restore: lets its faults go on
- * @stirred: the heap has changed, so shmgc_gc_tick() should be called in a second
  *
- * The first five may sleep and reclaim. The rest are called by collectors or
- * under the lock.
+ * The first two may sleep and reclaim. The rest are called by collectors or under
+ * the heap's lock.
  */
-struct shmgc_gc_ops {
-	void *(*alloc)(struct shmgc_gc *gc, size_t size);
-	void (*free)(struct shmgc_gc *gc, void *memory, size_t size);
-	int (*commit)(struct shmgc_gc *gc, struct shmgc_region *region);
-	void (*decommit)(struct shmgc_gc *gc, struct shmgc_region *region);
-	u8 *(*card_page)(struct shmgc_gc *gc, u64 address);
-	enum shmgc_task_state (*observe)(struct shmgc_mutator_thread *thread, u64 *switches);
-	bool (*revoke)(struct shmgc_mutator *mutator);
-	void (*unmap)(struct shmgc_mutator *mutator, u64 address, u64 size);
-	void (*restore)(struct shmgc_mutator *mutator);
-	void (*stirred)(struct shmgc_gc *gc);
+struct shmgc_mutator_ops {
+	void *(*alloc)(void *client, size_t size);
+	void (*free)(void *client, void *memory, size_t size);
+	enum shmgc_task_state (*observe)(void *client, void *task, u64 *switches);
+	void (*identify)(void *task, struct shmgc_straggler *who);
+	bool (*revoke)(void *client);
+	void (*unmap)(void *client, u64 address, u64 size);
+	void (*restore)(void *client);
 };
 
-enum shmgc_phase {
-	SHMGC_PHASE_IDLE,
-	SHMGC_PHASE_STOPPING, /* threads may not enter sections */
-	SHMGC_PHASE_PAUSED, /* and the gate is closed */
-};
+struct shmgc_mutator *shmgc_mutator_create(struct shmgc_gc *gc, const struct shmgc_mutator_ops *ops,
+					   void *client);
+int shmgc_mutator_attach(struct shmgc_mutator *mutator, u64 id, u32 flags);
+int shmgc_mutator_restrict(struct shmgc_mutator *mutator);
+void shmgc_mutator_count_death(struct shmgc_mutator *mutator);
+void shmgc_mutator_detach(struct shmgc_mutator *mutator, bool evicted);
+void shmgc_mutator_destroy(struct shmgc_mutator *mutator);
+int shmgc_mutator_describe(struct shmgc_mutator *mutator, struct shmgc_client_info *info);
 
-/* What the next cycle has to be, besides SHMGC_COLLECT_VERIFY and _SHUFFLE. */
-#define SHMGC_CYCLE_FULL BIT(8)
-#define SHMGC_CYCLE_THOROUGH BIT(9) /* leaves no gaps, because someone is out of room */
-#define SHMGC_CYCLE_REMAP BIT(10) /* packs large objects, because a run was not found */
+/* These two take no lock. Each can only turn true, which happens behind the gate. */
+bool shmgc_mutator_is_gone(const struct shmgc_mutator *mutator);
+bool shmgc_mutator_is_read_only(const struct shmgc_mutator *mutator);
+
+void shmgc_gc_init_slot(struct shmgc_gc *gc, struct shmgc_slot *slot, u32 index);
+struct shmgc_mutator_thread *shmgc_mutator_add_thread(struct shmgc_mutator *mutator,
+						      struct shmgc_slot *slot, void *task);
+void shmgc_mutator_remove_thread(struct shmgc_mutator_thread *thread);
+
+/* Each of these is called by the thread itself. */
+int shmgc_gc_alloc(struct shmgc_mutator_thread *thread, u64 header, u32 flags, u64 *object);
+int shmgc_gc_sync(struct shmgc_mutator_thread *thread, bool wait);
+int shmgc_gc_reserve(struct shmgc_mutator_thread *thread, u64 bytes);
 
 /**
- * struct shmgc_space - the heap's regions; sizes are in regions
- * @free: free regions, last used for small objects and for large ones, warmest first
- * @young: regions that the next cycle collects
- * @old: the other regions in use
- * @spare: old regions with room at the end
- * @current_region: where buffers are being cut from, or NULL
- * @partial: where the last cycle's survivors ended, and the next one's should go on
- * @committed: regions that have memory
- * @used: those that are not free
- * @least_free: the fewest that were free at any time since the last tick
- * @promised: the threads' credit
- * @max: the limit that the owner has set
- * @min: how many stay committed
- * @stall: how many more each allowance gives
- * @reserve: how many only SHMGC_ALLOC_RESERVE may use
- * @allowances: horizons that currently raise the limit
- * @low_hint: every index below has a region
- * @low_end: small objects have only ever been below this index
- * @high_hint: every index from here up is in use
- * @high_start: large objects have only ever been from this index up
- * @claiming: regions are being committed at addresses that are already chosen
- * @clock: dates regions and horizons
- * @live_words: sum of the regions' live words
+ * struct shmgc_handle_table - the host's view of the handles that a client shares with it
+ * @entries: the references; hostile
+ * @dirty: a byte for each 2^SHMGC_HANDLE_SHIFT entries; hostile
+ * @count: entries, a multiple of that
  */
-struct shmgc_space {
-	struct list_head free[2];
-	struct list_head young;
-	struct list_head old;
-	struct list_head spare;
-	struct shmgc_region *current_region;
-	struct shmgc_region *partial;
-	long committed;
-	long used;
-	long least_free;
-	long promised;
-	long max;
-	long min;
-	long stall;
-	long reserve;
-	long allowances;
-	size_t low_hint;
-	size_t low_end;
-	size_t high_hint;
-	size_t high_start;
-	bool claiming;
-	u64 clock;
-	u64 live_words;
+struct shmgc_handle_table {
+	u64 *entries;
+	u8 *dirty;
+	u32 count;
 };
 
-/**
- * struct shmgc_pace - when to collect; sizes are in bytes
- * @allocated: handed out since the last cycle
- * @trigger: a cycle is due when @allocated reaches this
- * @nursery: how much allocation a young cycle can take within the pause goal
- * @young_work: what the last young cycle had to scan
- * @allocators: threads that have asked for memory since the last cycle
- * @were_allocators: the same for the time before it
- * @used_after_full: regions in use after the last full cycle
- * @used_after_cycle: and after the last cycle of any kind
- * @allocated_at_tick: the running total at the last tick
- * @untidy: something has let go of old objects since the last full cycle
- * @tidy_after: an idle heap gets no full cycle before this time
- */
-struct shmgc_pace {
-	u64 allocated;
-	u64 trigger;
-	u64 nursery;
-	u64 young_work;
-	unsigned int allocators;
-	unsigned int were_allocators;
-	long used_after_full;
-	long used_after_cycle;
-	u64 allocated_at_tick;
-	bool untidy;
-	u64 tidy_after;
-};
+int shmgc_handles_grow(struct shmgc_mutator *mutator, struct shmgc_handle_table *table);
+struct shmgc_handle_table shmgc_handles_release(struct shmgc_mutator *mutator);
+int shmgc_handles_clone(struct shmgc_mutator *clone, struct shmgc_mutator *parent);
+u32 shmgc_handles_capacity(const struct shmgc_mutator *mutator);
 
-/**
- * struct shmgc_stop - getting all threads out of their sections
- * @phase: enum shmgc_phase
- * @requests: SHMGC_CYCLE_* and SHMGC_COLLECT_* for the next cycle
- * @began: when the current attempt did
- * @attempts: how many have ended, one way or the other
- * @started: how many cycles have started
- * @failures: attempts given up since the last cycle
- * @waiters: threads that wait for a cycle
- * @kept_waiting: the attempt has held up a thread that did not ask for it
- * @zeroing: threads that are past the gate without the lock
- * @not_before: waiters start no attempt before this time
- * @blocked: the last attempt failed, and the heap's patience is at an end
- * @futile_ns: time in failed attempts that somebody waited for, since the last cycle or verdict
- * @verdict_stands: since the last verdict of -EBUSY no cycle has started, nor has @culprit gone
- * @culprit: whose fault that verdict is, or NULL
- * @renewed: a straggler has had a fresh horizon at the limit, which is one more allowance
- * @expired: the grace period was over when the gate closed
- * @remap: every client is being revoked, so that large objects can move
- * @revoking: the client that is being revoked
- * @unmapped: it has no region below this index mapped
- * @horizon: regions born by this time are frozen
- * @stragglers: threads whose sections have held up a cycle
- */
-struct shmgc_stop {
-	enum shmgc_phase phase;
-	u32 requests;
-	u64 began;
-	u64 attempts;
-	u64 started;
-	unsigned int failures;
-	unsigned int waiters;
-	bool kept_waiting;
-	unsigned int zeroing;
-	u64 not_before;
-	bool blocked;
-	u64 futile_ns;
-	bool verdict_stands;
-	struct shmgc_mutator_thread *culprit;
-	bool renewed;
-	bool expired;
-	bool remap;
-	struct list_head *revoking;
-	size_t unmapped;
-	u64 horizon;
-	struct list_head stragglers;
-};
-
-/**
- * struct shmgc_gc - a heap
- * @ops: its surroundings
- * @crew: the collectors
- * @id: its number, for tracing
- * @base: its first address
- * @span: bytes of address space for objects
- * @region_shift: log2 of a region's bytes
- * @region_words: a region's words
- * @regions: struct shmgc_region * for each region that has memory
- * @roles: for each region, its part in the current cycle
- * @card_pages: u8 * for each page of cards that exists; the cards are hostile
- * @summary: a byte for each group of cards; hostile
- * @layouts: by type; entry 0 is never used
- * @nr_layouts: types below this exist
- * @roots: the root table; hostile
- * @nr_roots: its entries
- * @grow_lock: serializes committing and decommitting
- * @lock: guards all that follows
- * @wait: woken when an attempt to stop ends
- * @config: the owner's settings
- * @space: regions
- * @pace: pacing
- * @stop: stopping
- * @mutators: clients
- * @anchors: those added since the last cycle, and the others
- * @cycle: the state of the current cycle
- * @stats: the counters, and the damage
- * @pauses: histograms
- */
-struct shmgc_gc {
-	const struct shmgc_gc_ops *ops;
-	struct shmgc_crew *crew;
-	u64 id;
-	u64 base;
-	u64 span;
-	unsigned int region_shift;
-	u32 region_words;
-	struct shmgc_table regions;
-	struct shmgc_table roles;
-	struct shmgc_table card_pages;
-	struct shmgc_table summary;
-	const struct shmgc_layout **layouts;
-	u32 nr_layouts;
-	struct shmgc_root_entry *roots;
-	u32 nr_roots;
-
-	struct mutex grow_lock ____cacheline_aligned; /* see above */
-	struct mutex lock; /* see above */
-	wait_queue_head_t wait;
-	struct shmgc_config config;
-	struct shmgc_space space;
-	struct shmgc_pace pace;
-	struct shmgc_stop stop;
-	struct list_head mutators;
-	struct list_head anchors[2];
-	struct shmgc_cycle *cycle;
-	struct shmgc_heap_stats stats;
-	u64 pauses[SHMGC_PAUSE_KINDS][SHMGC_PAUSE_BUCKETS];
-};
-
-static inline u64 shmgc_region_size(const struct shmgc_gc *gc)
-{
-	return BIT_ULL(gc->region_shift);
-}
-
-static inline u64 shmgc_regions_to_bytes(const struct shmgc_gc *gc, long regions)
-{
-	return (u64)regions << gc->region_shift;
-}
-
-/* The region at any address, or NULL. Without the gate, only @decommit keeps it alive. */
-static inline struct shmgc_region *shmgc_region_at(const struct shmgc_gc *gc, u64 address)
-{
-	return (struct shmgc_region *)(unsigned long)shmgc_table_get(&gc->regions, address);
-}
-
-/* The position of an address within its region. */
-static inline u32 shmgc_word_of(const struct shmgc_gc *gc, u64 address)
-{
-	return (address >> SHMGC_WORD_SHIFT) & (gc->region_words - 1);
-}
-
-/* The cards from that of a committed @address to the end of its region. */
-static inline u8 *shmgc_cards_at(const struct shmgc_gc *gc, u64 address)
-{
-	return shmgc_table_at(&gc->card_pages, u8 *, address) +
-	       (address >> SHMGC_CARD_SHIFT) % PAGE_SIZE;
-}
-
-static inline const struct shmgc_layout *shmgc_layout_of(const struct shmgc_gc *gc, u64 header)
-{
-	u32 type = header & SHMGC_TYPE_MASK;
-
-	return type - 1 < gc->nr_layouts - 1 ? gc->layouts[type] : NULL;
-}
-
-/* Words in an object with this header, the header included, or 0 if it has no type. */
-static inline u64 shmgc_object_words(const struct shmgc_gc *gc, u64 header)
-{
-	const struct shmgc_layout *layout = shmgc_layout_of(gc, header);
-
-	return layout ? shmgc_layout_words(layout, header) + 1 : 0;
-}
-
-static inline bool shmgc_gc_damaged(const struct shmgc_gc *gc)
-{
-	return gc->stats.damage.cause;
-}
-
-/* gc.c */
-u64 shmgc_gc_span(u64 max_size);
-u64 shmgc_gc_ceiling(const struct shmgc_gc *gc);
-int shmgc_gc_defaults(struct shmgc_config *config);
-int shmgc_gc_init(struct shmgc_gc *gc, const struct shmgc_config *config, u8 *summary);
-void shmgc_gc_destroy(struct shmgc_gc *gc);
-int shmgc_gc_configure(struct shmgc_gc *gc, const struct shmgc_config *config);
-int shmgc_gc_add_layout(struct shmgc_gc *gc, const struct shmgc_layout *layout);
-void shmgc_gc_reset(struct shmgc_gc *gc);
-void shmgc_gc_stats(struct shmgc_gc *gc, struct shmgc_heap_stats *stats);
-int shmgc_gate_enter(struct shmgc_gc *gc);
-void shmgc_gate_enter_nofail(struct shmgc_gc *gc);
-
-static inline void shmgc_gate_leave(struct shmgc_gc *gc)
-{
-	mutex_unlock(&gc->lock);
-}
-
-/* object.c; these need the gate */
-u64 shmgc_object_find(struct shmgc_gc *gc, u64 address);
-bool shmgc_object_exists(struct shmgc_gc *gc, u64 ref);
-u64 shmgc_object_header(struct shmgc_gc *gc, u64 ref);
-
-/* alloc.c */
-int shmgc_gc_alloc(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread, u64 header, u32 flags,
-		   u64 *object);
-
-/* wait.c */
-int shmgc_gc_sync(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread, bool wait);
-int shmgc_gc_collect(struct shmgc_gc *gc, u32 flags, u64 *cookie);
-int shmgc_gc_reserve(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread, u64 bytes);
-
-/* stop.c; needs the lock */
-void shmgc_stop_kick(struct shmgc_gc *gc);
-
-/* blame.c; needs the lock */
-struct shmgc_mutator_thread *shmgc_blame_suspect(struct shmgc_gc *gc);
-
-/* pace.c */
-bool shmgc_gc_tick(struct shmgc_gc *gc);
-void shmgc_pace_untidy(struct shmgc_gc *gc);
-
-#endif /* _SHMGC_GC_GC_H */
+#endif /* _SHMGC_GC_H */

@@ -9,12 +9,12 @@ RIG_FLAGS_opt :=
 RIG_FLAGS_asan := -fsanitize=address,undefined -fno-sanitize-recover=all -DCONFIG_LOCKDEP
 RIG_FLAGS_tsan := -fsanitize=thread -Wno-tsan -DCONFIG_LOCKDEP
 
-GC_SOURCES := $(sort $(wildcard kmod/gc/*.c)) tests/host/kernel.c
+GC_SOURCES := $(sort $(wildcard kmod/gc/*/*.c)) tests/host/kernel.c
 RIG_SOURCES := $(GC_SOURCES) $(sort $(wildcard tests/host/rig/*.c))
 RIG_LIBRARY_SOURCES := $(filter-out userlib/src/base/sys.c,$(LIBSHMGC_SOURCES))
 
 # The kernel's dialect of C. On x86-64 it has popcnt, and no vector registers.
-GC_FLAGS := -I. -Itests/host/include -fno-strict-aliasing -fno-strict-overflow \
+GC_FLAGS := -I. -Ikmod -Itests/host/include -fno-strict-aliasing -fno-strict-overflow \
 	-fno-delete-null-pointer-checks -Wno-unused-parameter -Wno-sign-compare
 ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
 $(GC_SOURCES:%.c=$(BUILD)/host/opt/%.o): override CFLAGS += -mpopcnt -mgeneral-regs-only

@@ -3,7 +3,10 @@
 #include <kunit/test.h>
 #include <linux/prandom.h>
 
-#include "gc/cycle.h"
+#include "gc/heap/marks.h"
+#include "gc/phases/compact.h"
+#include "gc/phases/forward.h"
+#include "gc/phases/plan.h"
 
 #define REGIONS 6
 #define BLOCKS 6
@@ -19,7 +22,7 @@ struct object {
 };
 
 struct heap {
-	struct shmgc_region regions[REGIONS];
+	struct shmgc_scratch regions[REGIONS];
 	struct shmgc_block blocks[REGIONS][BLOCKS];
 	u16 offsets[REGIONS][BLOCKS];
 	u64 mem[REGIONS][WORDS];
@@ -35,16 +38,16 @@ static void clear_heap(struct heap *heap)
 
 	memset(heap, 0, sizeof(*heap));
 	for (i = 0; i < REGIONS; i++) {
-		heap->regions[i] = (struct shmgc_region){
-			.mem = heap->mem[i],
-			.blocks = heap->blocks[i],
+		heap->regions[i] = (struct shmgc_scratch){
+			.region.mem = heap->mem[i],
+			.region.blocks = heap->blocks[i],
+			.region.address = BASE + i * BYTES,
+			.region.top = WORDS,
 			.offsets = heap->offsets[i],
-			.address = BASE + i * BYTES,
-			.top = WORDS,
 			.waits = 1,
 		};
 		for (word = 0; word < WORDS; word++)
-			heap->mem[i][word] = shmgc_address_of(&heap->regions[i], word);
+			heap->mem[i][word] = shmgc_address_of(&heap->regions[i].region, word);
 	}
 }
 
@@ -68,18 +71,19 @@ static void add(struct kunit *test, unsigned int region, u32 word, u32 words)
 {
 	struct heap *heap = test->priv;
 
-	heap->objects[heap->count++] = (struct object){ &heap->regions[region], word, words };
-	KUNIT_ASSERT_TRUE(test, claim(&heap->regions[region], word, words));
+	heap->objects[heap->count++] = (struct object){ &heap->regions[region].region, word,
+							words };
+	KUNIT_ASSERT_TRUE(test, claim(&heap->regions[region].region, word, words));
 }
 
 static void plan(struct heap *heap)
 {
-	struct shmgc_region *region;
+	struct shmgc_scratch *region;
 
 	for (region = heap->regions; region < heap->regions + REGIONS; region++) {
-		region->used = shmgc_marks_end(region);
-		if (region->live)
-			shmgc_plan_move(&heap->plan, region, WORDS);
+		region->used = shmgc_marks_end(&region->region);
+		if (region->region.live)
+			shmgc_plan_move(&heap->plan, &region->region, WORDS);
 	}
 }
 
@@ -101,44 +105,46 @@ static void move(struct kunit *test)
 		}
 		KUNIT_ASSERT_GE_MSG(test, i, 0, "regions %#lx wait for ever", waiting);
 		waiting &= ~BIT(i);
-		region = &heap->regions[i];
+		region = &heap->regions[i].region;
 		shmgc_compact_region(region);
-		shmgc_marks_index(region);
+		shmgc_forward_prepare(region);
 
-		source = region->first_source;
-		for (; source && (source->dest[0] == region || source->dest[1] == region);
-		     source = source->next_source)
-			source->waits--;
+		source = scratch_of(region)->first_source;
+		for (; source && (scratch_of(source)->dest[0] == region ||
+				  scratch_of(source)->dest[1] == region);
+		     source = scratch_of(source)->next_source)
+			scratch_of(source)->waits--;
 	}
 }
 
 static u64 new_address(const struct object *object)
 {
-	if (!object->region->moves)
+	if (!scratch_of(object->region)->moves)
 		return shmgc_address_of(object->region, object->word);
-	return shmgc_marks_forward(object->region, object->word) - SHMGC_HEADER_SIZE;
+	return shmgc_forward(object->region, object->word) - SHMGC_HEADER_SIZE;
 }
 
 /* The objects lie whole, in order and packed into the regions that held any. */
 static void check(struct kunit *test)
 {
 	struct heap *heap = test->priv;
-	struct shmgc_region *dest = heap->regions, *region;
+	struct shmgc_scratch *dest = heap->regions, *region;
 	unsigned int starts = 0, n;
 	u32 word = 0, i;
 
 	for (n = 0; n < heap->count; n++) {
 		const struct object *object = &heap->objects[n];
 
-		while (!dest->live || word + object->words > WORDS) {
+		while (!dest->region.live || word + object->words > WORDS) {
 			KUNIT_ASSERT_EQ(test, dest->fill, word);
 			dest++;
 			word = 0;
 		}
-		KUNIT_ASSERT_EQ(test, new_address(object), shmgc_address_of(dest, word));
-		KUNIT_ASSERT_TRUE(test, shmgc_block_of(dest, word)->starts & shmgc_bit_of(word));
+		KUNIT_ASSERT_EQ(test, new_address(object), shmgc_address_of(&dest->region, word));
+		KUNIT_ASSERT_TRUE(test,
+				  shmgc_block_of(&dest->region, word)->starts & shmgc_bit_of(word));
 		for (i = 0; i < object->words; i++)
-			KUNIT_ASSERT_EQ(test, dest->mem[word++],
+			KUNIT_ASSERT_EQ(test, dest->region.mem[word++],
 					shmgc_address_of(object->region, object->word + i));
 	}
 
@@ -147,14 +153,14 @@ static void check(struct kunit *test)
 			KUNIT_ASSERT_EQ(test, region->fill, region == dest ? word : 0);
 		KUNIT_ASSERT_EQ(test, region->kept, region->fill);
 		for (i = 0; i < BLOCKS; i++)
-			starts += hweight64(region->blocks[i].starts);
+			starts += hweight64(region->region.blocks[i].starts);
 	}
 	KUNIT_ASSERT_EQ(test, starts, heap->count);
 }
 
 static void marks_answer_across_blocks(struct kunit *test)
 {
-	struct shmgc_region *region = ((struct heap *)test->priv)->regions;
+	struct shmgc_region *region = &((struct heap *)test->priv)->regions[0].region;
 
 	KUNIT_EXPECT_EQ(test, shmgc_marks_end(region), 0);
 	add(test, 0, 3, 4);
@@ -178,22 +184,22 @@ static void marks_answer_across_blocks(struct kunit *test)
 
 static void overlaps_are_refused(struct kunit *test)
 {
-	struct shmgc_region *regions = ((struct heap *)test->priv)->regions;
+	struct shmgc_scratch *regions = ((struct heap *)test->priv)->regions;
 
 	add(test, 0, 130, 10);
-	KUNIT_EXPECT_FALSE(test, claim(&regions[0], 139, 2));
+	KUNIT_EXPECT_FALSE(test, claim(&regions[0].region, 139, 2));
 	add(test, 1, 130, 10);
-	KUNIT_EXPECT_FALSE(test, claim(&regions[1], 1, 130));
+	KUNIT_EXPECT_FALSE(test, claim(&regions[1].region, 1, 130));
 
 	/* An object that has been reached, but not scanned. */
-	regions[2].blocks[1].starts = 1;
-	KUNIT_EXPECT_FALSE(test, claim(&regions[2], 60, 5));
+	regions[2].region.blocks[1].starts = 1;
+	KUNIT_EXPECT_FALSE(test, claim(&regions[2].region, 60, 5));
 }
 
 static void a_packed_region_stays_and_takes_more(struct kunit *test)
 {
 	struct heap *heap = test->priv;
-	struct shmgc_region *regions = heap->regions;
+	struct shmgc_scratch *regions = heap->regions;
 
 	add(test, 0, 0, 100);
 	add(test, 1, 200, 100);
@@ -209,15 +215,15 @@ static void a_packed_region_stays_and_takes_more(struct kunit *test)
 static void a_source_splits_between_two_destinations(struct kunit *test)
 {
 	struct heap *heap = test->priv;
-	struct shmgc_region *regions = heap->regions;
+	struct shmgc_scratch *regions = heap->regions;
 
 	add(test, 0, 1, 150);
 	add(test, 1, 7, 150);
 	add(test, 2, 0, WORDS - 300);
 	add(test, 2, WORDS - 300, 65);
 	plan(heap);
-	KUNIT_EXPECT_PTR_EQ(test, regions[2].dest[0], &regions[0]);
-	KUNIT_EXPECT_PTR_EQ(test, regions[2].dest[1], &regions[1]);
+	KUNIT_EXPECT_PTR_EQ(test, regions[2].dest[0], &regions[0].region);
+	KUNIT_EXPECT_PTR_EQ(test, regions[2].dest[1], &regions[1].region);
 	KUNIT_EXPECT_EQ(test, regions[2].split, WORDS - 300);
 	KUNIT_EXPECT_EQ(test, regions[2].waits, 3);
 	KUNIT_EXPECT_EQ(test, regions[0].fill, WORDS);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <kunit/test.h>
 
-#include "gc/layout.h"
+#include "gc/heap/layout.h"
 
 /* Each word of @refs is repeated as far as its part reaches. */
 struct shape {

@@ -3,7 +3,7 @@
 #include <linux/delay.h>
 #include <linux/kthread.h>
 
-#include "gc/ring.h"
+#include "gc/sched/ring.h"
 
 #define RING_SIZE 4
 #define SENDERS 6

@@ -2,7 +2,7 @@
 /* Biased tables, and the range check that they and the rest of the module rely on. */
 #include <kunit/test.h>
 
-#include "gc/table.h"
+#include "gc/util/table.h"
 
 #define SHIFT 12
 #define UNIT BIT_ULL(SHIFT)
@@ -144,6 +144,26 @@ static void fill_sets_what_the_range_touches(struct kunit *test)
 	}
 }
 
+static void searches_find_the_first_in_their_range(struct kunit *test)
+{
+	struct shmgc_table table = make_table(test);
+
+	KUNIT_EXPECT_EQ(test, shmgc_table_find_set(&table, 0, COUNT), COUNT);
+	shmgc_table_fill(&table, table.first + 3 * UNIT, 2 * UNIT, 0);
+	shmgc_table_set_index(&table, COUNT - 1, 1);
+
+	KUNIT_EXPECT_EQ(test, shmgc_table_find_set(&table, 0, COUNT), 3);
+	KUNIT_EXPECT_EQ(test, shmgc_table_find_set(&table, 0, 2), 2);
+	KUNIT_EXPECT_EQ(test, shmgc_table_find_set(&table, 4, COUNT), 4);
+	KUNIT_EXPECT_EQ(test, shmgc_table_find_set(&table, 5, COUNT + 9), COUNT - 1);
+	KUNIT_EXPECT_EQ(test, shmgc_table_find_set(&table, COUNT, COUNT + 9), COUNT + 9);
+
+	KUNIT_EXPECT_EQ(test, shmgc_table_find_clear(&table, 0, COUNT), 0);
+	KUNIT_EXPECT_EQ(test, shmgc_table_find_clear(&table, 3, COUNT), 5);
+	KUNIT_EXPECT_EQ(test, shmgc_table_find_clear(&table, 3, 4), 4);
+	KUNIT_EXPECT_EQ(test, shmgc_table_find_clear(&table, COUNT - 1, COUNT + 9), COUNT);
+}
+
 static void bad_geometry_is_refused(struct kunit *test)
 {
 	static const struct {
@@ -191,6 +211,7 @@ static struct kunit_case table_cases[] = {
 	KUNIT_CASE_PARAM(indexes_and_addresses_agree, geometry_gen_params),
 	KUNIT_CASE_PARAM(outside_is_the_fallback, geometry_gen_params),
 	KUNIT_CASE_PARAM(fill_sets_what_the_range_touches, geometry_gen_params),
+	KUNIT_CASE_PARAM(searches_find_the_first_in_their_range, geometry_gen_params),
 	KUNIT_CASE(bad_geometry_is_refused),
 	KUNIT_CASE(range_checks_do_not_wrap),
 	{}

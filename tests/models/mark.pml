@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The end of marking with bounded rings: kmod/gc/{collector,worker,mark,quorum}.c.
+ * The end of marking with bounded rings: sched/{collector,termination}.c, phases/ownership.c
+ * and driver/worker.c in kmod/gc/.
  *
  * A worker's marking is reduced to the batches that it causes, BATCHES in all, for any
- * workers at any time while it has work. Following a chain on another's turf is own work
+ * workers at any time while it has work. Following a chain on another's ownership is own work
  * here; what it adds is that the owner's steps wait, which they may do anyway. As in the
  * module, the coordinator sends and receives through worker 0.
  *
@@ -32,8 +33,8 @@ chan outbox[WORKERS] = [OUTBOX_SIZE] of { mtype, byte, byte, byte, bit };
 bit started[WORKERS], has_work[WORKERS], reported[WORKERS];
 byte pending[WORKERS], sent[WORKERS], received[WORKERS];
 
-/* struct shmgc_quorum */
-byte quorum_idle, awaited, asked, quorum_sent[WORKERS], quorum_received[WORKERS];
+/* struct shmgc_termination */
+byte termination_idle, awaited, asked, termination_sent[WORKERS], termination_received[WORKERS];
 bit spoiled;
 
 byte batches_left = BATCHES, in_flight;
@@ -55,23 +56,23 @@ inline broadcast(what) {
 }
 
 inline record(idle) {
-	quorum_sent[peer] = its_sent;
-	quorum_received[peer] = its_received;
-	quorum_idle = quorum_idle & ~(1 << peer) | idle << peer;
+	termination_sent[peer] = its_sent;
+	termination_received[peer] = its_received;
+	termination_idle = termination_idle & ~(1 << peer) | idle << peer;
 	total = 0;
 	total_received = 0;
 	for (i : 0 .. WORKERS - 1) {
-		total = total + quorum_sent[i];
-		total_received = total_received + quorum_received[i]
+		total = total + termination_sent[i];
+		total_received = total_received + termination_received[i]
 	}
 	skip
 }
 
 #ifdef WITHOUT_COUNTS
-#define BALANCED (quorum_idle == ALL)
+#define BALANCED (termination_idle == ALL)
 #define WITHOUT_SAME_TOTAL
 #else
-#define BALANCED (quorum_idle == ALL && total == total_received)
+#define BALANCED (termination_idle == ALL && total == total_received)
 #endif
 
 inline end_marking() {

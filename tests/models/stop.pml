@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Stopping, revoking and thawing: kmod/gc/{stop,wait}.c, kmod/mapping.c and
+ * Stopping, revoking and thawing: kmod/gc/mutator/safepoint.c, kmod/host/view.c and
  * <shmgc/section.h>, with sequentially consistent memory and an atomic observe().
  *
  * A thread can lose its CPU between any two of its steps, for any time. The coordinator
@@ -50,7 +50,7 @@ hidden byte i, newest_horizon;
 #endif
 #define ACCESS(step) d_step { CAN_ACCESS -> mapped[me] = 1; step }
 
-/* shmgc_mutator_in_section() */
+/* shmgc_thread_in_section() */
 inline look_at(thread) {
 	if
 	:: !inside[thread] || seen[thread] != sequence[thread] ->
@@ -209,7 +209,7 @@ active proctype coordinator() {
 			:: skip
 			fi
 		od;
-		/* shmgc_stop_end(). A straggler's poll stays set, so that it reports back. */
+		/* shmgc_safepoint_end(). A straggler's poll stays set, so that it reports back. */
 		phase = IDLE;
 		for_each_thread { poll[t] = seen[t] != 0 }
 	:: else -> break

@@ -12,7 +12,11 @@
 #ifndef HOST_FUZZ_H
 #define HOST_FUZZ_H
 
-#include "kmod/gc/gc.h"
+#include "gc/heap/gate.h"
+#include "gc/heap/space.h"
+#include "gc/mutator/mutator.h"
+#include "gc/mutator/safepoint.h"
+#include "gc/sched/collector.h"
 
 #define COLLECTORS 4
 #define WRITERS 2
@@ -50,7 +54,7 @@ struct store {
 };
 
 struct actor {
-	struct shmgc_mutator_thread thread;
+	struct shmgc_mutator_thread *thread;
 	struct client *client;
 	enum shmgc_task_state state;
 	u64 switches;
@@ -60,7 +64,8 @@ struct actor {
 };
 
 struct client {
-	struct shmgc_mutator mutator;
+	struct shmgc_mutator *mutator;
+	struct shmgc_handle_table handles;
 	struct actor actors[THREADS];
 	u16 handle_ids[HANDLES];
 	bool unmapped;
@@ -80,6 +85,7 @@ struct anchor {
  * @gc: the heap
  * @clients: the writers, then the reader
  * @anchors: pins and tickets
+ * @roots: the root table
  * @root_ids: what the roots should lead to
  * @tainted: a writer has been hostile
  * @vice: if below VICES, the only thing that writers do wrong, so that no other is found first
@@ -92,6 +98,7 @@ struct world {
 	struct shmgc_gc *gc;
 	struct client clients[CLIENTS];
 	struct anchor anchors[ANCHORS];
+	struct shmgc_root_entry *roots;
 	u16 root_ids[ROOTS];
 	bool tainted;
 	unsigned int vice;
@@ -122,7 +129,7 @@ void machine_step(unsigned int collector, unsigned int rounds);
 void machine_toggle(unsigned int collector);
 void machine_settle(void);
 void machine_pass_time(u64 ns);
-struct shmgc_crew *machine_crew(void);
+void machine_offer(struct shmgc_gc_params *params);
 
 /* heap.c */
 void heap_create(u64 span);
@@ -135,7 +142,7 @@ u64 *heap_word(u64 address);
 
 /* model.c */
 void model_clear(void);
-struct shmgc_layout *model_layout(enum type type);
+int model_add_layout(enum type type);
 u64 model_words(enum type type, u64 length);
 bool model_has_room(u64 words);
 struct value model_add(u64 ref, enum type type, u64 length);

@@ -23,7 +23,7 @@ static bool should_fail(void)
 	return world.failure_in && !--world.failure_in;
 }
 
-static void *alloc_counted(struct shmgc_gc *gc, size_t size)
+static void *alloc_counted(void *owner, size_t size)
 {
 	if (should_fail())
 		return ERR_PTR(-ENOMEM);
@@ -31,29 +31,31 @@ static void *alloc_counted(struct shmgc_gc *gc, size_t size)
 	return zeroed(size);
 }
 
-static void free_counted(struct shmgc_gc *gc, void *memory, size_t size)
+static void free_counted(void *owner, void *memory, size_t size)
 {
 	outstanding_bytes -= size;
 	free(memory);
 }
 
-static int commit(struct shmgc_gc *gc, struct shmgc_region *region)
+static void *alloc_unfailing(void *owner, size_t size)
 {
-	void *memory = alloc_counted(gc, shmgc_region_size(gc));
-
-	if (!IS_ERR(memory))
-		region->mem = memory;
-	return PTR_ERR_OR_ZERO(memory);
+	outstanding_bytes += size;
+	return zeroed(size);
 }
 
-static void decommit(struct shmgc_gc *gc, struct shmgc_region *region)
+static void *commit(void *heap, u64 address, size_t size)
 {
-	free_counted(gc, region->mem, shmgc_region_size(gc));
+	return alloc_counted(heap, size);
 }
 
-static u8 *card_page(struct shmgc_gc *gc, u64 address)
+static void decommit(void *heap, u64 address, void *memory, size_t size)
 {
-	u8 **page = &card_pages[(address - BASE) >> SHMGC_CARD_PAGE_SHIFT];
+	free_counted(heap, memory, size);
+}
+
+static u8 *card_page(void *heap, size_t index)
+{
+	u8 **page = &card_pages[index];
 
 	if (should_fail())
 		return ERR_PTR(-ENOMEM);
@@ -62,18 +64,18 @@ static u8 *card_page(struct shmgc_gc *gc, u64 address)
 	return *page;
 }
 
-static enum shmgc_task_state observe(struct shmgc_mutator_thread *thread, u64 *switches)
+static enum shmgc_task_state observe(void *client, void *task, u64 *switches)
 {
-	struct actor *actor = container_of(thread, struct actor, thread);
+	struct actor *actor = task;
 
 	*switches = actor->switches;
 	return actor->state;
 }
 
 /* A thread may run, and pick up a new pointer, just before its mappings go. */
-static bool revoke(struct shmgc_mutator *mutator)
+static bool revoke(void *context)
 {
-	struct client *client = container_of(mutator, struct client, mutator);
+	struct client *client = context;
 	u8 how = take(1);
 	struct actor *actor = &client->actors[how % THREADS];
 
@@ -84,27 +86,27 @@ static bool revoke(struct shmgc_mutator *mutator)
 	if (how >= 192 && actor->inside)
 		writer_load(actor);
 	client->unmapped = true;
-	client->unmapped_to = world.gc->base;
+	client->unmapped_to = world.gc->host.base;
 	return true;
 }
 
 /* The ranges must leave out no region. */
-static void unmap(struct shmgc_mutator *mutator, u64 address, u64 size)
+static void unmap(void *context, u64 address, u64 size)
 {
-	struct client *client = container_of(mutator, struct client, mutator);
+	struct client *client = context;
 
 	for (; client->unmapped_to < address; client->unmapped_to += shmgc_region_size(world.gc))
 		expect(!shmgc_region_at(world.gc, client->unmapped_to));
 	client->unmapped_to = address + size;
 }
 
-static void restore(struct shmgc_mutator *mutator)
+static void restore(void *context)
 {
-	container_of(mutator, struct client, mutator)->unmapped = false;
+	((struct client *)context)->unmapped = false;
 }
 
 /* The script ticks when it likes. */
-static void ignore_stir(struct shmgc_gc *gc)
+static void ignore_request(void *heap)
 {
 }
 
@@ -114,11 +116,16 @@ static const struct shmgc_gc_ops ops = {
 	.commit = commit,
 	.decommit = decommit,
 	.card_page = card_page,
+	.schedule_tick = ignore_request,
+};
+
+static const struct shmgc_mutator_ops mutator_ops = {
+	.alloc = alloc_unfailing,
+	.free = free_counted,
 	.observe = observe,
 	.revoke = revoke,
 	.unmap = unmap,
 	.restore = restore,
-	.stirred = ignore_stir,
 };
 
 /* Where a client's access to @address goes, or NULL if it would fault. */
@@ -132,55 +139,50 @@ u64 *heap_word(u64 address)
 static void actor_add(struct actor *actor, struct client *client)
 {
 	*actor = (struct actor){ .client = client, .state = SHMGC_TASK_ASLEEP };
-	shmgc_mutator_add_thread(world.gc, &client->mutator, &actor->thread,
-				 zeroed(sizeof(struct shmgc_slot)));
+	actor->thread = shmgc_mutator_add_thread(client->mutator, zeroed(sizeof(struct shmgc_slot)),
+						 actor);
+	expect(!IS_ERR(actor->thread));
 }
 
 /* The thread ends wherever it is, and a new one starts. */
 void actor_replace(struct actor *actor)
 {
+	struct shmgc_slot *slot = actor->thread->slot;
+
 	actor->state = SHMGC_TASK_GONE;
-	shmgc_gate_enter_nofail(world.gc);
-	shmgc_mutator_remove_thread(world.gc, &actor->thread);
-	free(actor->thread.slot);
+	shmgc_mutator_remove_thread(actor->thread);
+	free(slot);
 	actor_add(actor, actor->client);
-	shmgc_gate_leave(world.gc);
 }
 
 static void client_add(struct client *client)
 {
-	*client = (struct client){};
-	client->mutator.read_only = client >= &world.clients[WRITERS];
-	client->mutator.handles = (struct shmgc_handles){
-		.shared = zeroed(HANDLES * sizeof(u64)),
+	struct shmgc_handle_table table = {
+		.entries = zeroed(HANDLES * sizeof(u64)),
 		.dirty = zeroed(HANDLES / SHMGC_HANDLE_CHUNK),
-		.copy = zeroed(HANDLES * sizeof(u64)),
-		.chunks = zeroed(HANDLES / SHMGC_HANDLE_CHUNK * sizeof(u32)),
 		.count = HANDLES,
 	};
-	shmgc_mutator_init(&client->mutator);
+	static u64 last_id;
 
-	shmgc_gate_enter_nofail(world.gc);
-	shmgc_mutator_add(world.gc, &client->mutator);
+	*client = (struct client){ .handles = table };
+	client->mutator = shmgc_mutator_create(world.gc, &mutator_ops, client);
+	expect(!shmgc_mutator_attach(client->mutator, ++last_id,
+				     client < &world.clients[WRITERS] ? 0 :
+									SHMGC_ATTACH_READ_ONLY));
+	expect(!shmgc_handles_grow(client->mutator, &table));
 	for (int i = 0; i < THREADS; i++)
 		actor_add(&client->actors[i], client);
-	shmgc_gate_leave(world.gc);
 }
 
 static void client_remove(struct client *client)
 {
-	struct shmgc_handles *handles = &client->mutator.handles;
-
-	shmgc_gate_enter_nofail(world.gc);
-	shmgc_mutator_remove(world.gc, &client->mutator);
-	shmgc_gate_leave(world.gc);
-
+	shmgc_mutator_detach(client->mutator, false);
 	for (int i = 0; i < THREADS; i++)
-		free(client->actors[i].thread.slot);
-	free(handles->shared);
-	free(handles->dirty);
-	free(handles->copy);
-	free(handles->chunks);
+		free(client->actors[i].thread->slot);
+	shmgc_handles_release(client->mutator);
+	shmgc_mutator_destroy(client->mutator);
+	free(client->handles.entries);
+	free(client->handles.dirty);
 }
 
 /* The process is killed, and a new one attaches. */
@@ -206,7 +208,7 @@ void heap_reset(void)
 	for (int i = 0; i < CLIENTS; i++)
 		client_remove(&world.clients[i]);
 	shmgc_gc_reset(world.gc);
-	expect(!world.gc->space.used && !shmgc_gc_damaged(world.gc));
+	expect(!world.gc->space->used && !shmgc_gc_damaged(world.gc));
 
 	for (int i = 0; i < ANCHORS; i++) {
 		world.anchors[i].id = 0;
@@ -223,20 +225,21 @@ void heap_reset(void)
 void heap_create(u64 span)
 {
 	struct shmgc_config config = { .max_size = span / 2, .patience_ms = 5 };
-	struct shmgc_gc *gc = zeroed(sizeof(*gc));
+	struct shmgc_gc_params params = { .ops = &ops, .base = BASE, .span = span };
 
-	world = (struct world){ .gc = gc, .patient = true };
-	gc->ops = &ops;
-	gc->crew = machine_crew();
-	gc->base = BASE;
-	gc->span = span;
+	world = (struct world){ .roots = zeroed(ROOTS * sizeof(*world.roots)), .patient = true };
 	summary = zeroed(span >> SHMGC_GROUP_SHIFT);
-	expect(!shmgc_gc_defaults(&config) && !shmgc_gc_init(gc, &config, summary));
-	gc->roots = zeroed(ROOTS * sizeof(*gc->roots));
-	gc->nr_roots = ROOTS;
+	params.summary_view = summary;
+	machine_offer(&params);
+	expect(!shmgc_gc_defaults(&config));
+	world.gc = shmgc_gc_create(&params, &config);
+	expect(!IS_ERR(world.gc));
+	shmgc_gate_enter_nofail(world.gc);
+	shmgc_gc_set_roots(world.gc, world.roots, ROOTS);
+	shmgc_gate_leave(world.gc);
 
 	for (enum type type = TYPE_PAIR; type < TYPE_END; type++)
-		expect(shmgc_gc_add_layout(gc, model_layout(type)) == (int)type);
+		expect(model_add_layout(type) == (int)type);
 	model_clear();
 	for (int i = 0; i < CLIENTS; i++)
 		client_add(&world.clients[i]);
@@ -254,6 +257,5 @@ void heap_destroy(void)
 		card_pages[i] = NULL;
 	}
 	free(summary);
-	free(world.gc->roots);
-	free(world.gc);
+	free(world.roots);
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Stray stores and calls, with values that are close enough to the truth to get far. */
 #include "fuzz.h"
+#include "gc/heap/object.h"
 
 /* Some writer's reference, stale or not. */
 static u64 take_reference(void)
@@ -9,9 +10,9 @@ static u64 take_reference(void)
 	struct actor *actor = actor_number(how / 4 % (WRITERS * THREADS));
 
 	if (how % 4 < 2)
-		return world.gc->roots[take(1) % ROOTS].ref;
+		return world.roots[take(1) % ROOTS].ref;
 	if (how % 4 == 2)
-		return actor->client->mutator.handles.shared[take_handle()];
+		return actor->client->handles.entries[take_handle()];
 	return actor->registers[take(1) % REGISTERS].ref;
 }
 
@@ -21,7 +22,7 @@ static u64 take_address(void)
 	u8 how = take(1);
 
 	if (how % 4 == 0)
-		return world.gc->base + take(3) % world.gc->span / 8 * 8;
+		return world.gc->host.base + take(3) % world.gc->host.span / 8 * 8;
 	return take_reference() + (how < 128 ? 0 : (how / 4 - 48) * 8LL);
 }
 
@@ -43,7 +44,7 @@ static u64 take_word(void)
 /* Returns false if this is a writer that keeps to its one vice. Otherwise a writer taints the heap. */
 static bool may_misbehave(struct actor *actor)
 {
-	if (actor->client->mutator.read_only)
+	if (actor->client->mutator->read_only)
 		return true;
 	world.tainted |= world.vice >= VICES;
 	return world.vice >= VICES;
@@ -52,8 +53,8 @@ static bool may_misbehave(struct actor *actor)
 /* The client's own pages: handles, their dirty bytes and slots. The thread need not have run. */
 void hostile_control(struct actor *actor)
 {
-	struct shmgc_handles *handles = &actor->client->mutator.handles;
-	u64 *slot = (u64 *)actor->thread.slot, value = take_word();
+	struct shmgc_handle_table *handles = &actor->client->handles;
+	u64 *slot = (u64 *)actor->thread->slot, value = take_word();
 	u32 index = take_handle();
 	u8 how = take(1);
 
@@ -64,7 +65,7 @@ void hostile_control(struct actor *actor)
 	else if (how % 8 == 1)
 		handles->dirty[index >> SHMGC_HANDLE_SHIFT] = how / 8;
 	else
-		handles->shared[index] = value;
+		handles->entries[index] = value;
 	if (how % 8 > 3)
 		handles->dirty[index >> SHMGC_HANDLE_SHIFT] = 1;
 }
@@ -72,9 +73,10 @@ void hostile_control(struct actor *actor)
 static void look_up(struct actor *actor, u64 address)
 {
 	shmgc_gate_enter_nofail(world.gc);
+	shmgc_gc_object_info(world.gc, address);
 	address = shmgc_object_find(world.gc, address);
 	shmgc_object_header(world.gc, address);
-	shmgc_mutator_fill_handle(world.gc, &actor->client->mutator, take_handle(), address);
+	shmgc_handles_fill(actor->client->mutator, take_handle(), address);
 	shmgc_gate_leave(world.gc);
 }
 
@@ -88,13 +90,13 @@ void hostile_call(struct actor *actor)
 		return;
 	actor->switches++;
 	if (how % 4 == 0)
-		expect(shmgc_gc_alloc(world.gc, &actor->thread, value,
-				      how & 4 ? SHMGC_ALLOC_RESERVE : 0, &object) ||
-		       !actor->client->mutator.read_only);
+		expect(shmgc_gc_alloc(actor->thread, value, how & 4 ? SHMGC_ALLOC_RESERVE : 0,
+				      &object) ||
+		       !actor->client->mutator->read_only);
 	else if (how % 4 == 1)
-		shmgc_gc_sync(world.gc, &actor->thread, how & 4);
+		shmgc_gc_sync(actor->thread, how & 4);
 	else if (how % 4 == 2)
-		shmgc_gc_reserve(world.gc, &actor->thread, value);
+		shmgc_gc_reserve(actor->thread, value);
 	else
 		look_up(actor, value);
 }
@@ -128,7 +130,7 @@ static void stray_root(void)
 {
 	u32 index = take(1) % ROOTS;
 
-	world.gc->roots[index].ref = take_word();
+	world.roots[index].ref = take_word();
 }
 
 static void stray_word(void)
@@ -168,7 +170,7 @@ static void forge(void)
 
 	inner += take(1) % 16 * SHMGC_WORD_SIZE;
 	scribble(inner, take_header(), 1, 0);
-	world.gc->roots[take(1) % ROOTS].ref = inner + SHMGC_HEADER_SIZE;
+	world.roots[take(1) % ROOTS].ref = inner + SHMGC_HEADER_SIZE;
 }
 
 /* What only a writer has mapped: objects, cards, the summary and the roots. */

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* The simulated machine: a clock, and collectors that run when told to or when someone waits. */
 #include "fuzz.h"
-#include "kmod/gc/trace.h"
+#include "gc/util/trace.h"
 
 /* Far more than any cycle of these small heaps needs. */
 #define ROUNDS_MAX 1000000
 
-static struct shmgc_collector members[COLLECTORS];
-static struct shmgc_collector *collectors[COLLECTORS];
-static struct shmgc_crew crew;
+static struct shmgc_pool *pool;
+static struct shmgc_tunables tunables;
 static u64 now;
 
 u64 ktime_get_ns(void)
@@ -47,7 +46,7 @@ void wake_up_all(wait_queue_head_t *queue)
 void machine_step(unsigned int collector, unsigned int rounds)
 {
 	while (rounds--)
-		shmgc_collector_round(&members[collector % crew.size]);
+		shmgc_collector_round(pool->collectors[collector % pool->size]);
 }
 
 /* Gives each collector a round. Returns false if they have no work, now or later. */
@@ -56,9 +55,9 @@ static bool step_all(unsigned int *rounds)
 	bool worked = false, has_jobs = false;
 
 	expect(++*rounds < ROUNDS_MAX);
-	for (unsigned int i = 0; i < crew.size; i++) {
-		worked |= shmgc_collector_round(&members[i]) == SHMGC_STEP_WORKED;
-		has_jobs |= !list_empty(&members[i].jobs);
+	for (unsigned int i = 0; i < pool->size; i++) {
+		worked |= shmgc_collector_round(pool->collectors[i]) == SHMGC_STEP_WORKED;
+		has_jobs |= !list_empty(&pool->collectors[i]->jobs);
 	}
 	if (!worked)
 		now += NSEC_PER_MSEC / 2;
@@ -87,33 +86,33 @@ int host_sleep(wait_queue_head_t *queue, u32 wakes, u64 deadline, bool interrupt
 /* Takes a collector's CPU offline, or brings it back. */
 void machine_toggle(unsigned int collector)
 {
-	members[collector % crew.size].available ^= true;
+	pool->collectors[collector % pool->size]->available ^= true;
 }
 
-struct shmgc_crew *machine_crew(void)
+void machine_offer(struct shmgc_gc_params *params)
 {
-	return &crew;
+	params->pool = pool;
+	params->tunables = &tunables;
 }
 
 /* No collector ever sleeps, so none needs waking. */
 void machine_start(unsigned int count, u32 ring_size, unsigned long bytes_per_collector)
 {
 	now = NSEC_PER_SEC;
-	crew = (struct shmgc_crew){
-		.collectors = collectors,
-		.size = count,
-		.bytes_per_collector = bytes_per_collector,
-	};
+	tunables.bytes_per_collector = bytes_per_collector;
+	pool = shmgc_pool_create(count, NULL);
 	for (unsigned int i = 0; i < count; i++) {
-		members[i] = (struct shmgc_collector){ .available = true };
-		expect(!shmgc_collector_init(&members[i], &crew, i, ring_size));
+		shmgc_pool_add(pool, shmgc_collector_create(i, ring_size, NULL));
+		shmgc_collector_set_available(pool->collectors[i], true);
 	}
 }
 
 void machine_stop(void)
 {
-	for (unsigned int i = 0; i < crew.size; i++) {
-		expect(list_empty(&members[i].jobs) && !shmgc_ring_peek(&members[i].ring));
-		shmgc_collector_destroy(&members[i]);
+	for (unsigned int i = 0; i < pool->size; i++) {
+		expect(list_empty(&pool->collectors[i]->jobs) &&
+		       !shmgc_ring_peek(&pool->collectors[i]->ring));
+		shmgc_collector_destroy(pool->collectors[i]);
 	}
+	shmgc_pool_destroy(pool);
 }

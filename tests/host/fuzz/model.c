@@ -36,26 +36,14 @@ void model_clear(void)
 	pool_used = 0;
 }
 
-/* Made once, and kept for all inputs. */
-struct shmgc_layout *model_layout(enum type type)
+int model_add_layout(enum type type)
 {
-	static struct shmgc_layout *layouts[TYPE_END];
 	const struct shape *shape = &shapes[type];
-	size_t fixed = shmgc_bitmap_words(shape->size);
-	struct shmgc_layout *layout = layouts[type];
+	u64 bits[3] = { shape->refs[0], shape->refs[1] };
 
-	if (layout)
-		return layout;
-	layout = calloc(1, shmgc_layout_bytes(shape->size, shape->element_size));
-	expect(layout);
-	layout->size = shape->size;
-	layout->element_size = shape->element_size;
-	memcpy(layout->bits, shape->refs, fixed * sizeof(u64));
-	if (shape->element_size)
-		layout->bits[fixed] = shape->element_refs;
-	expect(!shmgc_layout_finish(layout));
-	layouts[type] = layout;
-	return layout;
+	bits[shmgc_bitmap_words(shape->size)] = shape->element_refs;
+	return shmgc_gc_add_layout(world.gc, &(struct shmgc_layout_spec){
+						     shape->size, shape->element_size, bits });
 }
 
 u64 model_words(enum type type, u64 length)
@@ -76,7 +64,7 @@ static bool holds_ref(const struct object *object, u32 word)
 /* What the last word holds if it is data. It looks like a reference, and must not be taken for one. */
 static u64 decoy(u16 id)
 {
-	return world.gc->base + id * SHMGC_WORD_SIZE;
+	return world.gc->host.base + id * SHMGC_WORD_SIZE;
 }
 
 static bool has_decoy(const struct object *object)
@@ -172,7 +160,7 @@ static void check_object(u16 id)
 static void reach_from_client(const struct client *client)
 {
 	for (u32 i = 0; i < HANDLES; i++)
-		reach(client->mutator.handles.shared[i], client->handle_ids[i]);
+		reach(client->handles.entries[i], client->handle_ids[i]);
 	for (const struct actor *actor = client->actors; actor < client->actors + THREADS;
 	     actor++) {
 		if (!actor->inside || actor->state == SHMGC_TASK_GONE)
@@ -192,7 +180,7 @@ void model_check(void)
 	queued = 0;
 
 	for (int i = 0; i < ROOTS; i++)
-		reach(world.gc->roots[i].ref, world.root_ids[i]);
+		reach(world.roots[i].ref, world.root_ids[i]);
 	for (int i = 0; i < WRITERS; i++)
 		reach_from_client(&world.clients[i]);
 	for (const struct anchor *it = world.anchors; it < world.anchors + ANCHORS; it++) {

@@ -43,8 +43,8 @@ static void collect(struct actor *actor)
 	if (how & BIT(3))
 		leave_all(actor);
 	/* As a large allocation does when it finds no run, which scripts seldom bring about. */
-	if (how >= 192 && world.gc->stop.phase != SHMGC_PHASE_PAUSED)
-		world.gc->stop.requests |= SHMGC_CYCLE_REMAP;
+	if (how >= 192 && !world.gc->gate->closed)
+		world.gc->safepoint->requests |= SHMGC_CYCLE_REMAP;
 	world.patient = how & BIT(4);
 	shmgc_gc_collect(world.gc, flags, &cookie);
 	world.patient = was_patient;
@@ -75,7 +75,7 @@ static void ambush(struct actor *actor)
 		for (int i = 0; i < COLLECTORS; i++)
 			machine_step(i, 1);
 		if (turn >= wait)
-			(actor->client->mutator.read_only ? hostile_control : hostile_data)(actor);
+			(actor->client->mutator->read_only ? hostile_control : hostile_data)(actor);
 	}
 }
 
@@ -233,7 +233,7 @@ static void collect_verified(void)
 /* Whatever went before, the heap can be collected once no thread is in the way, and emptied. */
 static void finish(void)
 {
-	struct shmgc_space *space = &world.gc->space;
+	struct shmgc_space *space = world.gc->space;
 
 	world.patient = true;
 	world.refusals = 0;
@@ -247,11 +247,11 @@ static void finish(void)
 		client_replace(&world.clients[i]);
 	for (int i = 0; i < ANCHORS; i++)
 		anchor_release(&world.anchors[i]);
-	memset(world.gc->roots, 0, ROOTS * sizeof(*world.gc->roots));
+	memset(world.roots, 0, ROOTS * sizeof(*world.roots));
 	memset(world.root_ids, 0, sizeof(world.root_ids));
 	collect_verified();
 	expect(shmgc_gc_damaged(world.gc) || (!space->used && !space->live_words));
-	expect(!space->promised);
+	expect(!world.gc->mutators->reserved);
 }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
@@ -272,8 +272,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		act();
 		if (world.tainted && shmgc_gc_damaged(world.gc) && take(1) < 64)
 			heap_reset();
-		if (world.gc->stop.phase != SHMGC_PHASE_PAUSED &&
-		    world.gc->stats.cycles != checked) {
+		if (!world.gc->gate->closed && world.gc->stats.cycles != checked) {
 			checked = world.gc->stats.cycles;
 			model_check();
 		}

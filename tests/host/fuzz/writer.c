@@ -24,13 +24,13 @@ bool actor_run(struct actor *actor)
 
 static bool enter(struct actor *actor)
 {
-	struct shmgc_slot *slot = actor->thread.slot;
+	struct shmgc_slot *slot = actor->thread->slot;
 
 	if (!actor_run(actor))
 		return false;
 	if (actor->inside)
 		return true;
-	if ((slot->poll & SHMGC_POLL_SYNC) && shmgc_gc_sync(world.gc, &actor->thread, true))
+	if ((slot->poll & SHMGC_POLL_SYNC) && shmgc_gc_sync(actor->thread, true))
 		return false;
 	if (slot->poll & SHMGC_POLL_SYNC)
 		return false;
@@ -45,9 +45,9 @@ void actor_leave(struct actor *actor)
 	if (!actor->inside || !actor_run(actor))
 		return;
 	actor->inside = false;
-	actor->thread.slot->state &= ~SHMGC_DEPTH_MASK;
-	if (actor->thread.slot->poll & SHMGC_POLL_SYNC)
-		shmgc_gc_sync(world.gc, &actor->thread, false);
+	actor->thread->slot->state &= ~SHMGC_DEPTH_MASK;
+	if (actor->thread->slot->poll & SHMGC_POLL_SYNC)
+		shmgc_gc_sync(actor->thread, false);
 }
 
 static struct value *take_register(struct actor *actor)
@@ -58,7 +58,7 @@ static struct value *take_register(struct actor *actor)
 static struct value make(struct actor *actor, enum type type, u64 length)
 {
 	u64 words = model_words(type, length), bytes = (words + 1) * SHMGC_WORD_SIZE, ref;
-	struct shmgc_slot *slot = actor->thread.slot;
+	struct shmgc_slot *slot = actor->thread->slot;
 	u64 *header = heap_word(slot->cur);
 	int err;
 
@@ -73,7 +73,7 @@ static struct value make(struct actor *actor, enum type type, u64 length)
 		return model_add(ref, type, length);
 	}
 
-	err = shmgc_gc_alloc(world.gc, &actor->thread, SHMGC_HEADER(type, length), 0, &ref);
+	err = shmgc_gc_alloc(actor->thread, SHMGC_HEADER(type, length), 0, &ref);
 	expect(!err || err == -EAGAIN || err == -ENOSPC || err == -ENOMEM || err == -EBUSY ||
 	       err == -EFBIG || (world.tainted && err == -EUCLEAN));
 	return err ? (struct value){} : model_add(ref, type, length);
@@ -95,7 +95,7 @@ static void store_field(struct actor *actor, struct value object, u64 hint, stru
 static void store_root(struct actor *actor, u32 index, struct value value)
 {
 	actor->pending = (struct store){
-		.word = &world.gc->roots[index].ref,
+		.word = &world.roots[index].ref,
 		.model = &world.root_ids[index],
 		.value = value,
 	};
@@ -105,9 +105,9 @@ static void store_handle(struct actor *actor, u32 index, struct value value)
 {
 	struct client *client = actor->client;
 
-	client->mutator.handles.dirty[index >> SHMGC_HANDLE_SHIFT] = 1;
+	client->handles.dirty[index >> SHMGC_HANDLE_SHIFT] = 1;
 	actor->pending = (struct store){
-		.word = &client->mutator.handles.shared[index],
+		.word = &client->handles.entries[index],
 		.model = &client->handle_ids[index],
 		.value = value,
 	};
@@ -208,10 +208,10 @@ void writer_load(struct actor *actor)
 		return;
 	if (how % 4 == 0) {
 		index = take(1) % ROOTS;
-		*into = (struct value){ world.gc->roots[index].ref, world.root_ids[index] };
+		*into = (struct value){ world.roots[index].ref, world.root_ids[index] };
 	} else if (how % 4 == 1) {
 		index = take_handle();
-		*into = (struct value){ actor->client->mutator.handles.shared[index],
+		*into = (struct value){ actor->client->handles.entries[index],
 					actor->client->handle_ids[index] };
 	} else {
 		object = *take_register(actor);
@@ -226,7 +226,7 @@ void writer_drop(struct actor *actor)
 
 	if (!actor_run(actor))
 		return;
-	actor->client->mutator.handles.shared[index] = 0;
+	actor->client->handles.entries[index] = 0;
 	actor->client->handle_ids[index] = 0;
 }
 
@@ -234,7 +234,7 @@ void writer_reserve(struct actor *actor)
 {
 	actor_leave(actor);
 	if (!actor->inside && actor_run(actor))
-		shmgc_gc_reserve(world.gc, &actor->thread, take(1) * SZ_8K);
+		shmgc_gc_reserve(actor->thread, take(1) * SZ_8K);
 }
 
 /* Has the kernel keep what a handle holds, as for a pin or a ticket. The reader does this too. */
@@ -247,7 +247,7 @@ void hold_anchor(struct actor *actor)
 
 	anchor_release(anchor);
 	shmgc_gate_enter_nofail(world.gc);
-	if (!shmgc_mutator_read_handle(world.gc, &client->mutator, index, &ref)) {
+	if (!shmgc_handles_read(client->mutator, index, &ref)) {
 		*anchor = (struct anchor){
 			.anchor = { .ref = ref, .kind = kind },
 			.pinned_at = ref,
@@ -256,7 +256,7 @@ void hold_anchor(struct actor *actor)
 		};
 		shmgc_anchor_add(world.gc, &anchor->anchor);
 	} else {
-		expect_unless_tainted(client->mutator.read_only);
+		expect_unless_tainted(client->mutator->read_only);
 	}
 	shmgc_gate_leave(world.gc);
 }

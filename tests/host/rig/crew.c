@@ -9,16 +9,19 @@
 
 #include <linux/futex.h>
 
-#include "kmod/gc/trace.h"
+#include "gc/util/trace.h"
 #include "rig.h"
 
-static struct member {
-	struct shmgc_collector collector;
-	wait_queue_head_t wait;
-} members[SHMGC_WORKERS_MAX];
+#define COLLECTORS_MAX 60
 
-static struct shmgc_collector *collectors[SHMGC_WORKERS_MAX];
-static struct shmgc_crew crew;
+static struct member {
+	struct shmgc_collector *collector;
+	wait_queue_head_t wait;
+} members[COLLECTORS_MAX];
+
+static unsigned int nr_members;
+static struct shmgc_pool *pool;
+static struct shmgc_tunables tunables;
 static cpu_set_t cpus;
 static bool oversubscribed;
 static bool tracing;
@@ -75,7 +78,7 @@ void trace_shmgc_phase(u64 heap, u64 cycle, const char *phase)
 
 static void trace_work(unsigned int index)
 {
-	const struct shmgc_work *work = &collectors[index]->work;
+	const struct shmgc_collector_stats *work = shmgc_collector_stats(members[index].collector);
 	u64 sent = 0;
 
 	for (int kind = 0; kind < SHMGC_MSG_KINDS; kind++)
@@ -96,13 +99,13 @@ void trace_shmgc_pause(u64 heap, unsigned int kind, u64 ns)
 	if (!tracing)
 		return;
 	fprintf(stderr, "pause ns=%llu heap=%llu kind=%s\n", ns, heap, kinds[kind]);
-	for (unsigned int i = 0; i < crew.size; i++)
+	for (unsigned int i = 0; i < nr_members; i++)
 		trace_work(i);
 }
 
-static void wake(struct shmgc_collector *collector)
+static void wake(void *member)
 {
-	wake_up_all(&container_of(collector, struct member, collector)->wait);
+	wake_up_all(&((struct member *)member)->wait);
 }
 
 static void bind_to_cpu(unsigned int place)
@@ -122,16 +125,16 @@ static void *collect(void *argument)
 	struct member *member = argument;
 	char name[32];
 
-	snprintf(name, sizeof(name), "shmgc/%u", member->collector.cpu);
+	snprintf(name, sizeof(name), "shmgc/%td", member - members);
 	prctl(PR_SET_NAME, name);
 	prctl(PR_SET_TIMERSLACK, 1UL);
-	if (crew.size == (unsigned int)CPU_COUNT(&cpus))
-		bind_to_cpu(member->collector.cpu);
+	if (nr_members == (unsigned int)CPU_COUNT(&cpus))
+		bind_to_cpu(member - members);
 	for (;;) {
-		u64 deadline = shmgc_collector_run(&member->collector);
+		u64 deadline = shmgc_collector_run(member->collector);
 		u32 wakes = host_wakes(&member->wait);
 
-		if (shmgc_collector_may_sleep(&member->collector))
+		if (shmgc_collector_may_sleep(member->collector))
 			host_sleep(&member->wait, wakes, deadline, false);
 	}
 	return NULL;
@@ -173,31 +176,31 @@ static void start_crew(void)
 	pthread_t thread;
 
 	sched_getaffinity(0, sizeof(cpus), &cpus);
-	crew = (struct shmgc_crew){
-		.collectors = collectors,
-		.size = setting("SHMGC_RIG_COLLECTORS", min(CPU_COUNT(&cpus), SHMGC_WORKERS_MAX), 1,
-				SHMGC_WORKERS_MAX),
-		.bytes_per_collector = setting("SHMGC_RIG_BYTES_PER_COLLECTOR", SZ_8M, 1, LONG_MAX),
-		.verify = setting("SHMGC_RIG_VERIFY", 0, 0, 1),
-		.wake = wake,
-	};
-	oversubscribed = crew.size > (unsigned int)CPU_COUNT(&cpus);
+	nr_members = setting("SHMGC_RIG_COLLECTORS", min(CPU_COUNT(&cpus), COLLECTORS_MAX), 1,
+			     COLLECTORS_MAX);
+	tunables.bytes_per_collector = setting("SHMGC_RIG_BYTES_PER_COLLECTOR", SZ_8M, 1, LONG_MAX);
+	tunables.verify = setting("SHMGC_RIG_VERIFY", 0, 0, 1);
+	pool = shmgc_pool_create(nr_members, wake);
+	oversubscribed = nr_members > (unsigned int)CPU_COUNT(&cpus);
 	tracing = setting("SHMGC_RIG_TRACE", 0, 0, 1);
 
-	for (unsigned int i = 0; i < crew.size; i++) {
-		members[i].collector.available = true;
-		if (shmgc_collector_init(&members[i].collector, &crew, i, ring_size) ||
+	for (unsigned int i = 0; i < nr_members; i++) {
+		members[i].collector = shmgc_collector_create(i, ring_size, &members[i]);
+		if (!pool || IS_ERR(members[i].collector) ||
 		    rig_thread_start(&thread, collect, &members[i]))
 			host_panic(__FILE__, __LINE__, "no memory for a collector");
+		shmgc_collector_set_available(members[i].collector, true);
+		shmgc_pool_add(pool, members[i].collector);
 		pthread_detach(thread);
 	}
 }
 
 /* The collectors start at the first call, and last as long as the process. */
-struct shmgc_crew *rig_crew(void)
+void rig_crew(struct shmgc_gc_params *params)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
 	pthread_once(&once, start_crew);
-	return &crew;
+	params->pool = pool;
+	params->tunables = &tunables;
 }

@@ -19,70 +19,49 @@ void rig_range_release(struct rig_range *range)
 	munmap(range->start, range->size);
 }
 
-static void count_metadata(struct shmgc_gc *gc, long bytes)
+static void count_metadata(struct rig_heap *heap, long bytes)
 {
-	__atomic_fetch_add(&rig_heap_of(gc)->metadata_bytes, bytes, __ATOMIC_RELAXED);
+	__atomic_fetch_add(&heap->metadata_bytes, bytes, __ATOMIC_RELAXED);
 }
 
-static void *zeroed(size_t size)
+static void *alloc_metadata(void *heap, size_t size)
 {
-	void *memory;
+	void *memory = kzalloc(size, GFP_KERNEL);
 
-	return posix_memalign(&memory, 64, size) ? ERR_PTR(-ENOMEM) : memset(memory, 0, size);
+	if (memory)
+		count_metadata(heap, size);
+	return memory ?: ERR_PTR(-ENOMEM);
 }
 
-static void *alloc_metadata(struct shmgc_gc *gc, size_t size)
+static void free_metadata(void *heap, void *memory, size_t size)
 {
-	void *memory = zeroed(size);
-
-	if (!IS_ERR(memory))
-		count_metadata(gc, size);
-	return memory;
-}
-
-static void free_metadata(struct shmgc_gc *gc, void *memory, size_t size)
-{
-	count_metadata(gc, -size);
+	count_metadata(heap, -size);
 	free(memory);
 }
 
-static int commit(struct shmgc_gc *gc, struct shmgc_region *region)
+static void *commit(void *heap, u64 address, size_t size)
 {
-	void *memory = mmap((void *)region->address, shmgc_region_size(gc), PROT_READ | PROT_WRITE,
+	void *memory = mmap((void *)address, size, PROT_READ | PROT_WRITE,
 			    ANONYMOUS | MAP_FIXED | MAP_POPULATE, -1, 0);
 
-	if (memory == MAP_FAILED)
-		return -ENOMEM;
-	region->mem = memory;
-	return 0;
+	return memory == MAP_FAILED ? ERR_PTR(-ENOMEM) : memory;
 }
 
-static void decommit(struct shmgc_gc *gc, struct shmgc_region *region)
+static void decommit(void *heap, u64 address, void *memory, size_t size)
 {
-	(void)mmap(region->mem, shmgc_region_size(gc), PROT_NONE, ANONYMOUS | MAP_FIXED, -1, 0);
+	(void)mmap(memory, size, PROT_NONE, ANONYMOUS | MAP_FIXED, -1, 0);
 }
 
-static u8 *card_page(struct shmgc_gc *gc, u64 address)
+static u8 *card_page(void *context, size_t index)
 {
-	count_metadata(gc, PAGE_SIZE);
-	return rig_heap_of(gc)->cards + ((address - gc->base) >> SHMGC_CARD_PAGE_SHIFT) * PAGE_SIZE;
-}
+	struct rig_heap *heap = context;
 
-/* Nothing here can prove that a thread has not run, so every open section is waited for. */
-static enum shmgc_task_state observe(struct shmgc_mutator_thread *thread, u64 *switches)
-{
-	smp_mb(); /* as the operation promises */
-	*switches = 0;
-	return SHMGC_TASK_RUNNING;
-}
-
-static bool refuse_revoke(struct shmgc_mutator *mutator)
-{
-	return false;
+	count_metadata(heap, PAGE_SIZE);
+	return (u8 *)heap->params.cards + index * PAGE_SIZE;
 }
 
 /* The ticker runs whether or not the heap has changed. */
-static void ignore_stir(struct shmgc_gc *gc)
+static void ignore_request(void *heap)
 {
 }
 
@@ -92,9 +71,7 @@ static const struct shmgc_gc_ops ops = {
 	.commit = commit,
 	.decommit = decommit,
 	.card_page = card_page,
-	.observe = observe,
-	.revoke = refuse_revoke,
-	.stirred = ignore_stir,
+	.schedule_tick = ignore_request,
 };
 
 static void *tick(void *argument)
@@ -102,7 +79,7 @@ static void *tick(void *argument)
 	struct rig_heap *heap = argument;
 
 	while (!wait_event_interruptible_timeout(heap->ticker_wait, READ_ONCE(heap->closing), HZ))
-		shmgc_gc_tick(&heap->gc);
+		shmgc_gc_tick(heap->gc);
 	return NULL;
 }
 
@@ -111,18 +88,19 @@ static int lay_out(struct rig_heap *heap, u64 span)
 {
 	size_t roots_size = SHMGC_ROOTS_MAX * sizeof(struct shmgc_root_entry);
 	size_t cards_size = span >> SHMGC_CARD_SHIFT, summary_size = span >> SHMGC_GROUP_SHIFT;
-	struct shmgc_gc *gc = &heap->gc;
+	struct shmgc_gc_params *params = &heap->params;
 
 	if (rig_range_reserve(&heap->range,
 			      HEAP_ALIGNMENT + span + cards_size + roots_size + summary_size))
 		return -EADDRNOTAVAIL;
-	gc->base = ALIGN((u64)heap->range.start, HEAP_ALIGNMENT);
-	gc->span = span;
-	mprotect((void *)gc->base, span, PROT_NONE);
-	heap->cards = (u8 *)(gc->base + span);
-	gc->roots = (struct shmgc_root_entry *)(heap->cards + cards_size);
-	heap->summary = heap->cards + cards_size + roots_size;
-	count_metadata(gc, summary_size);
+	params->base = ALIGN((u64)heap->range.start, HEAP_ALIGNMENT);
+	params->span = span;
+	mprotect((void *)params->base, span, PROT_NONE);
+	params->cards = params->base + span;
+	heap->entries = (struct shmgc_root_entry *)(params->cards + cards_size);
+	params->summary = params->cards + cards_size + roots_size;
+	params->summary_view = (u8 *)params->summary;
+	count_metadata(heap, summary_size);
 	return 0;
 }
 
@@ -132,26 +110,26 @@ struct rig_heap *rig_heap_create(struct shmgc_config config)
 	struct rig_heap *heap;
 	int err = shmgc_gc_defaults(&config);
 
-	heap = err ? ERR_PTR(err) : zeroed(sizeof(*heap));
+	heap = err ? ERR_PTR(err) : calloc(1, sizeof(*heap)) ?: ERR_PTR(-ENOMEM);
 	if (IS_ERR(heap))
 		return heap;
 	config.mode = config.mode ?: 0600;
 	mutex_init(&heap->lock);
-	heap->gc.ops = &ops;
-	heap->gc.crew = rig_crew();
-	heap->gc.id = ++last_id;
+	heap->params = (struct shmgc_gc_params){ .ops = &ops, .heap = heap, .id = ++last_id };
+	rig_crew(&heap->params);
 
 	err = lay_out(heap, shmgc_gc_span(config.max_size));
 	if (err)
 		goto free_heap;
-	err = shmgc_gc_init(&heap->gc, &config, heap->summary);
+	heap->gc = shmgc_gc_create(&heap->params, &config);
+	err = PTR_ERR_OR_ZERO(heap->gc);
 	if (err)
 		goto release;
-	err = shmgc_gc_configure(&heap->gc, &config) ?: rig_thread_start(&heap->ticker, tick, heap);
+	err = shmgc_gc_configure(heap->gc, &config) ?: rig_thread_start(&heap->ticker, tick, heap);
 	if (!err)
 		return heap;
 
-	shmgc_gc_destroy(&heap->gc);
+	shmgc_gc_destroy(heap->gc);
 release:
 	rig_range_release(&heap->range);
 free_heap:
@@ -164,77 +142,47 @@ void rig_heap_destroy(struct rig_heap *heap)
 	WRITE_ONCE(heap->closing, true);
 	wake_up_all(&heap->ticker_wait);
 	pthread_join(heap->ticker, NULL);
-	shmgc_gc_destroy(&heap->gc);
+	shmgc_gc_destroy(heap->gc);
 	rig_names_free(heap);
 	rig_range_release(&heap->range);
 	free(heap);
 }
 
-static void get_info(struct rig_heap *heap, bool writable, struct shmgc_heap_info *info)
+static int get_info(struct rig_heap *heap, bool writable, struct shmgc_heap_info *info)
 {
-	struct shmgc_gc *gc = &heap->gc;
-
 	*info = (struct shmgc_heap_info){
-		.id = gc->id,
 		.flags = (writable ? SHMGC_HEAP_WRITABLE : 0) |
 			 (READ_ONCE(heap->linked) ? SHMGC_HEAP_LINKED : 0),
-		.region_size = shmgc_region_size(gc),
-		.base = gc->base,
-		.span = gc->span,
-		.size_ceiling = shmgc_gc_ceiling(gc),
-		.committed_bytes = shmgc_regions_to_bytes(gc, gc->space.committed),
-		.config = gc->config,
 	};
+	shmgc_gc_describe(heap->gc, info);
 	memcpy(info->name, heap->name, sizeof(info->name));
+	return 0;
 }
 
-static void get_stats(struct rig_heap *heap, struct shmgc_heap_stats *stats)
+static int get_stats(struct rig_heap *heap, struct shmgc_heap_stats *stats)
 {
-	shmgc_gc_stats(&heap->gc, stats);
+	shmgc_gc_stats(heap->gc, stats);
 	stats->metadata_bytes = READ_ONCE(heap->metadata_bytes);
+	return 0;
 }
 
 static int get_pauses(struct shmgc_gc *gc, const struct shmgc_ioc_pauses *request)
 {
 	if (request->kind >= SHMGC_PAUSE_KINDS)
 		return -EINVAL;
-	memcpy((void *)request->counts, gc->pauses[request->kind], sizeof(gc->pauses[0]));
+	shmgc_gc_pauses(gc, request->kind, (u64 *)request->counts);
 	return 0;
-}
-
-static int locate(struct shmgc_gc *gc, struct shmgc_ioc_locate *request)
-{
-	request->object = shmgc_object_find(gc, request->address);
-	request->header = shmgc_object_header(gc, request->object);
-	return request->object ? 0 : -ENOENT;
-}
-
-static int inspect(struct rig_heap *heap, bool writable, unsigned long request, void *argument)
-{
-	int err = 0;
-
-	shmgc_gate_enter_nofail(&heap->gc);
-	if (request == SHMGC_IOC_INFO)
-		get_info(heap, writable, argument);
-	else if (request == SHMGC_IOC_STATS)
-		get_stats(heap, argument);
-	else if (request == SHMGC_IOC_PAUSES)
-		err = get_pauses(&heap->gc, argument);
-	else
-		err = locate(&heap->gc, argument);
-	shmgc_gate_leave(&heap->gc);
-	return err;
 }
 
 /* Owners and modes mean nothing within one process, and are left as they are. */
 static int set_config(struct shmgc_gc *gc, const struct shmgc_ioc_set *request)
 {
 	const struct shmgc_config *given = &request->config;
+	struct shmgc_heap_info info;
 	struct shmgc_config config;
 
-	mutex_lock(&gc->lock);
-	config = gc->config;
-	mutex_unlock(&gc->lock);
+	shmgc_gc_describe(gc, &info);
+	config = info.config;
 
 	if (request->mask & SHMGC_SET_MAX_SIZE)
 		config.max_size = given->max_size;
@@ -257,14 +205,17 @@ int rig_heap_ioctl(struct rig_heap *heap, bool writable, unsigned long request, 
 
 	switch (request) {
 	case SHMGC_IOC_INFO:
+		return get_info(heap, writable, argument);
 	case SHMGC_IOC_STATS:
+		return get_stats(heap, argument);
 	case SHMGC_IOC_PAUSES:
+		return get_pauses(heap->gc, argument);
 	case SHMGC_IOC_LOCATE:
-		return inspect(heap, writable, request, argument);
+		return shmgc_gc_locate(heap->gc, argument);
 	case SHMGC_IOC_SET:
-		return writable ? set_config(&heap->gc, argument) : -EROFS;
+		return writable ? set_config(heap->gc, argument) : -EROFS;
 	case SHMGC_IOC_COLLECT:
-		return shmgc_gc_collect(&heap->gc, collect->flags, &collect->cookie);
+		return shmgc_gc_collect(heap->gc, collect->flags, &collect->cookie);
 	default:
 		return rig_names_ioctl(heap, writable, request, argument);
 	}

@@ -4,7 +4,7 @@
 
 struct rig_type {
 	struct shmgc_ioc_type request;
-	struct shmgc_layout *layout;
+	struct shmgc_layout_spec layout;
 	char description[];
 };
 
@@ -22,29 +22,27 @@ static void copy_if_both(void *to, const void *from, size_t size)
 static void free_type(struct rig_type *type)
 {
 	if (type)
-		free(type->layout);
+		free((void *)type->layout.bits);
 	free(type);
 }
 
 static struct rig_type *make_type(const struct shmgc_ioc_type *request)
 {
 	struct rig_type *type = malloc(sizeof(*type) + request->description_size);
-	struct shmgc_layout *layout;
+	u64 *bits = calloc(1,
+			   bitmap_bytes(request->size) + bitmap_bytes(request->element_size) + 1);
 
-	layout = calloc(1, shmgc_layout_bytes(request->size, request->element_size));
-	if (!type || !layout) {
+	if (!type || !bits) {
 		free(type);
-		free(layout);
+		free(bits);
 		return NULL;
 	}
 	type->request = *request;
-	type->layout = layout;
-	layout->size = request->size;
-	layout->element_size = request->element_size;
+	type->layout = (struct shmgc_layout_spec){ request->size, request->element_size, bits };
 	copy_if_both(type->description, (void *)request->description, request->description_size);
-	copy_if_both(layout->bits, (void *)request->refs, bitmap_bytes(layout->size));
-	copy_if_both(layout->bits + shmgc_bitmap_words(layout->size), (void *)request->element_refs,
-		     bitmap_bytes(layout->element_size));
+	copy_if_both(bits, (void *)request->refs, bitmap_bytes(request->size));
+	copy_if_both(bits + shmgc_bitmap_words(request->size), (void *)request->element_refs,
+		     bitmap_bytes(request->element_size));
 	return type;
 }
 
@@ -61,10 +59,11 @@ static struct rig_type *find_type(struct rig_heap *heap, const struct shmgc_ioc_
 
 static bool same_type(const struct rig_type *a, const struct rig_type *b)
 {
-	u32 size = a->layout->size, element_size = a->layout->element_size;
+	u32 size = a->layout.size, element_size = a->layout.element_size;
 
-	return size == b->layout->size && element_size == b->layout->element_size &&
-	       !memcmp(a->layout, b->layout, shmgc_layout_bytes(size, element_size)) &&
+	return size == b->layout.size && element_size == b->layout.element_size &&
+	       !memcmp(a->layout.bits, b->layout.bits,
+		       bitmap_bytes(size) + bitmap_bytes(element_size)) &&
 	       a->request.description_size == b->request.description_size &&
 	       !memcmp(a->description, b->description, a->request.description_size);
 }
@@ -77,7 +76,7 @@ static int add_type(struct rig_heap *heap, struct rig_type *type)
 	if (!types)
 		return -ENOMEM;
 	heap->types = types;
-	id = shmgc_gc_add_layout(&heap->gc, type->layout);
+	id = shmgc_gc_add_layout(heap->gc, &type->layout);
 	if (id < 0)
 		return id;
 	type->request.id = id;
@@ -88,7 +87,7 @@ static int add_type(struct rig_heap *heap, struct rig_type *type)
 static int define_type(struct rig_heap *heap, bool writable, struct shmgc_ioc_type *request)
 {
 	struct rig_type *type = make_type(request), *known = find_type(heap, request);
-	int err = type ? shmgc_layout_finish(type->layout) : -ENOMEM;
+	int err = !type ? -ENOMEM : shmgc_layout_spec_is_valid(&type->layout) ? 0 : -EINVAL;
 
 	if (!err && known) {
 		request->id = known->request.id;
@@ -104,7 +103,7 @@ static int define_type(struct rig_heap *heap, bool writable, struct shmgc_ioc_ty
 
 static int get_type(struct rig_heap *heap, struct shmgc_ioc_type *request)
 {
-	const struct shmgc_layout *layout;
+	const struct shmgc_layout_spec *layout;
 	const struct rig_type *type = NULL;
 
 	if (request->id <= heap->nr_types)
@@ -112,7 +111,7 @@ static int get_type(struct rig_heap *heap, struct shmgc_ioc_type *request)
 	if (!type)
 		return -ENOENT;
 
-	layout = type->layout;
+	layout = &type->layout;
 	copy_if_both((void *)request->description, type->description,
 		     min(request->description_size, type->request.description_size));
 	copy_if_both((void *)request->refs, layout->bits, bitmap_bytes(layout->size));
@@ -129,7 +128,7 @@ static int get_type(struct rig_heap *heap, struct shmgc_ioc_type *request)
 
 static struct rig_root *find_root(struct rig_heap *heap, const char *name)
 {
-	for (u32 i = 0; i < heap->gc.nr_roots; i++) {
+	for (u32 i = 0; i < heap->nr_entries; i++) {
 		if (heap->roots[i].name && !strcmp(heap->roots[i].name, name))
 			return &heap->roots[i];
 	}
@@ -150,9 +149,10 @@ static int create_root(struct rig_heap *heap, struct shmgc_ioc_root *request)
 	heap->roots[index].open = true;
 	request->index = index;
 
-	shmgc_gate_enter_nofail(&heap->gc);
-	heap->gc.nr_roots = max(heap->gc.nr_roots, index + 1);
-	shmgc_gate_leave(&heap->gc);
+	shmgc_gate_enter_nofail(heap->gc);
+	heap->nr_entries = max(heap->nr_entries, index + 1);
+	shmgc_gc_set_roots(heap->gc, heap->entries, heap->nr_entries);
+	shmgc_gate_leave(heap->gc);
 	return 0;
 }
 
@@ -175,10 +175,10 @@ static void clear_if_unused(struct rig_heap *heap, struct rig_root *root)
 {
 	if (root->name || root->open)
 		return;
-	shmgc_gate_enter_nofail(&heap->gc);
-	heap->gc.roots[root - heap->roots] = (struct shmgc_root_entry){};
-	shmgc_pace_untidy(&heap->gc);
-	shmgc_gate_leave(&heap->gc);
+	shmgc_gate_enter_nofail(heap->gc);
+	heap->entries[root - heap->roots] = (struct shmgc_root_entry){};
+	shmgc_gc_note_garbage(heap->gc);
+	shmgc_gate_leave(heap->gc);
 }
 
 static int close_root(struct rig_heap *heap, u32 index)
@@ -202,7 +202,7 @@ static int unlink_root(struct rig_heap *heap, const struct shmgc_ioc_root *reque
 
 static int next_root(struct rig_heap *heap, struct shmgc_ioc_root *request)
 {
-	for (; request->index < heap->gc.nr_roots; request->index++) {
+	for (; request->index < heap->nr_entries; request->index++) {
 		if (heap->roots[request->index].name) {
 			strcpy(request->name, heap->roots[request->index].name);
 			return 0;
@@ -244,14 +244,14 @@ int rig_names_ioctl(struct rig_heap *heap, bool writable, unsigned long request,
 void rig_roots_close_all(struct rig_heap *heap)
 {
 	mutex_lock(&heap->lock);
-	for (u32 i = 0; i < heap->gc.nr_roots; i++)
+	for (u32 i = 0; i < heap->nr_entries; i++)
 		close_root(heap, i);
 	mutex_unlock(&heap->lock);
 }
 
 void rig_names_free(struct rig_heap *heap)
 {
-	for (u32 i = 0; i < heap->gc.nr_roots; i++)
+	for (u32 i = 0; i < heap->nr_entries; i++)
 		free(heap->roots[i].name);
 	for (u32 i = 0; i < heap->nr_types; i++)
 		free_type(heap->types[i]);

@@ -6,7 +6,14 @@
 #ifndef HOST_RIG_H
 #define HOST_RIG_H
 
-#include "kmod/gc/gc.h"
+#include <linux/bitops.h>
+#include <linux/mutex.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+#include <linux/string.h>
+#include <linux/wait.h>
+
+#include "gc/gc.h"
 
 #define RIG_SLOTS 1024
 #define RIG_HANDLES (1U << 24)
@@ -24,14 +31,15 @@ struct rig_root {
 
 /* @lock guards the types and the roots. The table of descriptors guards the name and @users. */
 struct rig_heap {
-	struct shmgc_gc gc;
+	struct shmgc_gc *gc;
+	struct shmgc_gc_params params;
 	struct list_head link;
 	char name[SHMGC_NAME_SIZE];
 	bool linked;
 	unsigned int users;
 	struct rig_range range;
-	u8 *cards;
-	u8 *summary;
+	struct shmgc_root_entry *entries;
+	u32 nr_entries;
 	u64 metadata_bytes;
 	pthread_t ticker;
 	wait_queue_head_t ticker_wait;
@@ -44,20 +52,15 @@ struct rig_heap {
 };
 
 struct rig_client {
-	struct shmgc_mutator mutator;
+	struct shmgc_mutator *mutator;
 	struct rig_heap *heap;
 	struct rig_range range;
 	struct shmgc_client_layout layout;
 	struct shmgc_mutator_thread *threads[RIG_SLOTS];
 };
 
-static inline struct rig_heap *rig_heap_of(struct shmgc_gc *gc)
-{
-	return container_of(gc, struct rig_heap, gc);
-}
-
 /* crew.c */
-struct shmgc_crew *rig_crew(void);
+void rig_crew(struct shmgc_gc_params *params);
 int rig_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
 
 /* heap.c */

@@ -58,7 +58,7 @@ static struct rig_heap *find_heap(u64 id, const char *name)
 	struct rig_heap *heap;
 
 	list_for_each_entry(heap, &named_heaps, link) {
-		if (id ? heap->gc.id == id : !strcmp(heap->name, name))
+		if (id ? heap->params.id == id : !strcmp(heap->name, name))
 			return heap;
 	}
 	return NULL;

@@ -30,6 +30,8 @@ typedef __s64 s64;
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#define struct_size(pointer, array, count) \
+	(sizeof(*(pointer)) + (count) * sizeof(*(pointer)->array))
 #define container_of(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
 #define DIV_ROUND_UP(value, divisor) (((value) + (divisor)-1) / (divisor))
@@ -62,6 +64,7 @@ typedef __s64 s64;
 	} while (0)
 
 #define ERR_PTR(error) ((void *)(long)(error))
+#define ERR_CAST(pointer) ((void *)(pointer))
 #define PTR_ERR(pointer) ((long)(pointer))
 #define IS_ERR(pointer) ((unsigned long)(pointer) > -4096UL)
 #define IS_ERR_OR_NULL(pointer) (!(pointer) || IS_ERR(pointer))

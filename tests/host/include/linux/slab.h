@@ -3,9 +3,20 @@
 #define HOST_LINUX_SLAB_H
 
 #include <stdlib.h>
+#include <string.h>
 
 #define GFP_KERNEL 0
 
+/* Aligned to a cache line, as the kernel's larger objects are. */
+static inline void *kzalloc(size_t size, int flags)
+{
+	void *memory;
+
+	return posix_memalign(&memory, 64, size) ? NULL : memset(memory, 0, size);
+}
+
+#define kzalloc_node(size, flags, node) kzalloc(size, flags)
+#define kfree(memory) free(memory)
 #define kvcalloc(count, size, flags) ((void)(flags), calloc(count, size))
 #define kvfree(memory) free(memory)
 

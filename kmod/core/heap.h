@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A heap: a collector, with addresses, memory and clients around it.
+ *
+ * Lock order:
+ *
+ *   heap->admin_lock
+ *   the collector's grow_lock, or mmap_lock
+ *   heap->clients_lock
+ *   client->lock
+ *   heap->lock
+ *   backing->lock, or the registry's lock, or the collector's lock and gate
+ *   view->fault_lock, or a channel's lock
+ *
+ * User memory is never touched under any of them. A cycle takes only the collector's
+ * lock, and tries for fault_lock, so it is safe to wait for the gate under those above it.
+ * A cgroup over memory.high makes a long run of allocations sleep, so what a client
+ * pays for in bulk is allocated under none of them.
+ */
+#ifndef _SHMGC_HEAP_H
+#define _SHMGC_HEAP_H
+
+#include <linux/refcount.h>
+
+#include "base/workqueue.h"
+#include "core/service.h"
+#include "host/backing.h"
+#include "host/pages.h"
+
+/**
+ * struct shmgc_heap - a heap
+ * @gc: its collector
+ * @id: never reused
+ * @refs: descriptors, clients, and whatever a service keeps it for
+ * @account: the creator's
+ * @client_bytes: charged to the accounts of its clients
+ * @layout: where its parts lie in every client; fixed, and without an id
+ * @span: bytes of address space for objects, from layout.data on
+ * @cards: the user address of the card table, which follows the objects
+ * @summary: and of the summary table
+ * @summary_view: the kernel's
+ * @backing: the objects' memory
+ * @pages: cards, summary and roots
+ * @tick: the collector's periodic work
+ * @name: fixed; empty for an unnamed heap
+ * @admin_lock: serializes settings, resets and attaching
+ * @clients_lock: guards @clients
+ * @clients: those that have not ended or been evicted, by id
+ * @lock: guards the services' states, in the heap and in its clients
+ * @states: the services' states
+ */
+struct shmgc_heap {
+	struct shmgc_gc *gc;
+	u64 id;
+	refcount_t refs;
+	struct shmgc_account account;
+	atomic_long_t client_bytes;
+	struct shmgc_client_layout layout;
+	u64 span;
+	u64 cards;
+	u64 summary;
+	u8 *summary_view;
+	struct shmgc_backing backing;
+	struct shmgc_pages pages;
+	struct delayed_work tick;
+	char name[SHMGC_NAME_SIZE];
+
+	struct mutex admin_lock; /* the lock order is above */
+	struct mutex clients_lock; /* likewise */
+	struct list_head clients;
+	struct mutex lock; /* likewise */
+	u64 states[];
+};
+
+static inline void *shmgc_heap_state(struct shmgc_heap *heap, const struct shmgc_service *service)
+{
+	return (void *)heap->states + service->heap_offset;
+}
+
+static inline struct shmgc_heap *shmgc_heap_get(struct shmgc_heap *heap)
+{
+	refcount_inc(&heap->refs);
+	return heap;
+}
+
+struct shmgc_heap *shmgc_heap_create(const char *name, struct shmgc_config *config);
+void shmgc_heap_put(struct shmgc_heap *heap);
+
+#endif /* _SHMGC_HEAP_H */

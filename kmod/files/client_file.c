@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/file.h>
+#include <linux/module.h>
+#include <linux/mount.h>
+#include <linux/pseudo_fs.h>
+
+#include "files/client_file.h"
+#include "files/endpoint_file.h"
+#include "files/mapping.h"
+#include "files/watch.h"
+#include "services/alloc.h"
+#include "services/check.h"
+#include "services/handle.h"
+#include "services/pin.h"
+#include "services/root.h"
+#include "services/thread.h"
+#include "services/ticket.h"
+
+#define NEEDS_BOUND BIT(0)
+#define NEEDS_LIVE (BIT(1) | NEEDS_BOUND)
+
+#define SHMGC_FS_MAGIC 0x73686763
+
+static struct vfsmount *mount;
+static int mount_users;
+
+static int init_fs_context(struct fs_context *context)
+{
+	return init_pseudo(context, SHMGC_FS_MAGIC) ? 0 : -ENOMEM;
+}
+
+/* It is mounted while there are clients. An O_PATH descriptor can keep it for longer. */
+static struct file_system_type fs_type = {
+	.owner = THIS_MODULE,
+	.name = "shmgc",
+	.init_fs_context = init_fs_context,
+	.kill_sb = kill_anon_super,
+};
+
+static struct file *create_file(struct shmgc_heap *heap);
+
+static int admit(struct file *file, unsigned int needs)
+{
+	struct shmgc_client *client = file->private_data;
+
+	if (needs && READ_ONCE(client->mm) != current->mm)
+		return -ENOTCONN;
+	return needs == NEEDS_LIVE && shmgc_mutator_is_gone(client->mutator) ? -ENOTCONN : 0;
+}
+
+static int ioctl_layout(struct shmgc_call *call)
+{
+	struct shmgc_client *client = call->file->private_data;
+	struct shmgc_client_layout *layout = call->arg;
+
+	*layout = client->heap->layout;
+	layout->id = client->id;
+	return 0;
+}
+
+static struct file *keep_unless(struct file *file, int err)
+{
+	if (!err)
+		return file;
+	fput(file);
+	return ERR_PTR(err);
+}
+
+static int ioctl_clone(struct shmgc_call *call)
+{
+	struct shmgc_client *parent = call->file->private_data;
+	int err = shmgc_check_flags(call->arg, 0);
+	struct file *file;
+
+	if (err)
+		return err;
+	file = create_file(parent->heap);
+	if (!IS_ERR(file))
+		file = keep_unless(file, shmgc_client_clone(file->private_data, parent));
+	return shmgc_call_return(call, file);
+}
+
+static int ioctl_restrict(struct shmgc_call *call)
+{
+	return shmgc_check_flags(call->arg, 0) ?: shmgc_client_restrict(call->file->private_data);
+}
+
+/* Those that a busy program makes come first. */
+static const struct shmgc_command table[] = {
+	{ SHMGC_IOC_ALLOC, NEEDS_LIVE, .on_client = shmgc_ioctl_alloc },
+	{ SHMGC_IOC_SYNC, NEEDS_LIVE, .on_client = shmgc_ioctl_sync },
+	{ SHMGC_IOC_SEND, NEEDS_LIVE, .on_file = shmgc_ioctl_send },
+	{ SHMGC_IOC_RECEIVE, NEEDS_LIVE, .on_file = shmgc_ioctl_receive },
+	{ SHMGC_IOC_LAYOUT, 0, .on_file = ioctl_layout },
+	{ SHMGC_IOC_THREAD_ADD, NEEDS_LIVE, .on_client = shmgc_ioctl_thread_add },
+	{ SHMGC_IOC_THREAD_REMOVE, NEEDS_BOUND, .on_client = shmgc_ioctl_thread_remove },
+	{ SHMGC_IOC_RESERVE, NEEDS_LIVE, .on_client = shmgc_ioctl_reserve },
+	{ SHMGC_IOC_HANDLES, NEEDS_LIVE, .on_client = shmgc_ioctl_handles },
+	{ SHMGC_IOC_CLONE, NEEDS_LIVE, .on_file = ioctl_clone },
+	{ SHMGC_IOC_RESTRICT, NEEDS_LIVE, .on_file = ioctl_restrict },
+	{ SHMGC_IOC_ROOT_OPEN, NEEDS_LIVE, .on_client = shmgc_ioctl_root_open },
+	{ SHMGC_IOC_ROOT_CLOSE, NEEDS_LIVE, .on_client = shmgc_ioctl_root_close },
+	{ SHMGC_IOC_ROOT_WAKE, NEEDS_LIVE, .on_client = shmgc_ioctl_root_wake },
+	{ SHMGC_IOC_ROOT_WATCH, NEEDS_LIVE, .on_file = shmgc_ioctl_root_watch },
+	{ SHMGC_IOC_PIN, NEEDS_LIVE, .on_client = shmgc_ioctl_pin },
+	{ SHMGC_IOC_PIN_SHARE, NEEDS_LIVE, .on_client = shmgc_ioctl_pin_share },
+	{ SHMGC_IOC_PIN_KEY, NEEDS_LIVE, .on_client = shmgc_ioctl_pin_key },
+	{ SHMGC_IOC_UNPIN, NEEDS_LIVE, .on_client = shmgc_ioctl_unpin },
+	{ SHMGC_IOC_TICKET_ISSUE, NEEDS_LIVE, .on_client = shmgc_ioctl_ticket_issue },
+	{ SHMGC_IOC_TICKET_REDEEM, NEEDS_LIVE, .on_client = shmgc_ioctl_ticket_redeem },
+	{ SHMGC_IOC_TICKET_REVOKE, NEEDS_LIVE, .on_client = shmgc_ioctl_ticket_revoke },
+	{ SHMGC_IOC_CHANNEL_OPEN, NEEDS_LIVE, .on_file = shmgc_ioctl_channel_open },
+	{ SHMGC_IOC_ENDPOINT, NEEDS_LIVE, .on_file = shmgc_ioctl_endpoint },
+	{ SHMGC_IOC_CHECK, NEEDS_LIVE, .on_client = shmgc_ioctl_check },
+};
+
+static long client_ioctl(struct file *file, unsigned int number, unsigned long arg)
+{
+	static const struct shmgc_commands commands = { table, ARRAY_SIZE(table), admit };
+
+	return shmgc_ioctl(&commands, file, number, arg);
+}
+
+static int client_release(struct inode *inode, struct file *file)
+{
+	shmgc_client_end(file->private_data);
+	shmgc_client_free(file->private_data);
+	simple_release_fs(&mount, &mount_users);
+	return 0;
+}
+
+static const struct file_operations client_fops = {
+	.owner = THIS_MODULE,
+	.unlocked_ioctl = client_ioctl,
+	.compat_ioctl = shmgc_ioctl_compat,
+	.mmap = shmgc_mapping_mmap,
+	.release = client_release,
+};
+
+/* The file of a new client that has not joined its heap. Each has an inode, for its own mapping. */
+static struct file *create_file(struct shmgc_heap *heap)
+{
+	struct shmgc_client *client = shmgc_client_create(heap);
+	struct inode *inode;
+	struct file *file;
+	int err;
+
+	if (IS_ERR(client))
+		return ERR_CAST(client);
+	err = simple_pin_fs(&fs_type, &mount, &mount_users);
+	if (err)
+		goto free;
+	inode = alloc_anon_inode(mount->mnt_sb);
+	err = PTR_ERR_OR_ZERO(inode);
+	if (err)
+		goto release;
+	file = alloc_file_pseudo(inode, mount, "shmgc", O_RDWR, &client_fops);
+	err = PTR_ERR_OR_ZERO(file);
+	if (!err) {
+		__module_get(THIS_MODULE); /* the file's release puts it */
+		file->private_data = client;
+		client->view.mapping = file->f_mapping;
+		return file;
+	}
+
+	iput(inode);
+release:
+	simple_release_fs(&mount, &mount_users);
+free:
+	shmgc_client_free(client);
+	return ERR_PTR(err);
+}
+
+/* Attaches a new client, with SHMGC_ATTACH_*. Returns its file or an ERR_PTR(). */
+struct file *shmgc_client_file(struct shmgc_heap *heap, u32 flags)
+{
+	struct file *file = create_file(heap);
+
+	return IS_ERR(file) ? file :
+			      keep_unless(file, shmgc_client_attach(file->private_data, flags));
+}

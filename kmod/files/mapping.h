@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A client's two mappings. host/view.h says how their faults and unmapping keep in step. */
+#ifndef _SHMGC_MAPPING_H
+#define _SHMGC_MAPPING_H
+
+#include <linux/fs.h>
+
+int shmgc_mapping_mmap(struct file *file, struct vm_area_struct *vma);
+
+#endif /* _SHMGC_MAPPING_H */

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Clients and threads joining and leaving a heap. */
+#include "gc/driver/coordinator.h"
+#include "gc/mutator/blame.h"
+#include "gc/mutator/pace.h"
+#include "gc/mutator/reservation.h"
+#include "gc/mutator/safepoint.h"
+
+/* A safepoint looks at every client and thread in one step, during which other heaps wait. */
+#define CLIENTS_MAX SZ_16K
+#define THREADS_MAX SZ_64K
+
+/* A client that is not attached yet, or an ERR_PTR(). */
+struct shmgc_mutator *shmgc_mutator_create(struct shmgc_gc *gc, const struct shmgc_mutator_ops *ops,
+					   void *client)
+{
+	struct shmgc_mutator *mutator = ops->alloc(client, sizeof(*mutator));
+
+	if (IS_ERR(mutator))
+		return mutator;
+	mutator->gc = gc;
+	mutator->ops = ops;
+	mutator->client = client;
+	INIT_LIST_HEAD(&mutator->link);
+	INIT_LIST_HEAD(&mutator->threads);
+	return mutator;
+}
+
+/* Takes SHMGC_ATTACH_*. Each @id is higher than those before it. */
+int shmgc_mutator_attach(struct shmgc_mutator *mutator, u64 id, u32 flags)
+{
+	struct shmgc_gc *gc = mutator->gc;
+	int err = shmgc_gate_enter(gc);
+
+	if (err)
+		return err;
+	if (gc->stats.clients < CLIENTS_MAX) {
+		mutator->id = id;
+		mutator->read_only = flags & SHMGC_ATTACH_READ_ONLY;
+		mutator->checking = flags & SHMGC_ATTACH_CHECK;
+		list_add_tail(&mutator->link, &gc->mutators->list);
+		gc->mutators->writers_joined += !mutator->read_only;
+		gc->stats.clients++;
+	} else {
+		err = -ENOSPC;
+	}
+	shmgc_gate_leave(gc);
+	return err;
+}
+
+/* Takes back the thread's buffer, and all that it was promised or was waiting for. */
+static void end_allocation(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread)
+{
+	shmgc_reservation_set(gc, thread, 0);
+	thread->alloc.starved = 0;
+	shmgc_thread_drop_buffer(thread);
+}
+
+static void dismiss(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread)
+{
+	if (thread == gc->blame->culprit)
+		shmgc_blame_lift(gc);
+	shmgc_thread_forget_section(thread);
+	end_allocation(gc, thread);
+}
+
+/* Gives up write access, for a client that has no writable mapping left. */
+int shmgc_mutator_restrict(struct shmgc_mutator *mutator)
+{
+	struct shmgc_mutator_thread *thread;
+	int err = shmgc_gate_enter(mutator->gc);
+
+	if (err)
+		return err;
+	WRITE_ONCE(mutator->read_only, true);
+	list_for_each_entry(thread, &mutator->threads, link) {
+		end_allocation(mutator->gc, thread);
+		shmgc_thread_signal(thread);
+	}
+	shmgc_gate_leave(mutator->gc);
+	return 0;
+}
+
+/* For the statistics, at the moment that a client ends. Does nothing unless it is attached. */
+void shmgc_mutator_count_death(struct shmgc_mutator *mutator)
+{
+	struct shmgc_mutator_thread *thread;
+	struct shmgc_gc *gc = mutator->gc;
+	bool in_section = false;
+
+	mutex_lock(&gc->lock);
+	if (!list_empty(&mutator->link)) {
+		list_for_each_entry(thread, &mutator->threads, link)
+			in_section |= !!(READ_ONCE(thread->slot->state) & SHMGC_DEPTH_MASK);
+		gc->stats.deaths_in_section += in_section;
+		gc->stats.deaths_in_pause += gc->safepoint->started > gc->stats.cycles;
+	}
+	mutex_unlock(&gc->lock);
+}
+
+/*
+ * From here on the client's sections and handles count for nothing, so it must
+ * have lost its mappings. Its threads stay on its list, and are told.
+ */
+void shmgc_mutator_detach(struct shmgc_mutator *mutator, bool evicted)
+{
+	struct shmgc_mutator_thread *thread;
+	struct shmgc_gc *gc = mutator->gc;
+
+	shmgc_gate_enter_nofail(gc);
+	WRITE_ONCE(mutator->gone, true);
+	list_del_init(&mutator->link);
+	gc->stats.clients--;
+	gc->stats.evictions += evicted;
+	list_for_each_entry(thread, &mutator->threads, link) {
+		gc->stats.threads--;
+		dismiss(gc, thread);
+		shmgc_thread_signal(thread);
+	}
+	if (shmgc_handles_capacity(mutator))
+		shmgc_gc_note_garbage(gc);
+	shmgc_pace_schedule_tick(gc);
+	shmgc_coordinator_kick(gc);
+	shmgc_gate_leave(gc);
+}
+
+/* Frees a client that is not attached, and its threads. Its handles have been released. */
+void shmgc_mutator_destroy(struct shmgc_mutator *mutator)
+{
+	struct shmgc_mutator_thread *thread, *next;
+
+	list_for_each_entry_safe(thread, next, &mutator->threads, link)
+		mutator->ops->free(mutator->client, thread, sizeof(*thread));
+	mutator->ops->free(mutator->client, mutator, sizeof(*mutator));
+}
+
+/* Makes a slot with which the barrier works, and nothing else. */
+void shmgc_gc_init_slot(struct shmgc_gc *gc, struct shmgc_slot *slot, u32 index)
+{
+	*slot = (struct shmgc_slot){
+		.cards = shmgc_table_bias(gc->host.cards, gc->host.base, SHMGC_CARD_SHIFT, 1),
+		.summary = shmgc_table_bias(gc->host.summary, gc->host.base, SHMGC_GROUP_SHIFT, 1),
+		.index = index,
+	};
+}
+
+/* @slot is fresh from shmgc_gc_init_slot(). Returns the thread or an ERR_PTR(). */
+struct shmgc_mutator_thread *shmgc_mutator_add_thread(struct shmgc_mutator *mutator,
+						      struct shmgc_slot *slot, void *task)
+{
+	struct shmgc_mutator_thread *thread = mutator->ops->alloc(mutator->client, sizeof(*thread));
+	struct shmgc_gc *gc = mutator->gc;
+	int err;
+
+	if (IS_ERR(thread))
+		return thread;
+	thread->mutator = mutator;
+	thread->task = task;
+	thread->slot = slot;
+	thread->alloc.cycle = U64_MAX;
+	INIT_LIST_HEAD(&thread->straggling);
+
+	err = shmgc_gate_enter(gc);
+	if (!err) {
+		if (gc->stats.threads < THREADS_MAX) {
+			list_add_tail(&thread->link, &mutator->threads);
+			gc->stats.threads += !mutator->gone;
+			shmgc_thread_signal(thread);
+		} else {
+			err = -ENOSPC;
+		}
+		shmgc_gate_leave(gc);
+	}
+	if (!err)
+		return thread;
+	mutator->ops->free(mutator->client, thread, sizeof(*thread));
+	return ERR_PTR(err);
+}
+
+/* Ends the thread's section, if it has one, and frees it. */
+void shmgc_mutator_remove_thread(struct shmgc_mutator_thread *thread)
+{
+	struct shmgc_mutator *mutator = thread->mutator;
+	struct shmgc_gc *gc = mutator->gc;
+
+	shmgc_gate_enter_nofail(gc);
+	dismiss(gc, thread);
+	list_del(&thread->link);
+	gc->stats.threads -= !mutator->gone;
+	shmgc_pace_schedule_tick(gc);
+	shmgc_coordinator_kick(gc);
+	shmgc_gate_leave(gc);
+	mutator->ops->free(mutator->client, thread, sizeof(*thread));
+}

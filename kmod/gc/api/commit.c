@@ -1,0 +1,131 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Committing sleeps, so it passes the gate only to publish or withdraw a region. */
+#include "gc/api/commit.h"
+#include "gc/driver/worker.h"
+#include "gc/heap/space.h"
+
+/* Regions withdrawn in one pass through the gate. */
+#define TRIM_BATCH 64
+
+static size_t blocks_bytes(const struct shmgc_gc *gc)
+{
+	return shmgc_region_blocks(gc) * sizeof(struct shmgc_block);
+}
+
+static size_t offsets_bytes(const struct shmgc_gc *gc)
+{
+	return shmgc_region_blocks(gc) * sizeof(u16);
+}
+
+static void free_region(struct shmgc_gc *gc, struct shmgc_region *region)
+{
+	struct shmgc_scratch *scratch = scratch_of(region);
+
+	if (!IS_ERR_OR_NULL(region->mem))
+		gc->host.ops->decommit(gc->host.heap, region->address, region->mem,
+				       shmgc_region_size(gc));
+	shmgc_metadata_free(gc, scratch->offsets, offsets_bytes(gc));
+	shmgc_metadata_free(gc, region->blocks, blocks_bytes(gc));
+	shmgc_metadata_free(gc, scratch, sizeof(*scratch));
+}
+
+static int commit_cards(struct shmgc_gc *gc, u64 address)
+{
+	u8 *page;
+
+	if (shmgc_table_get(&gc->card_pages, address))
+		return 0;
+	page = gc->host.ops->card_page(gc->host.heap, shmgc_table_index(&gc->card_pages, address));
+	if (IS_ERR(page))
+		return PTR_ERR(page);
+	shmgc_table_set(&gc->card_pages, address, (unsigned long)page);
+	return 0;
+}
+
+/* A region with memory for entry @index of the table, in no list and not yet in the table. */
+struct shmgc_region *shmgc_commit_region(struct shmgc_gc *gc, size_t index)
+{
+	struct shmgc_scratch *scratch;
+	struct shmgc_region *region;
+	int err;
+
+	lockdep_assert_held(&gc->grow_lock);
+
+	/* The three parts are allocated apart, since two are exact powers of two. */
+	scratch = shmgc_metadata_alloc(gc, sizeof(*scratch));
+	if (IS_ERR(scratch))
+		return ERR_CAST(scratch);
+	region = &scratch->region;
+	region->address = shmgc_table_first(&gc->regions, index);
+	region->fresh = true;
+	INIT_LIST_HEAD(&region->link);
+	INIT_LIST_HEAD(&region->recyclable);
+	region->blocks = shmgc_metadata_alloc(gc, blocks_bytes(gc));
+	scratch->offsets = shmgc_metadata_alloc(gc, offsets_bytes(gc));
+
+	err = PTR_ERR_OR_ZERO(region->blocks) ?: PTR_ERR_OR_ZERO(scratch->offsets);
+	err = err ?: commit_cards(gc, region->address);
+	err = err ?: shmgc_worker_add(gc);
+	if (!err) {
+		region->mem = gc->host.ops->commit(gc->host.heap, region->address,
+						   shmgc_region_size(gc));
+		err = PTR_ERR_OR_ZERO(region->mem);
+	}
+	if (err) {
+		free_region(gc, region);
+		return ERR_PTR(err);
+	}
+	return region;
+}
+
+/* Frees regions that are not in the table, or that nobody can look up any more. */
+void shmgc_commit_release(struct shmgc_gc *gc, struct list_head *regions)
+{
+	struct shmgc_region *region, *next;
+
+	list_for_each_entry_safe(region, next, regions, link) {
+		list_del(&region->link);
+		free_region(gc, region);
+		cond_resched();
+	}
+}
+
+/* Gives free regions back until @target are committed, or none is free. */
+void shmgc_commit_trim(struct shmgc_gc *gc, long target)
+{
+	LIST_HEAD(withdrawn);
+	int count = TRIM_BATCH;
+
+	lockdep_assert_held(&gc->grow_lock);
+
+	while (count == TRIM_BATCH && gc->space->committed > target) {
+		shmgc_gate_enter_nofail(gc);
+		for (count = 0; count < TRIM_BATCH && gc->space->committed > target; count++) {
+			if (!shmgc_space_withdraw(gc, &withdrawn))
+				break;
+		}
+		shmgc_gate_leave(gc);
+		shmgc_commit_release(gc, &withdrawn);
+	}
+}
+
+/* Adds a free region for small objects. The caller keeps the heap within its limit. */
+int shmgc_commit_small(struct shmgc_gc *gc)
+{
+	struct shmgc_region *region = ERR_PTR(-ENOSPC);
+	int err = shmgc_gate_enter(gc);
+	size_t index;
+
+	if (err)
+		return err;
+	index = shmgc_space_claim_index(gc);
+	shmgc_gate_leave(gc);
+
+	if (index < gc->regions.count)
+		region = shmgc_commit_region(gc, index);
+
+	shmgc_gate_enter_nofail(gc);
+	shmgc_space_add(gc, IS_ERR(region) ? NULL : region);
+	shmgc_gate_leave(gc);
+	return PTR_ERR_OR_ZERO(region);
+}

@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What happens to a heap that is left alone. */
+#include "gc/api/commit.h"
+#include "gc/driver/coordinator.h"
+#include "gc/heap/space.h"
+#include "gc/mutator/pace.h"
+#include "gc/mutator/safepoint.h"
+
+/**
+ * shmgc_gc_tick() - the heap's periodic work
+ * @gc: the heap
+ *
+ * Gives back the regions that have been free since the last call, and collects
+ * a heap in which nobody allocates any more.
+ *
+ * Return: true if it should be called again even if the heap is left alone.
+ */
+bool shmgc_gc_tick(struct shmgc_gc *gc)
+{
+	struct shmgc_space *space = gc->space;
+	long target;
+	bool again;
+
+	/* Its holder may be throttled by its cgroup for minutes. */
+	if (!mutex_trylock(&gc->grow_lock))
+		return true;
+	shmgc_gate_enter_nofail(gc);
+	target = min(space->committed - space->least_free, shmgc_space_limit(gc));
+	shmgc_gate_leave(gc);
+	shmgc_commit_trim(gc, max(target, space->min));
+
+	shmgc_gate_enter_nofail(gc);
+	shmgc_space_restart_idle_count(gc);
+	again = shmgc_pace_expects_garbage(gc) ||
+		(space->least_free && space->committed > space->min);
+	if (shmgc_pace_tick(gc) && gc->safepoint->state == SHMGC_SAFEPOINT_IDLE) {
+		shmgc_safepoint_request(gc, SHMGC_CYCLE_FULL);
+		shmgc_coordinator_start(gc);
+	}
+	shmgc_gate_leave(gc);
+	mutex_unlock(&gc->grow_lock);
+	return again;
+}

@@ -1,0 +1,334 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A cycle, from start to finish.
+ *
+ * The collector is generational by sticky mark bits, and compacts by sliding. A young
+ * cycle collects the regions that have been allocated from since the last cycle, and a
+ * full cycle all of them, with the same steps. The heap's threads are stopped throughout.
+ * Between cycles they run with a card-marking write barrier and no read barrier.
+ *
+ * The coordinator is a job on the collector of the CPU that asked for the cycle. It never
+ * waits: a stage is either its own work, done a step at a time, or a message to every
+ * worker and a count of their answers. stages[] below lists them in order.
+ *
+ * 1. Safepoint (mutator/safepoint.c). Every thread's poll is set. Threads finish their
+ *    sections, and sleep in the kernel when they next enter one. A straggler that cannot
+ *    run loses its mappings instead, and the regions that it may point into are frozen.
+ *    Then the gate closes, which also keeps ioctls away from the objects. If some thread
+ *    stays in the way, the attempt is given up and everybody goes on.
+ *
+ * 2. Gather (phases/gather.c). The coordinator copies the handles out of the clients'
+ *    reach, deals the regions of the collection set to the workers in turn, finds the old
+ *    regions with dirty cards through the summary, and notes which regions hold pins.
+ *
+ * 3. Mark (phases/mark.c, ownership.c): start, marked, mark_done, confirm, confirmed.
+ *    Worker 0 takes the roots, and each worker its dirty cards. A worker marks only in
+ *    its own regions, and sends other references to their owners in batches. Marking ends
+ *    when two waves of reports agree (sched/termination.c). If it meets an impossible
+ *    reference or header, the heap is flagged and the cycle goes straight to step 7.
+ *
+ * 4. Plan (phases/plan.c, remap.c): large_query, large_info. Each worker measures its
+ *    regions. The coordinator decides which are sparse enough to move, and where to.
+ *
+ * 5. Compact (phases/compact.c): compact, move, compact_done. Each owner slides its
+ *    regions' objects once it has been told, by move, that their destinations are vacant.
+ *
+ * 6. Flush (phases/flush.c): flush, map_query, map_info, flush_done. Each worker rewrites
+ *    the references in its regions and cleans their cards. Worker 0 does the roots too.
+ *
+ * 7. Sweep (phases/sweep.c, remap.c). Empty regions become free and the rest old, so no
+ *    object is young after a cycle. Large objects take their new addresses, if any.
+ *
+ * 8. Finish: finish. Pacing sets the next trigger, and threads that were out of room get
+ *    their reservations. The gate opens, the polls are cleared and the threads wake.
+ *
+ * On request the verifier (phases/verify.c) checks the whole heap in step 2 and after step 7.
+ */
+#include "gc/driver/coordinator.h"
+#include "gc/driver/worker.h"
+#include "gc/heap/gate.h"
+#include "gc/heap/space.h"
+#include "gc/mutator/pace.h"
+#include "gc/mutator/reservation.h"
+#include "gc/phases/gather.h"
+#include "gc/phases/remap.h"
+#include "gc/phases/sweep.h"
+#include "gc/phases/verify.h"
+#include "gc/util/trace.h"
+
+/* Sends @id to all, once, and returns true when all have answered. */
+static bool ask(struct shmgc_cycle *cycle, u8 id, u64 word)
+{
+	if (!cycle->entered) {
+		cycle->awaited = cycle->nr_workers;
+		shmgc_mail_broadcast(cycle, id, word);
+	}
+	return !cycle->awaited;
+}
+
+static bool mark(struct shmgc_cycle *cycle)
+{
+	if (!cycle->entered) {
+		shmgc_termination_init(&cycle->termination, cycle->nr_workers);
+		atomic_add(cycle->nr_workers, &cycle->active);
+		cycle->started = true;
+		cycle->marking = true;
+	}
+	return ask(cycle, SHMGC_MSG_START, 0);
+}
+
+static bool survey(struct shmgc_cycle *cycle)
+{
+	return ask(cycle, SHMGC_MSG_LARGE_QUERY, 0);
+}
+
+static bool compact(struct shmgc_cycle *cycle)
+{
+	unsigned int i;
+
+	if (!cycle->entered) {
+		cycle->awaited = cycle->nr_workers;
+		for (i = 0; i < cycle->nr_workers; i++)
+			shmgc_mail_post(cycle->workers[0], SHMGC_MSG_COMPACT, i,
+					(unsigned long)cycle->plan.owned[i], 0, 0);
+	}
+	return !cycle->awaited;
+}
+
+static bool flush(struct shmgc_cycle *cycle)
+{
+	return ask(cycle, SHMGC_MSG_FLUSH, cycle->plan.movers);
+}
+
+static void count_cycle(struct shmgc_cycle *cycle)
+{
+	struct shmgc_gc *gc = cycle->gc;
+	struct shmgc_heap_stats *stats = &gc->stats;
+	u64 live = gc->space->live_words;
+	u64 promoted = live - min(live, cycle->live_before);
+
+	++*(shmgc_cycle_full(cycle) ? &stats->full_cycles : &stats->young_cycles);
+	stats->moving_cycles += !!cycle->moved_words;
+	stats->frozen_cycles += !!gc->space->horizon;
+	stats->moved_bytes += cycle->moved_words * SHMGC_WORD_SIZE;
+	stats->frozen_bytes = shmgc_regions_to_bytes(gc, cycle->frozen);
+	stats->reclaimed_bytes += (max(cycle->words_before, live) - live) * SHMGC_WORD_SIZE;
+	shmgc_pace_after_cycle(gc, shmgc_cycle_full(cycle),
+			       (promoted + cycle->cards * SHMGC_BLOCK_WORDS) * SHMGC_WORD_SIZE,
+			       ktime_get_ns() - cycle->paused_at);
+}
+
+static bool finish(struct shmgc_cycle *cycle)
+{
+	struct shmgc_gc *gc = cycle->gc;
+
+	if (cycle->started)
+		shmgc_mail_broadcast(cycle, SHMGC_MSG_FINISH, 0);
+
+	gc->stats.cycles++;
+	if (shmgc_cycle_failed(cycle))
+		gc->stats.damage = cycle->damage;
+	else
+		count_cycle(cycle);
+	shmgc_roots_age(gc);
+	shmgc_reservation_after_cycle(gc, cycle->flags & SHMGC_CYCLE_THOROUGH,
+				      cycle->flags & SHMGC_CYCLE_REMAP);
+	shmgc_safepoint_end(gc, shmgc_cycle_full(cycle) ? SHMGC_PAUSE_FULL : SHMGC_PAUSE_YOUNG);
+	return true;
+}
+
+enum condition {
+	IF_SOUND,
+	ALWAYS,
+};
+
+/**
+ * struct stage - a named step of a cycle
+ * @name: for the tracepoint
+ * @step: called under the lock until it returns true, but not while answers are awaited
+ * @when: whether it runs after an earlier stage has found damage
+ */
+struct stage {
+	const char *name;
+	bool (*step)(struct shmgc_cycle *cycle);
+	enum condition when;
+};
+
+static const struct stage stages[] = {
+	{ "handles", shmgc_gather_handles, IF_SOUND },
+	{ "verify", shmgc_verify, IF_SOUND },
+	{ "select", shmgc_gather_regions, IF_SOUND },
+	{ "cards", shmgc_gather_cards, IF_SOUND },
+	{ "pins", shmgc_gather_pins, IF_SOUND },
+	{ "mark", mark, IF_SOUND },
+	{ "survey", survey, IF_SOUND },
+	{ "plan_large", shmgc_remap_plan, IF_SOUND },
+	{ "plan", shmgc_plan_regions, IF_SOUND },
+	{ "compact", compact, IF_SOUND },
+	{ "flush", flush, IF_SOUND },
+	{ "sweep", shmgc_sweep, ALWAYS },
+	{ "remap", shmgc_remap, IF_SOUND },
+	{ "verify", shmgc_verify, IF_SOUND },
+	{ "finish", finish, ALWAYS },
+};
+
+static void begin(struct shmgc_cycle *cycle)
+{
+	struct shmgc_gc *gc = cycle->gc;
+	unsigned int wanted, i;
+
+	cycle->number = gc->safepoint->started;
+	cycle->flags = gc->safepoint->granted;
+	if (shmgc_pace_wants_full(gc) || (cycle->flags & SHMGC_CYCLE_REMAP))
+		cycle->flags |= SHMGC_CYCLE_FULL;
+	if (READ_ONCE(gc->host.tunables->verify))
+		cycle->flags |= SHMGC_COLLECT_VERIFY;
+
+	wanted = min(shmgc_pace_workers(gc, shmgc_cycle_full(cycle)), cycle->nr_allocated);
+	cycle->nr_workers = shmgc_pool_pick(cycle->home, cycle->picked, wanted);
+	for (i = 0; i < cycle->nr_workers; i++)
+		shmgc_worker_prepare(cycle->workers[i], cycle->picked[i]);
+
+	cycle->stage = 0;
+	cycle->entered = false;
+	cycle->started = false;
+	cycle->dealt = 0;
+	cycle->paused_at = ktime_get_ns();
+	cycle->live_before = gc->space->live_words;
+	cycle->words_before = gc->space->live_words + gc->pace->allocated / SHMGC_WORD_SIZE;
+	cycle->moved_words = 0;
+	cycle->cards = 0;
+	cycle->frozen = 0;
+	atomic_set(&cycle->failed, 0);
+	memset(&cycle->plan, 0, sizeof(cycle->plan));
+}
+
+/* Runs stages until one has more to do or has to wait. Returns true if the cycle is over. */
+static bool advance(struct shmgc_cycle *cycle)
+{
+	for (; cycle->stage < ARRAY_SIZE(stages); cycle->stage++, cycle->entered = false) {
+		bool complete;
+
+		if (!cycle->entered) {
+			if (shmgc_cycle_failed(cycle) && stages[cycle->stage].when == IF_SOUND)
+				continue;
+			trace_shmgc_phase(cycle->gc->host.id, cycle->number,
+					  stages[cycle->stage].name);
+		}
+		complete = stages[cycle->stage].step(cycle);
+		cycle->entered = true;
+		if (!complete)
+			return false;
+	}
+	return true;
+}
+
+static enum shmgc_step step_locked(struct shmgc_cycle *cycle)
+{
+	cycle->job.deadline = 0;
+	if (cycle->stage == ARRAY_SIZE(stages)) {
+		/* The last cycle's workers are used again, once they have all left. */
+		if (atomic_read_acquire(&cycle->active) > 1)
+			return SHMGC_STEP_STALLED;
+
+		switch (shmgc_safepoint_step(cycle->gc, &cycle->job.deadline)) {
+		case SHMGC_STOP_WAITING:
+			return SHMGC_STEP_IDLE;
+		case SHMGC_STOP_WORKING:
+			return SHMGC_STEP_WORKED;
+		case SHMGC_STOP_GAVE_UP:
+			return SHMGC_STEP_GONE;
+		case SHMGC_STOP_DONE:
+			begin(cycle);
+		}
+	}
+	return advance(cycle) ? SHMGC_STEP_GONE : SHMGC_STEP_WORKED;
+}
+
+static enum shmgc_step coordinate(struct shmgc_job *job)
+{
+	struct shmgc_cycle *cycle = container_of(job, struct shmgc_cycle, job);
+	struct shmgc_collector *home = cycle->home;
+	struct shmgc_gc *gc = cycle->gc;
+	enum shmgc_step outcome;
+	u64 started;
+
+	/* Worker 0 is not in the list yet when the start message has to leave. */
+	if (cycle->marking && !shmgc_mail_drain(cycle->workers[0]))
+		return SHMGC_STEP_STALLED;
+	if (cycle->awaited)
+		return SHMGC_STEP_IDLE;
+
+	started = ktime_get_ns();
+	if (job->deadline > started && job->kicks == home->kicks)
+		return SHMGC_STEP_IDLE;
+	job->kicks = home->kicks;
+
+	mutex_lock(&gc->lock);
+	outcome = step_locked(cycle);
+	/* As soon as the lock is free, the job may be submitted again. */
+	if (outcome == SHMGC_STEP_GONE)
+		list_del(&job->link);
+	mutex_unlock(&gc->lock);
+
+	if (outcome == SHMGC_STEP_WORKED || outcome == SHMGC_STEP_GONE)
+		shmgc_count(home->stats.coordinating_ns, ktime_get_ns() - started);
+	if (outcome == SHMGC_STEP_GONE)
+		shmgc_cycle_put(cycle);
+	return outcome;
+}
+
+/* Begins an attempt, when none is under way. This CPU's collector gets it: its cache is warm. */
+void shmgc_coordinator_start(struct shmgc_gc *gc)
+{
+	struct shmgc_cycle *cycle = gc->cycle;
+
+	if (shmgc_gc_damaged(gc))
+		return;
+	shmgc_safepoint_begin(gc);
+	cycle->home = shmgc_pool_nearest(gc->host.pool, raw_smp_processor_id());
+	cycle->job.deadline = 0;
+	atomic_inc(&cycle->active);
+	trace_shmgc_phase(gc->host.id, gc->safepoint->started + 1, "stop");
+	shmgc_collector_submit(cycle->home, &cycle->job);
+}
+
+/* Tells the coordinator that a section may have ended. */
+void shmgc_coordinator_kick(struct shmgc_gc *gc)
+{
+	shmgc_assert_locked(gc);
+
+	if (gc->safepoint->state == SHMGC_SAFEPOINT_STOPPING)
+		shmgc_collector_kick(gc->cycle->home);
+}
+
+int shmgc_coordinator_create(struct shmgc_gc *gc)
+{
+	struct shmgc_cycle *cycle = shmgc_metadata_alloc(gc, sizeof(*cycle));
+	int err;
+
+	if (IS_ERR(cycle))
+		return PTR_ERR(cycle);
+	cycle->gc = gc;
+	cycle->job.step = coordinate;
+	cycle->stage = ARRAY_SIZE(stages);
+	INIT_LIST_HEAD(&cycle->set);
+	gc->cycle = cycle;
+
+	err = shmgc_worker_add(gc);
+	if (err)
+		shmgc_metadata_free(gc, cycle, sizeof(*cycle));
+	return err;
+}
+
+/* Waits for the cycle that may still be running. */
+void shmgc_coordinator_destroy(struct shmgc_gc *gc)
+{
+	struct shmgc_cycle *cycle = gc->cycle;
+	unsigned int i;
+
+	wait_var_event(&cycle->active, !atomic_read_acquire(&cycle->active));
+	for (i = 0; i < cycle->nr_allocated; i++)
+		shmgc_worker_free(cycle->workers[i]);
+	shmgc_metadata_free(gc, cycle, sizeof(*cycle));
+}

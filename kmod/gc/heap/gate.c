@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "gc/heap/gate.h"
+
+/* Returns true with the lock if the gate is open, and otherwise how often it has opened so far. */
+static bool try_enter(struct shmgc_gc *gc, u64 *openings)
+{
+	mutex_lock(&gc->lock);
+	if (!gc->gate->closed)
+		return true;
+	*openings = gc->gate->openings;
+	gc->gate->turned_away++;
+	mutex_unlock(&gc->lock);
+	return false;
+}
+
+/* Fails with -EINTR if the caller is killed while it waits for a pause to end. */
+int shmgc_gate_enter(struct shmgc_gc *gc)
+{
+	u64 openings;
+
+	while (!try_enter(gc, &openings)) {
+		if (wait_event_killable(gc->wait, READ_ONCE(gc->gate->openings) != openings))
+			return -EINTR;
+	}
+	return 0;
+}
+
+/* For clean-up, which cannot give up. A pause ends without anyone's help. */
+void shmgc_gate_enter_nofail(struct shmgc_gc *gc)
+{
+	u64 openings;
+
+	while (!try_enter(gc, &openings))
+		wait_event(gc->wait, READ_ONCE(gc->gate->openings) != openings);
+}
+
+void shmgc_gate_leave(struct shmgc_gc *gc)
+{
+	mutex_unlock(&gc->lock);
+}
+
+void shmgc_gate_close(struct shmgc_gc *gc)
+{
+	shmgc_assert_locked(gc);
+	gc->gate->closed = true;
+}
+
+/* Wakes all who wait for the heap, even if the gate was open. */
+void shmgc_gate_open(struct shmgc_gc *gc)
+{
+	shmgc_assert_locked(gc);
+	gc->gate->closed = false;
+	shmgc_count(gc->gate->openings, 1);
+	wake_up_all(&gc->wait);
+}

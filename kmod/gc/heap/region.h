@@ -1,0 +1,93 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A region: the unit in which a heap gets memory, is collected and gives memory back. */
+#ifndef _SHMGC_GC_REGION_H
+#define _SHMGC_GC_REGION_H
+
+#include "gc/util/base.h"
+
+#define SHMGC_REGION_SHIFT_MIN SHMGC_GROUP_SHIFT
+
+/*
+ * The mark bits of one block. @starts has a bit for each object's header, and
+ * stays set between cycles, which is what makes the object old. @live has a bit
+ * for each word of a marked object. A start that is not live is an object that
+ * marking has reached but not scanned or, between cycles, a young one that
+ * shmgc_object_find() has come across. In an old region @live is stale.
+ */
+struct shmgc_block {
+	u64 starts;
+	u64 live;
+};
+
+enum shmgc_region_state {
+	SHMGC_REGION_FREE,
+	SHMGC_REGION_CLAIMED, /* on its way into a large object */
+	SHMGC_REGION_YOUNG, /* has been allocated from since it was last collected */
+	SHMGC_REGION_OLD,
+};
+
+/**
+ * struct shmgc_region - kernel-only; positions and sizes are in words
+ * @mem: the collector's address for the region's memory
+ * @blocks: the mark bits
+ * @address: the clients' address for the region
+ * @head: the first region of the large object that this is part of, or NULL
+ * @live: words in marked objects
+ * @top: end of what has been allocated or lent
+ * @floor: below this, only objects with a start bit exist; above lie buffers
+ * @state: enum shmgc_region_state
+ * @parsed: has start bits that are not live
+ * @fresh: still all zero
+ * @size: in a head, the large object's size
+ * @birth: the heap's clock when the region came into use
+ * @buffers: the sixty-fourths of the region at which a buffer starts
+ * @link: in a free list, the young or the old list, or a cycle's collection set
+ * @recyclable: in the heap's list of old regions that have room at the end
+ *
+ * What a cycle needs besides is in struct shmgc_scratch.
+ */
+struct shmgc_region {
+	u64 *mem;
+	struct shmgc_block *blocks;
+	u64 address;
+	struct shmgc_region *head;
+	u32 live;
+	u32 top;
+	u32 floor;
+	u8 state;
+	bool parsed;
+	bool fresh;
+	u64 size;
+	u64 birth;
+	u64 buffers;
+	struct list_head link;
+	struct list_head recyclable;
+};
+
+static inline bool shmgc_region_in_use(const struct shmgc_region *region)
+{
+	return region && region->state >= SHMGC_REGION_YOUNG;
+}
+
+static inline struct shmgc_block *shmgc_block_of(const struct shmgc_region *region, u32 word)
+{
+	return &region->blocks[word / SHMGC_BLOCK_WORDS];
+}
+
+static inline u64 shmgc_bit_of(u32 word)
+{
+	return BIT_ULL(word % SHMGC_BLOCK_WORDS);
+}
+
+/* The number of blocks that @words words reach into. */
+static inline u32 shmgc_blocks_in(u32 words)
+{
+	return DIV_ROUND_UP(words, SHMGC_BLOCK_WORDS);
+}
+
+static inline u64 shmgc_address_of(const struct shmgc_region *region, u32 word)
+{
+	return region->address + (u64)word * SHMGC_WORD_SIZE;
+}
+
+#endif /* _SHMGC_GC_REGION_H */

@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The heap's regions: which state each is in, and how many more the heap may use.
+ *
+ * Small objects use the lowest addresses of the slice and large ones the highest,
+ * so that the small ones do not break up the runs that the large ones need.
+ */
+#ifndef _SHMGC_GC_SPACE_H
+#define _SHMGC_GC_SPACE_H
+
+#include "gc/heap/heap.h"
+#include "gc/heap/region.h"
+
+/**
+ * struct shmgc_space - sizes are in regions
+ * @free: free regions, last used for small objects and for large ones, warmest first
+ * @young: regions that the next cycle collects
+ * @old: the other regions in use
+ * @recyclable: old regions with room at the end
+ * @current_region: where buffers are being cut from, or NULL
+ * @survivors: where the last cycle's survivors ended, and the next one's should go on
+ * @committed: regions that have memory
+ * @used: those that are not free
+ * @least_free: the fewest that were free at any time since the last tick
+ * @max: the limit that the owner has set
+ * @min: how many stay committed
+ * @stall: how many more each allowance gives
+ * @emergency: how many only SHMGC_ALLOC_RESERVE may use
+ * @allowances: stragglers' horizons that currently raise the limit
+ * @low_hint: every index below has a region
+ * @low_end: small objects have only ever been below this index
+ * @high_hint: every index from here up is in use
+ * @high_start: large objects have only ever been from this index up
+ * @claiming: regions are being committed at addresses that are already chosen
+ * @clock: a counter that dates regions and horizons
+ * @horizon: regions born by this time are frozen
+ * @live_words: sum of the regions' live words
+ */
+struct shmgc_space {
+	struct list_head free[2];
+	struct list_head young;
+	struct list_head old;
+	struct list_head recyclable;
+	struct shmgc_region *current_region;
+	struct shmgc_region *survivors;
+	long committed;
+	long used;
+	long least_free;
+	long max;
+	long min;
+	long stall;
+	long emergency;
+	long allowances;
+	size_t low_hint;
+	size_t low_end;
+	size_t high_hint;
+	size_t high_start;
+	bool claiming;
+	u64 clock;
+	u64 horizon;
+	u64 live_words;
+};
+
+/**
+ * struct shmgc_run - the consecutive regions of a new large object
+ * @first: the index of the first
+ * @count: how many
+ * @missing: how many of them had no memory
+ * @claimed: those that had
+ * @added: the others, once they have been committed
+ */
+struct shmgc_run {
+	size_t first;
+	long count;
+	long missing;
+	struct list_head claimed;
+	struct list_head added;
+};
+
+/* A straggler may point into a frozen region, so nothing in it moves or is freed. */
+static inline bool shmgc_region_frozen(const struct shmgc_gc *gc, const struct shmgc_region *region)
+{
+	return region->birth <= gc->space->horizon;
+}
+
+/* The most that max_size can be raised to. */
+static inline u64 shmgc_space_ceiling(const struct shmgc_gc *gc)
+{
+	return gc->host.span / 2;
+}
+
+void shmgc_space_init(struct shmgc_gc *gc);
+
+/* These need the lock. */
+void shmgc_space_configure(struct shmgc_gc *gc);
+long shmgc_space_limit(const struct shmgc_gc *gc);
+long shmgc_space_room(const struct shmgc_gc *gc, u32 flags);
+u64 shmgc_space_advance_clock(struct shmgc_gc *gc);
+void shmgc_space_allow(struct shmgc_gc *gc, long allowances);
+bool shmgc_space_next_stretch(const struct shmgc_gc *gc, size_t *first, size_t *end, size_t most);
+
+/* Allocation needs the gate. A cycle may also take a region. */
+struct shmgc_region *shmgc_space_take(struct shmgc_gc *gc);
+struct shmgc_region *shmgc_space_recycle(struct shmgc_gc *gc, u32 words);
+u32 shmgc_space_cut(struct shmgc_gc *gc, struct shmgc_region *region, u32 words, bool shared);
+bool shmgc_space_claim_run(struct shmgc_gc *gc, struct shmgc_run *run);
+void shmgc_space_cancel_run(struct shmgc_gc *gc, struct shmgc_run *run);
+struct shmgc_region *shmgc_space_open_run(struct shmgc_gc *gc, struct shmgc_run *run, u64 words);
+
+/* These need grow_lock and the gate. */
+size_t shmgc_space_claim_index(struct shmgc_gc *gc);
+void shmgc_space_add(struct shmgc_gc *gc, struct shmgc_region *region);
+bool shmgc_space_withdraw(struct shmgc_gc *gc, struct list_head *withdrawn);
+void shmgc_space_restart_idle_count(struct shmgc_gc *gc);
+void shmgc_space_reset(struct shmgc_gc *gc);
+
+/* These are for the cycle that has closed the gate. */
+void shmgc_space_freeze(struct shmgc_gc *gc, u64 horizon);
+void shmgc_space_begin_cycle(struct shmgc_gc *gc, bool full, struct list_head *set);
+void shmgc_space_select(struct shmgc_gc *gc, struct shmgc_region *region);
+void shmgc_space_promote(struct shmgc_gc *gc, struct shmgc_region *region, u32 top, u32 live);
+void shmgc_space_put_back(struct shmgc_gc *gc, struct shmgc_region *region);
+void shmgc_space_free(struct shmgc_gc *gc, struct shmgc_region *region);
+void shmgc_space_set_survivors(struct shmgc_gc *gc, struct shmgc_region *region);
+void shmgc_space_exchange(struct shmgc_gc *gc, size_t a, size_t b);
+
+#endif /* _SHMGC_GC_SPACE_H */

@@ -1,0 +1,177 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "gc/heap/gate.h"
+#include "gc/heap/layout.h"
+#include "gc/heap/object.h"
+#include "gc/mutator/handles.h"
+#include "gc/mutator/mutator.h"
+
+/* Handles that are copied in one pass through the gate. */
+#define CLONE_BATCH 4096
+
+static u32 chunks_of(const struct shmgc_handles *handles)
+{
+	return handles->table.count / SHMGC_HANDLE_CHUNK;
+}
+
+u32 shmgc_handles_capacity(const struct shmgc_mutator *mutator)
+{
+	return READ_ONCE(mutator->handles.table.count);
+}
+
+static void free_copies(struct shmgc_mutator *mutator, struct shmgc_handles *handles)
+{
+	if (!IS_ERR_OR_NULL(handles->copy))
+		mutator->ops->free(mutator->client, handles->copy,
+				   handles->table.count * sizeof(u64));
+	if (!IS_ERR_OR_NULL(handles->chunks))
+		mutator->ops->free(mutator->client, handles->chunks,
+				   chunks_of(handles) * sizeof(u32));
+}
+
+/*
+ * Switches to a longer view of the same entries. Afterwards @table is the view that
+ * is not in use: the old one, or the new one if it was not longer or there was an error.
+ */
+int shmgc_handles_grow(struct shmgc_mutator *mutator, struct shmgc_handle_table *table)
+{
+	struct shmgc_handles other = { .table = *table };
+	int err;
+
+	/* The new copy may start empty: it only spares checking a handle again. */
+	other.copy = mutator->ops->alloc(mutator->client, table->count * sizeof(u64));
+	other.chunks = mutator->ops->alloc(mutator->client, chunks_of(&other) * sizeof(u32));
+	err = PTR_ERR_OR_ZERO(other.copy) ?: PTR_ERR_OR_ZERO(other.chunks);
+	err = err ?: shmgc_gate_enter(mutator->gc);
+	if (!err) {
+		if (table->count > mutator->handles.table.count)
+			swap(mutator->handles, other);
+		shmgc_gate_leave(mutator->gc);
+	}
+	free_copies(mutator, &other);
+	*table = other.table;
+	return err;
+}
+
+/* Returns the view that was in use, for a client that is not attached and makes no more calls. */
+struct shmgc_handle_table shmgc_handles_release(struct shmgc_mutator *mutator)
+{
+	struct shmgc_handles handles = mutator->handles;
+
+	mutator->handles = (struct shmgc_handles){};
+	free_copies(mutator, &handles);
+	return handles.table;
+}
+
+/*
+ * Fills the table of @clone, which is no longer than its parent's. Both are attached,
+ * so the cycles between the batches keep both tables up to date.
+ */
+int shmgc_handles_clone(struct shmgc_mutator *clone, struct shmgc_mutator *parent)
+{
+	const struct shmgc_handle_table *to = &clone->handles.table, *from = &parent->handles.table;
+	u32 i = 0, end;
+	int err = 0;
+
+	while (!err && i < to->count) {
+		err = shmgc_gate_enter(parent->gc);
+		if (err)
+			break;
+		if (parent->gone)
+			err = -ENOTCONN;
+		/* Another thread may be filling a handle, so no clean chunk can be trusted. */
+		for (end = min(i + CLONE_BATCH, to->count); !err && i < end; i++) {
+			to->dirty[i / SHMGC_HANDLE_CHUNK] = 1;
+			to->entries[i] = READ_ONCE(from->entries[i]);
+		}
+		shmgc_gate_leave(parent->gc);
+		cond_resched();
+	}
+	return err;
+}
+
+/*
+ * Reads a handle for the kernel to keep. EINVAL if there is no such handle, and
+ * EFAULT if it holds no object. Only a read-only client's is checked thoroughly:
+ * a writer has other ways to damage its heap.
+ */
+int shmgc_handles_read(struct shmgc_mutator *mutator, u32 index, u64 *ref)
+{
+	const struct shmgc_handle_table *table = &mutator->handles.table;
+	struct shmgc_gc *gc = mutator->gc;
+
+	shmgc_assert_behind_gate(gc);
+
+	if (mutator->gone)
+		return -ENOTCONN;
+	if (shmgc_gc_damaged(gc))
+		return -EUCLEAN;
+	if (index >= table->count)
+		return -EINVAL;
+
+	*ref = READ_ONCE(table->entries[array_index_nospec(index, table->count)]);
+	if (!shmgc_is_pointer(*ref))
+		return 0;
+	if (mutator->read_only)
+		return shmgc_object_exists(gc, *ref) ? 0 : -EFAULT;
+	return shmgc_layout_of(gc, shmgc_object_header(gc, *ref)) ? 0 : -EFAULT;
+}
+
+int shmgc_handles_fill(struct shmgc_mutator *mutator, u32 index, u64 ref)
+{
+	const struct shmgc_handle_table *table = &mutator->handles.table;
+
+	shmgc_assert_behind_gate(mutator->gc);
+
+	if (mutator->gone)
+		return -ENOTCONN;
+	if (index >= table->count)
+		return -EINVAL;
+
+	index = array_index_nospec(index, table->count);
+	WRITE_ONCE(table->dirty[index >> SHMGC_HANDLE_SHIFT], 1);
+	WRITE_ONCE(table->entries[index], ref);
+	return 0;
+}
+
+static void copy_chunk(struct shmgc_mutator *mutator, u32 chunk)
+{
+	struct shmgc_handles *handles = &mutator->handles;
+	u32 i = chunk * SHMGC_HANDLE_CHUNK, end = i + SHMGC_HANDLE_CHUNK;
+	u64 ref, any = 0;
+
+	WRITE_ONCE(handles->table.dirty[chunk], 0);
+	for (; i < end; i++) {
+		ref = READ_ONCE(handles->table.entries[i]);
+		if (mutator->read_only && ref != handles->copy[i] && shmgc_is_pointer(ref) &&
+		    !shmgc_object_exists(mutator->gc, ref)) {
+			cmpxchg(&handles->table.entries[i], ref, 0);
+			ref = 0;
+		}
+		handles->copy[i] = ref;
+		any |= ref;
+	}
+	if (any)
+		handles->chunks[handles->nr_chunks++] = chunk;
+}
+
+/*
+ * For a cycle: copies the next dirty chunk, or the next of @all, and moves *@chunk past
+ * it. That starts at 0. Returns false if none is left.
+ */
+bool shmgc_handles_snapshot(struct shmgc_mutator *mutator, size_t *chunk, bool all)
+{
+	struct shmgc_handles *handles = &mutator->handles;
+	u32 chunks = chunks_of(handles);
+	const u8 *dirty;
+
+	if (!*chunk)
+		handles->nr_chunks = 0;
+	if (!all && *chunk < chunks) {
+		dirty = memchr_inv(handles->table.dirty + *chunk, 0, chunks - *chunk);
+		*chunk = dirty ? dirty - handles->table.dirty : chunks;
+	}
+	if (*chunk == chunks)
+		return false;
+	copy_chunk(mutator, (*chunk)++);
+	return true;
+}

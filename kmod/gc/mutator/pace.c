@@ -1,0 +1,183 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "gc/heap/gate.h"
+#include "gc/heap/space.h"
+#include "gc/mutator/mutator.h"
+#include "gc/mutator/pace.h"
+#include "gc/sched/collector.h"
+
+#define NURSERY_MIN SZ_256K
+#define NURSERY_FIRST SZ_1M
+
+/*
+ * The nursery stays within what a large cache holds, for each thread that
+ * allocates and each millisecond of the pause goal.
+ */
+#define NURSERY_PER_MS SZ_4M
+#define NURSERY_THREADS 8
+
+/*
+ * With less to scan than this, a young pause is overhead that a smaller nursery would
+ * not cut. A larger one would not spare any survivors either, so it is kept small
+ * enough for the TLB.
+ */
+#define WORK_NEGLIGIBLE SZ_32K
+#define NEGLIGIBLE_DIVISOR 4
+
+/* Old data may double, plus this much, before a full cycle. */
+#define FULL_SLACK SZ_16M
+
+/* An idle heap spends at most one part in this many on full cycles. */
+#define IDLE_RATIO 200
+
+void shmgc_pace_init(struct shmgc_gc *gc)
+{
+	*gc->pace = (struct shmgc_pace){ .nursery = NURSERY_FIRST };
+}
+
+void shmgc_pace_schedule_tick(struct shmgc_gc *gc)
+{
+	if (!gc->pace->ticks_stopped)
+		gc->host.ops->schedule_tick(gc->host.heap);
+}
+
+/* Afterwards the host's schedule_tick is not called again, although a cycle may still run. */
+void shmgc_gc_stop_ticks(struct shmgc_gc *gc)
+{
+	mutex_lock(&gc->lock);
+	gc->pace->ticks_stopped = true;
+	mutex_unlock(&gc->lock);
+}
+
+/* A thread asks for memory for the first time since the last cycle. */
+void shmgc_pace_count_allocator(struct shmgc_gc *gc)
+{
+	gc->pace->allocators++;
+}
+
+void shmgc_pace_count_bytes(struct shmgc_gc *gc, u64 bytes)
+{
+	gc->pace->allocated += bytes;
+	gc->stats.allocated_bytes += bytes;
+	shmgc_pace_schedule_tick(gc);
+}
+
+/* The regions that pacing counts on. Allowances count once they are in use. */
+static long capacity(const struct shmgc_gc *gc)
+{
+	return (gc->space->horizon ? shmgc_space_limit(gc) : gc->space->max) - gc->space->emergency;
+}
+
+/* A full cycle is due when young ones leave this many regions in use. */
+static long full_threshold(const struct shmgc_gc *gc)
+{
+	long base = gc->pace->used_after_full;
+	long growth = max(base + shmgc_bytes_to_regions(gc, FULL_SLACK), gc->space->min / 2 - base);
+
+	return base + min(growth, (capacity(gc) - base) / 2);
+}
+
+/* Leaves half of the room for the sections that are open when the cycle falls due. */
+void shmgc_pace_set_trigger(struct shmgc_gc *gc)
+{
+	struct shmgc_pace *pace = gc->pace;
+	long room = max(capacity(gc) - pace->used_after_cycle, 1L);
+	u64 wanted = pace->nursery;
+
+	if (gc->config.policy & SHMGC_POLICY_NO_YOUNG)
+		wanted = shmgc_regions_to_bytes(gc, max(full_threshold(gc) - pace->used_after_cycle,
+							1L));
+	pace->trigger = min(wanted, shmgc_regions_to_bytes(gc, room) / 2);
+}
+
+bool shmgc_pace_wants_full(const struct shmgc_gc *gc)
+{
+	return (gc->config.policy & SHMGC_POLICY_NO_YOUNG) ||
+	       gc->pace->used_after_cycle >= full_threshold(gc);
+}
+
+unsigned int shmgc_pace_workers(const struct shmgc_gc *gc, bool full)
+{
+	u64 work = full ? shmgc_regions_to_bytes(gc, gc->space->used) : 4 * gc->pace->young_work;
+
+	return min_t(u64, 1 + work / READ_ONCE(gc->host.tunables->bytes_per_collector),
+		     SHMGC_WORKERS_MAX);
+}
+
+/* Aims at a third of the goal: the goal is for the slowest pauses, not for the usual ones. */
+static void size_nursery(struct shmgc_gc *gc, u64 work, u64 duration)
+{
+	struct shmgc_pace *pace = gc->pace;
+	u64 aim = (u64)gc->config.pause_goal_us * NSEC_PER_USEC / 3;
+	u64 most = (u64)gc->config.pause_goal_us * NURSERY_PER_MS / USEC_PER_MSEC *
+		   clamp_t(unsigned int, pace->allocators, 1, NURSERY_THREADS);
+	u64 fits = most / NEGLIGIBLE_DIVISOR;
+
+	if (work > WORK_NEGLIGIBLE)
+		fits = pace->allocated / SZ_4K * aim / (duration ?: 1) * SZ_4K;
+	else if (pace->allocated < pace->nursery / 2)
+		return;
+
+	/* A cycle that came early says little about a whole nursery, so changes are gradual. */
+	fits = clamp(fits, pace->nursery / 2, pace->nursery + pace->nursery / 4);
+	pace->nursery = max_t(u64, min(fits, most), NURSERY_MIN);
+}
+
+/* @work is the bytes that a young cycle scanned, and @duration its time with the gate closed. */
+void shmgc_pace_after_cycle(struct shmgc_gc *gc, bool full, u64 work, u64 duration)
+{
+	struct shmgc_pace *pace = gc->pace;
+
+	if (full) {
+		pace->used_after_full = gc->space->used;
+		pace->has_garbage = false;
+		pace->idle_not_before = ktime_get_ns() + IDLE_RATIO * duration;
+	} else {
+		size_nursery(gc, work, duration);
+		pace->young_work = work;
+	}
+	pace->used_after_cycle = gc->space->used;
+	pace->were_allocators = pace->allocators;
+	pace->allocators = 0;
+	pace->allocated = 0;
+	shmgc_pace_set_trigger(gc);
+	shmgc_pace_schedule_tick(gc);
+}
+
+/* Lets the heap, which has @room regions left, grow for a while before the next attempt. */
+void shmgc_pace_after_failure(struct shmgc_gc *gc, unsigned int failures, long room)
+{
+	u64 step = gc->pace->nursery << min(failures - 1, 4U);
+
+	step = min(step, shmgc_regions_to_bytes(gc, max(room, 1L)) / 2);
+	gc->pace->trigger = gc->pace->allocated + step / 2;
+}
+
+/* Old objects may have become garbage without any allocation to show for it. */
+void shmgc_gc_note_garbage(struct shmgc_gc *gc)
+{
+	shmgc_assert_locked(gc);
+
+	gc->pace->has_garbage = true;
+	shmgc_pace_schedule_tick(gc);
+}
+
+/* Whether an idle heap would gain from a full cycle. */
+bool shmgc_pace_expects_garbage(const struct shmgc_gc *gc)
+{
+	long base = gc->pace->used_after_full;
+
+	if (!gc->space->used || shmgc_gc_damaged(gc))
+		return false;
+	return gc->pace->has_garbage || gc->space->used > base + base / 4 + 1 ||
+	       (gc->space->horizon && list_empty(&gc->mutators->stragglers));
+}
+
+/* Returns true if the heap has been idle since the last tick, and is due a full cycle. */
+bool shmgc_pace_tick(struct shmgc_gc *gc)
+{
+	struct shmgc_pace *pace = gc->pace;
+	bool idle = pace->allocated_at_tick == gc->stats.allocated_bytes;
+
+	pace->allocated_at_tick = gc->stats.allocated_bytes;
+	return idle && shmgc_pace_expects_garbage(gc) && ktime_get_ns() >= pace->idle_not_before;
+}

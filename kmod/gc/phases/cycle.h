@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The state of a cycle, and of each worker's share in it.
+ *
+ * The coordinator prepares the regions and the workers, and from then on all
+ * that is shared is handed over by messages: a worker touches only what it owns,
+ * until it says that its phase is done. The one exception is in ownership.c.
+ *
+ * A stage that is the coordinator's own work is a function of the cycle, called under
+ * the lock. It does a bounded amount, and returns true when the stage is complete.
+ * At the first call cycle->entered is false.
+ */
+#ifndef _SHMGC_GC_CYCLE_H
+#define _SHMGC_GC_CYCLE_H
+
+#include "gc/mutator/roots.h"
+#include "gc/mutator/safepoint.h"
+#include "gc/phases/compact.h"
+#include "gc/phases/flush.h"
+#include "gc/phases/mail.h"
+#include "gc/phases/mark.h"
+#include "gc/phases/plan.h"
+#include "gc/sched/termination.h"
+
+/* The roles table has a byte for each region. One that is collected has its owner's number plus 1. */
+#define SHMGC_ROLE_NONE 0
+#define SHMGC_ROLE_FROZEN 63
+#define SHMGC_ROLE_MOVED 0x80 /* added by the plan */
+
+/* A step looks at about this many regions, or this many objects and cards. */
+#define SHMGC_STEP_REGIONS 128
+#define SHMGC_STEP_UNITS 4096
+
+/**
+ * struct shmgc_worker - one collector's share of a heap's cycle
+ * @job: in its collector's list from start to finish
+ * @gc: the heap
+ * @collector: what runs it in this cycle
+ * @id: its number; 0 runs beside the coordinator, and has the roots
+ * @task: what its steps do at present, or NULL
+ * @owned: its regions
+ * @scans: the regions that it scans for roots
+ * @cursor: how far its task has come in one of those lists
+ * @roots: and in the roots
+ * @marking: its mark stack's depth, and its counts of batches
+ * @survey: what it has measured for the plan
+ * @moving: the regions that it has yet to move
+ * @flushing: what it knows of the regions that moved
+ * @outbox: messages that wait for room in a ring
+ * @batches: references for each other worker
+ * @stack: the mark stack
+ * @ownership: 1 while some worker, for one step at most, marks in this worker's regions
+ * @idle: it has nothing to mark, so others may borrow its regions to follow a chain
+ */
+struct shmgc_worker {
+	struct shmgc_job job;
+	struct shmgc_gc *gc;
+	struct shmgc_collector *collector;
+	unsigned int id;
+	enum shmgc_step (*task)(struct shmgc_worker *worker);
+	struct shmgc_region *owned;
+	struct shmgc_region *scans;
+	struct shmgc_region *cursor;
+	struct shmgc_root_cursor roots;
+	struct shmgc_marking marking;
+	struct shmgc_survey survey;
+	struct shmgc_moving moving;
+	struct shmgc_flushing flushing;
+	DECLARE_KFIFO_PTR(outbox, struct shmgc_outgoing);
+	struct shmgc_batch *batches;
+	u64 *stack;
+	atomic_t ownership ____cacheline_aligned;
+	bool idle;
+};
+
+/**
+ * struct shmgc_cycle - the coordinator's state
+ * @job: in the list of @home
+ * @gc: the heap
+ * @home: the collector that coordinates
+ * @workers: allocated as the heap grows, under its lock
+ * @nr_allocated: how many
+ * @picked: scratch space for choosing collectors
+ * @active: jobs that have yet to leave their collectors
+ * @number: counts the heap's cycles
+ * @flags: SHMGC_CYCLE_* and SHMGC_COLLECT_*
+ * @nr_workers: how many take part
+ * @stage: the coordinator's place in its list of stages; past the end between cycles
+ * @entered: it has begun that stage
+ * @started: the workers have been sent start
+ * @marking: and they have not all run out of work yet
+ * @awaited: answers that the stage waits for
+ * @set: the collection set: regions that are collected or frozen
+ * @cursor: how far the stage has come in a list
+ * @index: or in a table
+ * @roots: or in the roots
+ * @dealt: regions given to workers so far
+ * @paused_at: when the gate closed
+ * @words_before: what the heap held then, live or not
+ * @live_before: and what was old
+ * @moved_words: in this cycle
+ * @cards: blocks that it scanned for roots
+ * @frozen: regions that it left to stragglers
+ * @failed: 1 once damage has been found; the finder then fills in @damage
+ * @damage: what was found, and where
+ * @termination: detects the end of marking
+ * @plan: where objects go
+ */
+struct shmgc_cycle {
+	struct shmgc_job job;
+	struct shmgc_gc *gc;
+	struct shmgc_collector *home;
+	struct shmgc_worker *workers[SHMGC_WORKERS_MAX];
+	unsigned int nr_allocated;
+	struct shmgc_collector *picked[SHMGC_WORKERS_MAX];
+	atomic_t active;
+
+	u64 number;
+	u32 flags;
+	unsigned int nr_workers;
+	unsigned int stage;
+	bool entered;
+	bool started;
+	bool marking;
+	unsigned int awaited;
+	struct list_head set;
+	struct list_head *cursor;
+	size_t index;
+	struct shmgc_root_cursor roots;
+	unsigned long dealt;
+	u64 paused_at;
+	u64 words_before;
+	u64 live_before;
+	u64 moved_words;
+	u64 cards;
+	long frozen;
+	atomic_t failed;
+	struct shmgc_damage damage;
+	struct shmgc_termination termination;
+	struct shmgc_plan plan;
+};
+
+static inline bool shmgc_cycle_full(const struct shmgc_cycle *cycle)
+{
+	return cycle->flags & SHMGC_CYCLE_FULL;
+}
+
+static inline bool shmgc_cycle_failed(const struct shmgc_cycle *cycle)
+{
+	return atomic_read(&cycle->failed);
+}
+
+/* From this block on all objects are scanned; before it, only those on dirty cards. */
+static inline u32 shmgc_cycle_first_block(const struct shmgc_cycle *cycle,
+					  const struct shmgc_region *region)
+{
+	return shmgc_cycle_full(cycle) ? 0 : region->floor / SHMGC_BLOCK_WORDS;
+}
+
+void shmgc_cycle_fail(struct shmgc_cycle *cycle, u32 cause, u64 address, u64 value);
+void shmgc_cycle_put(struct shmgc_cycle *cycle);
+
+#endif /* _SHMGC_GC_CYCLE_H */

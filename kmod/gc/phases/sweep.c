@@ -1,0 +1,30 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "gc/heap/space.h"
+#include "gc/phases/sweep.h"
+
+static void sweep_region(struct shmgc_cycle *cycle, struct shmgc_region *region)
+{
+	struct shmgc_scratch *scratch = scratch_of(region);
+	struct shmgc_gc *gc = cycle->gc;
+
+	shmgc_table_at(&gc->roles, u8, region->address) = SHMGC_ROLE_NONE;
+
+	/* A straggler's buffer may be in a frozen region, and a damaged heap is left as it is. */
+	if (scratch->frozen || shmgc_cycle_failed(cycle))
+		shmgc_space_put_back(gc, region);
+	else if (scratch->fill)
+		shmgc_space_promote(gc, region, scratch->fill, scratch->kept);
+	else
+		shmgc_space_free(gc, region);
+}
+
+bool shmgc_sweep(struct shmgc_cycle *cycle)
+{
+	int budget = 8 * SHMGC_STEP_REGIONS;
+
+	if (!cycle->entered)
+		shmgc_space_set_survivors(cycle->gc, cycle->plan.dest);
+	while (!list_empty(&cycle->set) && budget--)
+		sweep_region(cycle, list_first_entry(&cycle->set, struct shmgc_region, link));
+	return list_empty(&cycle->set);
+}

@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/vmalloc.h>
+
+#include "host/backing.h"
+
+#define REGION_PAGES_MAX DIV_ROUND_UP(1U << SHMGC_REGION_SHIFT_MAX, PAGE_SIZE)
+
+void shmgc_backing_init(struct shmgc_backing *backing, struct shmgc_account *account)
+{
+	backing->account = account;
+	mutex_init(&backing->lock);
+	INIT_LIST_HEAD(&backing->views);
+}
+
+void shmgc_backing_add_view(struct shmgc_backing *backing, struct shmgc_view *view)
+{
+	mutex_lock(&backing->lock);
+	list_add_tail(&view->link, &backing->views);
+	mutex_unlock(&backing->lock);
+}
+
+/* The view has been detached. */
+void shmgc_backing_remove_view(struct shmgc_backing *backing, struct shmgc_view *view)
+{
+	mutex_lock(&backing->lock);
+	list_del(&view->link);
+	mutex_unlock(&backing->lock);
+}
+
+/* The page at a user address within the extent. */
+struct page *shmgc_backing_page(const struct shmgc_extent *extent, u64 address)
+{
+	void *kernel = extent->memory + (address - extent->address);
+
+	return is_vmalloc_addr(kernel) ? vmalloc_to_page(kernel) : virt_to_page(kernel);
+}
+
+/* Whether a device may be writing to that page. */
+bool shmgc_backing_is_under_io(const struct shmgc_extent *extent, u64 address)
+{
+	return folio_maybe_dma_pinned(page_folio(shmgc_backing_page(extent, address)));
+}
+
+static void put_pages(struct shmgc_backing *backing, struct page **pages, unsigned int count)
+{
+	while (count)
+		shmgc_account_put_page(backing->account, pages[--count]);
+}
+
+/*
+ * Zeroed memory for a region, or an ERR_PTR(). Contiguous pages are reached through the
+ * kernel's linear map, and its large TLB entries.
+ */
+void *shmgc_backing_commit(struct shmgc_backing *backing, u64 address, size_t size)
+{
+	unsigned int count = size >> PAGE_SHIFT, i;
+	struct page *pages[REGION_PAGES_MAX];
+	void *memory;
+	int err;
+
+	err = shmgc_account_get_pages(backing->account, pages, ilog2(count));
+	if (err)
+		return ERR_PTR(err);
+
+	for (i = 1; i < count && page_to_pfn(pages[i]) == page_to_pfn(pages[0]) + i; i++)
+		;
+	memory = i == count ? page_address(pages[0]) : vmap(pages, count, VM_MAP, PAGE_KERNEL);
+	if (memory)
+		return memory;
+	put_pages(backing, pages, count);
+	return ERR_PTR(-ENOMEM);
+}
+
+void shmgc_backing_decommit(struct shmgc_backing *backing, const struct shmgc_extent *extent)
+{
+	unsigned int count = extent->size >> PAGE_SHIFT, i;
+	struct page *pages[REGION_PAGES_MAX];
+	struct shmgc_view *view;
+
+	mutex_lock(&backing->lock);
+	list_for_each_entry(view, &backing->views, link)
+		shmgc_view_zap(view, extent->address, extent->size);
+	mutex_unlock(&backing->lock);
+
+	for (i = 0; i < count; i++)
+		pages[i] = shmgc_backing_page(extent, extent->address + i * PAGE_SIZE);
+	if (is_vmalloc_addr(extent->memory))
+		vunmap(extent->memory);
+	put_pages(backing, pages, count);
+}

@@ -1,0 +1,235 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/uaccess.h>
+
+#include "services/check.h"
+#include "services/pin.h"
+#include "services/thread.h"
+
+#define COPIES_MAX 1024
+#define ENTRIES_PER_CALL 16
+#define CARD_SIZE BIT(SHMGC_CARD_SHIFT)
+#define CARD_WORDS (CARD_SIZE / SHMGC_WORD_SIZE)
+
+/**
+ * struct page_copy - a page as a section first saw it
+ * @link: in the client's list
+ * @address: the page's
+ * @cycles: how many there had been; a later one moves objects and cleans cards
+ * @sole_writer: what shmgc_mutator_sole_writer() gave
+ * @compared: bytes that have been dealt with
+ * @words: the contents
+ */
+struct page_copy {
+	struct list_head link;
+	u64 address;
+	u64 cycles;
+	u64 sole_writer;
+	unsigned int compared;
+	u64 *words;
+};
+
+/* A client's struct page_copy. They change behind the gate. */
+struct copies {
+	struct list_head list;
+	unsigned int count;
+};
+
+static struct copies *copies_of(struct shmgc_client *client)
+{
+	return shmgc_client_state(client, &shmgc_check_service);
+}
+
+static const u64 *words_at(struct shmgc_gc *gc, u64 address)
+{
+	struct shmgc_extent extent;
+
+	return shmgc_gc_memory_at(gc, address, &extent) ?
+		       extent.memory + (address - extent.address) :
+		       NULL;
+}
+
+static struct page_copy *new_copy(struct shmgc_client *client)
+{
+	struct page_copy *copy = shmgc_account_alloc(&client->account, sizeof(*copy));
+
+	if (IS_ERR(copy))
+		return NULL;
+	copy->words = shmgc_account_alloc(&client->account, PAGE_SIZE);
+	if (!IS_ERR(copy->words))
+		return copy;
+	shmgc_account_free(&client->account, copy, sizeof(*copy));
+	return NULL;
+}
+
+static void free_copy(struct shmgc_client *client, struct page_copy *copy)
+{
+	if (!copy)
+		return;
+	shmgc_account_free(&client->account, copy->words, PAGE_SIZE);
+	shmgc_account_free(&client->account, copy, sizeof(*copy));
+}
+
+/* Returns whether it has kept @copy. */
+static bool record_locked(struct shmgc_client *client, u64 address, struct page_copy *copy)
+{
+	struct shmgc_gc *gc = client->heap->gc;
+	const u64 *words = words_at(gc, address);
+	struct page_copy *earlier;
+	unsigned int i;
+
+	if (!words || copies_of(client)->count >= COPIES_MAX)
+		return false;
+	list_for_each_entry(earlier, &copies_of(client)->list, link) {
+		if (earlier->address == address && earlier->cycles == shmgc_gc_cycles(gc))
+			return false;
+	}
+
+	copy->address = address;
+	copy->cycles = shmgc_gc_cycles(gc);
+	copy->sole_writer = shmgc_mutator_sole_writer(client->mutator);
+	for (i = 0; i < PAGE_SIZE / SHMGC_WORD_SIZE; i++)
+		copy->words[i] = READ_ONCE(words[i]);
+	list_add(&copy->link, &copies_of(client)->list);
+	WRITE_ONCE(copies_of(client)->count, copies_of(client)->count + 1);
+	return true;
+}
+
+/* Without memory for a copy, the page just goes unchecked. */
+static int record(struct shmgc_client *client, u64 address)
+{
+	struct shmgc_gc *gc = client->heap->gc;
+	struct page_copy *copy;
+	int err;
+
+	if (shmgc_mutator_is_read_only(client->mutator) ||
+	    READ_ONCE(copies_of(client)->count) >= COPIES_MAX)
+		return 0;
+	copy = new_copy(client);
+	if (!copy)
+		return 0;
+	err = shmgc_gate_enter(gc);
+	if (!err) {
+		if (record_locked(client, address, copy))
+			copy = NULL;
+		shmgc_gate_leave(gc);
+	}
+	free_copy(client, copy);
+	return err;
+}
+
+/*
+ * The calling thread touches the page of objects at @address. Returns 0 if it may, -EACCES
+ * if that is a misuse, or -EINTR if it has been killed. Called without fault_lock.
+ */
+int shmgc_check_access(struct shmgc_client *client, u64 address)
+{
+	if (!shmgc_thread_claims_section(client))
+		return shmgc_pin_is_in_page(client, address) ? 0 : -EACCES;
+	return record(client, address);
+}
+
+/* Compares the copy's next card, and returns whether @entry is worth reporting. */
+static bool compare_card(struct shmgc_gc *gc, struct page_copy *copy, bool alone,
+			 struct shmgc_check_entry *entry)
+{
+	const u64 *before = copy->words + copy->compared / SHMGC_WORD_SIZE;
+	u64 address = copy->address + copy->compared, changed = 0;
+	const u64 *now = words_at(gc, address);
+	unsigned int i;
+
+	BUILD_BUG_ON(sizeof(entry->words) * BITS_PER_BYTE != CARD_WORDS);
+
+	copy->compared += CARD_SIZE;
+	for (i = 0; now && i < CARD_WORDS; i++) {
+		u64 word = READ_ONCE(now[i]);
+
+		/* Zeroes are what the kernel writes when it lends a buffer. */
+		if (word && word != before[i])
+			changed |= BIT_ULL(i);
+	}
+	smp_rmb(); /* Pairs with the release of a store, which comes after its card. */
+	if (!changed || (!alone && shmgc_gc_card_is_dirty(gc, address)))
+		return false;
+
+	*entry = (struct shmgc_check_entry){ address, changed, alone ? SHMGC_CHECK_ALONE : 0 };
+	return true;
+}
+
+/* Goes on with the first copy, and returns it if it has come off the list. */
+static struct page_copy *compare_locked(struct shmgc_client *client,
+					struct shmgc_check_entry *entries, u32 *count, u32 room)
+{
+	struct page_copy *copy = list_first_entry_or_null(&copies_of(client)->list, typeof(*copy),
+							  link);
+	struct shmgc_gc *gc = client->heap->gc;
+
+	if (!copy)
+		return NULL;
+	if (copy->cycles == shmgc_gc_cycles(gc)) {
+		bool alone = copy->sole_writer &&
+			     copy->sole_writer == shmgc_mutator_sole_writer(client->mutator);
+
+		while (copy->compared < PAGE_SIZE && *count < room)
+			*count += compare_card(gc, copy, alone, &entries[*count]);
+		if (copy->compared < PAGE_SIZE)
+			return NULL;
+	}
+	list_del(&copy->link);
+	WRITE_ONCE(copies_of(client)->count, copies_of(client)->count - 1);
+	return copy;
+}
+
+int shmgc_ioctl_check(struct shmgc_client *client, void *data)
+{
+	struct shmgc_check_entry entries[ENTRIES_PER_CALL];
+	struct shmgc_gc *gc = client->heap->gc;
+	struct shmgc_ioc_check *arg = data;
+	u32 room = min_t(u32, arg->count, ENTRIES_PER_CALL), count = 0, turn;
+
+	if (!client->checking || arg->reserved)
+		return -EINVAL;
+
+	shmgc_view_zap(&client->view, client->heap->layout.data, client->heap->span);
+
+	/* Bounded, since other threads can add copies meanwhile. */
+	for (turn = 0; turn < COPIES_MAX && count < room; turn++) {
+		struct page_copy *finished;
+		int err = shmgc_gate_enter(gc);
+
+		if (err && !count)
+			return err;
+		if (err)
+			break;
+		finished = compare_locked(client, entries, &count, room);
+		shmgc_gate_leave(gc);
+		if (!finished)
+			break;
+		free_copy(client, finished);
+		cond_resched();
+	}
+
+	arg->count = count;
+	if (copy_to_user(u64_to_user_ptr(arg->entries), entries, count * sizeof(*entries)))
+		return -EFAULT;
+	return 0;
+}
+
+static int init_client(struct shmgc_client *client)
+{
+	INIT_LIST_HEAD(&copies_of(client)->list);
+	return 0;
+}
+
+static void destroy_client(struct shmgc_client *client)
+{
+	struct page_copy *copy, *next;
+
+	list_for_each_entry_safe(copy, next, &copies_of(client)->list, link)
+		free_copy(client, copy);
+}
+
+struct shmgc_service shmgc_check_service = {
+	.client_size = sizeof(struct copies),
+	.init_client = init_client,
+	.destroy_client = destroy_client,
+};

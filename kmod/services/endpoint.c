@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+#include <linux/time_namespace.h>
+
+#include "services/endpoint.h"
+
+/* A send or a receive. @message is set while the message is outside the queue. */
+struct transfer {
+	struct shmgc_client *client;
+	struct shmgc_endpoint *endpoint;
+	struct shmgc_ioc_message *arg;
+	struct shmgc_channel_message *message;
+};
+
+/* Takes over a use of the channel, on failure too. Returns an ERR_PTR() then. */
+struct shmgc_endpoint *shmgc_endpoint_create(struct shmgc_heap *heap, struct shmgc_channel *channel,
+					     s32 tag)
+{
+	struct shmgc_endpoint *endpoint = kzalloc(sizeof(*endpoint), SHMGC_GFP);
+
+	if (!endpoint) {
+		shmgc_channel_put(heap, channel);
+		return ERR_PTR(-ENOMEM);
+	}
+	endpoint->heap = shmgc_heap_get(heap);
+	endpoint->channel = channel;
+	endpoint->poll_tag = tag;
+	return endpoint;
+}
+
+/* The copy has the same channel and tag, and is not cancelled. */
+struct shmgc_endpoint *shmgc_endpoint_copy(struct shmgc_endpoint *endpoint)
+{
+	shmgc_channel_get(endpoint->heap, endpoint->channel);
+	return shmgc_endpoint_create(endpoint->heap, endpoint->channel,
+				     READ_ONCE(endpoint->poll_tag));
+}
+
+void shmgc_endpoint_destroy(struct shmgc_endpoint *endpoint)
+{
+	shmgc_channel_put(endpoint->heap, endpoint->channel);
+	shmgc_heap_put(endpoint->heap);
+	kfree(endpoint);
+}
+
+__poll_t shmgc_endpoint_events(struct shmgc_endpoint *endpoint)
+{
+	struct shmgc_channel *channel = endpoint->channel;
+	__poll_t events = 0;
+
+	mutex_lock(&channel->lock);
+	if (endpoint->cancelled || shmgc_channel_oldest_locked(channel, endpoint->poll_tag))
+		events |= channel->receivers.events;
+	if (endpoint->cancelled || channel->count < channel->capacity)
+		events |= channel->senders.events;
+	mutex_unlock(&channel->lock);
+	return events;
+}
+
+/* Cancels, resumes, or sets the tag to poll for. */
+void shmgc_endpoint_adjust(struct shmgc_endpoint *endpoint, const struct shmgc_ioc_endpoint *arg)
+{
+	mutex_lock(&endpoint->channel->lock);
+	if (arg->action == SHMGC_ENDPOINT_POLL_TAG)
+		WRITE_ONCE(endpoint->poll_tag, arg->tag);
+	else
+		endpoint->cancelled = arg->action == SHMGC_ENDPOINT_CANCEL;
+	if (endpoint->cancelled)
+		WRITE_ONCE(endpoint->cancels, endpoint->cancels + 1);
+	shmgc_channel_wake_all_locked(endpoint->channel);
+	mutex_unlock(&endpoint->channel->lock);
+}
+
+/* This and try_receive() need the gate and the channel's lock. -EWOULDBLOCK means to wait. */
+static int try_send(struct transfer *transfer)
+{
+	struct shmgc_channel *channel = transfer->endpoint->channel;
+	struct shmgc_channel_message *message = transfer->message;
+	struct shmgc_anchor *anchor = &message->hold.anchor;
+	struct shmgc_client *client = transfer->client;
+	struct shmgc_gc *gc = client->heap->gc;
+	int err;
+
+	err = shmgc_handles_read(client->mutator, transfer->arg->handle, &anchor->ref);
+	if (err)
+		return err;
+	if (channel->count == channel->capacity)
+		return -EWOULDBLOCK;
+
+	message->status.source = client->id;
+	message->status.bytes = shmgc_gc_object_info(gc, anchor->ref).bytes;
+	message->status.tag = transfer->arg->tag;
+	shmgc_anchor_add(gc, anchor);
+	shmgc_channel_push_locked(channel, message);
+	transfer->message = NULL;
+	return 0;
+}
+
+static int try_receive(struct transfer *transfer)
+{
+	struct shmgc_channel *channel = transfer->endpoint->channel;
+	struct shmgc_client *client = transfer->client;
+	struct shmgc_ioc_message *arg = transfer->arg;
+	struct shmgc_channel_message *message;
+	int err;
+
+	message = shmgc_channel_oldest_locked(channel, arg->tag);
+	if (!message)
+		return arg->handle < shmgc_handles_capacity(client->mutator) ? -EWOULDBLOCK :
+									       -EINVAL;
+	err = shmgc_handles_fill(client->mutator, arg->handle, message->hold.anchor.ref);
+	if (err)
+		return err;
+
+	shmgc_anchor_remove(client->heap->gc, &message->hold.anchor);
+	shmgc_channel_take_locked(channel, message);
+	transfer->message = message;
+	arg->status = message->status;
+	return 0;
+}
+
+/* Deadlines are on the clock of the caller's time namespace. */
+static ktime_t time_until(u64 deadline)
+{
+	struct timespec64 now;
+
+	if (deadline >= KTIME_MAX)
+		return KTIME_MAX;
+	ktime_get_ts64(&now);
+	timens_add_monotonic(&now);
+	return ktime_sub(deadline, timespec64_to_ktime(now));
+}
+
+static int wait_for_change(struct shmgc_waiters *waiters, unsigned long seen, u64 deadline)
+{
+	ktime_t left = time_until(deadline);
+
+	if (left <= 0)
+		return -ETIMEDOUT;
+	wait_event_interruptible_hrtimeout(waiters->wait, READ_ONCE(waiters->changes) != seen,
+					   left);
+	/* Even after a change: a task that is about to stop should leave the message to others. */
+	return signal_pending(current) ? -ERESTARTNOHAND : 0;
+}
+
+/* Repeats @attempt after each change, until it need not wait. */
+static int persist(struct transfer *transfer, int (*attempt)(struct transfer *transfer),
+		   struct shmgc_waiters *waiters)
+{
+	struct shmgc_endpoint *endpoint = transfer->endpoint;
+	unsigned long cancels = READ_ONCE(endpoint->cancels), seen;
+	struct shmgc_gc *gc = endpoint->heap->gc;
+	int err;
+
+	do {
+		err = shmgc_gate_enter(gc);
+		if (err)
+			return err;
+		mutex_lock(&endpoint->channel->lock);
+		seen = waiters->changes;
+		if (fatal_signal_pending(current))
+			err = -EINTR;
+		else if (shmgc_mutator_is_gone(transfer->client->mutator))
+			err = -ENOTCONN;
+		else if (endpoint->cancelled || endpoint->cancels != cancels)
+			err = -ECANCELED;
+		else
+			err = attempt(transfer);
+		mutex_unlock(&endpoint->channel->lock);
+		shmgc_gate_leave(gc);
+		if (err != -EWOULDBLOCK)
+			return err;
+
+		err = wait_for_change(waiters, seen, transfer->arg->deadline);
+	} while (!err);
+	return err;
+}
+
+int shmgc_endpoint_send(struct shmgc_endpoint *endpoint, struct shmgc_client *client,
+			struct shmgc_ioc_message *arg)
+{
+	struct transfer transfer = { .client = client, .endpoint = endpoint, .arg = arg };
+	int err;
+
+	transfer.message = shmgc_hold_alloc(client, sizeof(*transfer.message), SHMGC_HELD_MESSAGE);
+	if (IS_ERR(transfer.message))
+		return PTR_ERR(transfer.message);
+	err = persist(&transfer, try_send, &endpoint->channel->senders);
+	if (err)
+		shmgc_hold_free(&transfer.message->hold);
+	return err;
+}
+
+int shmgc_endpoint_receive(struct shmgc_endpoint *endpoint, struct shmgc_client *client,
+			   struct shmgc_ioc_message *arg)
+{
+	struct transfer transfer = { .client = client, .endpoint = endpoint, .arg = arg };
+	int err = persist(&transfer, try_receive, &endpoint->channel->receivers);
+
+	if (!err)
+		shmgc_hold_free(&transfer.message->hold);
+	return err;
+}
