@@ -7,6 +7,7 @@ shmgc-y := $(call sources,kmod/*) $(call sources,kmod/gc/*)
 shmgc-$(SHMGC_KUNIT) += $(call sources,tests/kunit)
 
 ccflags-y := -I$(src) -I$(src)/kmod
+CFLAGS_kmod/gc/util/trace.o := -I$(src)/kmod/gc/util
 ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 
 # $(call have,NAME,WORD,HEADER) defines SHMGC_HAVE_NAME if the kernel's header has the word.

@@ -30,8 +30,8 @@ static struct shmgc_kthread **kthreads; /* by CPU */
 static int (*publish)(struct shmgc_kthread *kthread);
 
 static DECLARE_DELAYED_WORK(watchdog, watchdog_look);
-static DEFINE_MUTEX(
-	affinity_lock); /* guards each thread's affinity, online, roaming and roam_until */
+/* Guards each thread's affinity, online, roaming and roam_until. */
+static DEFINE_MUTEX(affinity_lock);
 static struct cpumask elsewhere; /* scratch space, under affinity_lock */
 static enum cpuhp_state hotplug_state;
 
@@ -132,7 +132,7 @@ static void watchdog_look(struct work_struct *work)
 		}
 		if (runnable || shmgc_collector_has_jobs(kthread->collector))
 			arm_watchdog();
-		/* One that is asleep now is not moved at the next look: it may only just have woken. */
+		/* One that sleeps now is spared at the next look, as it may just have woken. */
 		kthread->rounds_seen = runnable ? rounds : rounds - 1;
 	}
 }

@@ -47,6 +47,8 @@ static int choose_region(struct shmgc_gc *gc, struct request *request)
 {
 	struct shmgc_space *space = gc->space;
 	long room = shmgc_reservation_room(gc, request->thread, request->flags);
+	/* A denial is slow, so the room that is found after one has to last a while. */
+	u32 least = max(request->words, shmgc_granule(gc));
 
 	request->own = request->thread->alloc.requested && request->thread->alloc.reserved;
 	/* Reservations are of whole regions, so they do not keep anyone out of the current one. */
@@ -61,10 +63,8 @@ static int choose_region(struct shmgc_gc *gc, struct request *request)
 		request->region = shmgc_space_take(gc);
 		if (request->region)
 			shmgc_reservation_spend(gc, request->thread, 1, 0);
-		else if (
-			request->denied) /* a denial is slow, so one small object is too little for it */
-			request->region =
-				shmgc_space_recycle(gc, max(request->words, shmgc_granule(gc)));
+		else if (request->denied)
+			request->region = shmgc_space_recycle(gc, least);
 	} else {
 		request->region = shmgc_space_recycle(gc, request->words);
 	}

@@ -124,7 +124,7 @@ static void serve(struct shmgc_mutator_thread *thread, int error)
 	thread->alloc.error = error;
 }
 
-/* Ends the reservations that have had their turn. A thorough cycle makes new ones for the starved. */
+/* Ends reservations that have had their turn. A thorough cycle makes new ones for the starved. */
 void shmgc_reservation_after_cycle(struct shmgc_gc *gc, bool thorough, bool remapped)
 {
 	int error = gc->space->horizon ? -EBUSY : -ENOSPC;

@@ -294,12 +294,12 @@ enum shmgc_safepoint_outcome shmgc_safepoint_step(struct shmgc_gc *gc, u64 *dead
 	struct shmgc_mutator *stuck = NULL;
 
 	if (safepoint->state == SHMGC_SAFEPOINT_STOPPING) {
+		bool remap = (safepoint->requests & SHMGC_CYCLE_REMAP) && !gc->space->claiming;
 		enum obstacle worst = worst_obstacle(gc, now);
 
 		safepoint->expired = waited >= (worst == OBSTACLE_ASLEEP ? GRACE_NS : grace(gc));
 		if (worst == OBSTACLE_NONE || (worst == OBSTACLE_READY && safepoint->expired))
-			close_gate(gc, (safepoint->requests & SHMGC_CYCLE_REMAP) &&
-					       !gc->space->claiming);
+			close_gate(gc, remap);
 	}
 
 	if (safepoint->state == SHMGC_SAFEPOINT_PAUSED) {

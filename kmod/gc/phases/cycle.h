@@ -22,7 +22,7 @@
 #include "gc/phases/plan.h"
 #include "gc/sched/termination.h"
 
-/* The roles table has a byte for each region. One that is collected has its owner's number plus 1. */
+/* Entries of the roles table. A region that is being collected has its owner's number plus 1. */
 #define SHMGC_ROLE_NONE 0
 #define SHMGC_ROLE_FROZEN 63
 #define SHMGC_ROLE_MOVED 0x80 /* added by the plan */

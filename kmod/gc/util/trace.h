@@ -41,8 +41,6 @@ TRACE_EVENT(shmgc_pause,
 #endif /* _SHMGC_GC_TRACE_H */
 
 #undef TRACE_INCLUDE_PATH
-/* clang-format off */
-#define TRACE_INCLUDE_PATH gc/util
-/* clang-format on */
+#define TRACE_INCLUDE_PATH .
 #define TRACE_INCLUDE_FILE trace
 #include <trace/define_trace.h>

@@ -14,8 +14,9 @@
 	} name
 
 /* @bytes holds a power of two of elements. */
-#define kfifo_init(fifo, memory, bytes) \
-	(*(fifo) = (typeof(*(fifo))){ (memory), (bytes) / sizeof(*(fifo)->slots), 0, 0 }, 0)
+#define kfifo_init(fifo, memory, bytes)                                             \
+	((fifo)->slots = (memory), (fifo)->size = (bytes) / sizeof(*(fifo)->slots), \
+	 (fifo)->in = (fifo)->out = 0)
 
 #define host_kfifo_at(fifo, count) ((fifo)->slots[(count) & ((fifo)->size - 1)])
 #define kfifo_is_empty(fifo) ((fifo)->in == (fifo)->out)

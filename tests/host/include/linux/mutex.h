@@ -47,7 +47,7 @@ static inline void mutex_unlock(struct mutex *lock)
 #define lockdep_assert(condition) ((void)WARN_ON_ONCE(!(condition)))
 #define lockdep_assert_held(lock) ((void)WARN_ON_ONCE(READ_ONCE((lock)->owner) != pthread_self()))
 #else
-#define lockdep_assert(condition) ((void)0)
+#define lockdep_assert(condition) ((void)sizeof(condition))
 #define lockdep_assert_held(lock) ((void)(lock))
 #endif
 

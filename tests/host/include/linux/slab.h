@@ -15,7 +15,8 @@ static inline void *kzalloc(size_t size, int flags)
 	return posix_memalign(&memory, 64, size) ? NULL : memset(memory, 0, size);
 }
 
-#define kzalloc_node(size, flags, node) kzalloc(size, flags)
+#define cpu_to_node(cpu) ((void)(cpu), 0)
+#define kzalloc_node(size, flags, node) ((void)(node), kzalloc(size, flags))
 #define kfree(memory) free(memory)
 #define kvcalloc(count, size, flags) ((void)(flags), calloc(count, size))
 #define kvfree(memory) free(memory)
