@@ -89,6 +89,12 @@ static void damage(shmgc_thread *t)
 	publish(t, "wild", (void *)(info.base + info.span / 2));
 }
 
+static void tables(shmgc_thread *t)
+{
+	publish(t, "map", need(shmgc_map_new(t)));
+	publish(t, "cache", need(shmgc_cache_new(t, 4096, 0)));
+}
+
 /* Allocates until the heap is full if @keep, and otherwise for ever. */
 static void allocate(bool keep)
 {
@@ -126,6 +132,8 @@ static void act(const char *action)
 		publish(t, "newer", need(shmgc_new(t, shmgc_define(heap, newer_list))));
 	else if (!strcmp(action, "bytes"))
 		publish(t, "bytes", need(shmgc_bytes(t, "\0\1\2", 3)));
+	else if (!strcmp(action, "tables"))
+		tables(t);
 	if (strcmp(action, "linger"))
 		shmgc_leave(t);
 }

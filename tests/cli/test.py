@@ -89,10 +89,62 @@ def test_ls_and_rm():
     error(DENIED, "rm", "h", user=NOBODY)
     assert data("rm", "--all", user=NOBODY) == ["mine"]
     tenant()
-    assert data("rm", "absent", "h", status=NOT_FOUND) == ["h"]
+    assert data("rm", "h") == ["h"]
     assert text("ls") == ""
     assert ("h", "removed", 1) in [(h["name"], h["scope"], h["clients"])
                                    for h in data("ls", "--all")]
+
+
+def test_rm_checks_every_operand_first():
+    run("create", "mine", "--owner=nobody", "--max-size=1M", "--mode=0")
+    run("create", "open", "--max-size=1M", "--mode=666")
+    load("doc", "1")
+    number = str(data("stat", "h")["id"])
+    assert "nothing was removed" in error(NOT_FOUND, "rm", "h", "typo")
+    assert data("rm", "absent", "h", status=NOT_FOUND) == []
+    error(NOT_FOUND, "rm", "h", "--root", "doc", "/key")
+    error(NOT_FOUND, "rm", "h", "open", "--root", "doc")
+    error(USAGE, "rm", "h", "--root", "other", "--root", "doc")
+    error(USAGE, "rm", "--id", number, "1x")
+    for foreign in "h", "open":
+        assert "owner" in error(DENIED, "rm", "mine", foreign, user=NOBODY)
+    assert data("ls", "--names") == ["h", "mine", "open"] and text("get", "h", "doc") == "1\n"
+    assert data("rm", "mine", "mine", user=NOBODY) == ["mine"]
+    assert data("rm", "h", "open") == ["h", "open"]
+
+
+def test_load_spares_a_table_in_use():
+    child = tenant("tables")
+    for table in "map", "cache":
+        assert f"holds a {table}" in error(EXISTS, "load", "h", table, "-", input="{}")
+    assert [root["kind"] for root in data("roots", "h")] == ["map", "cache"]
+    child.communicate()
+    assert "replaced the map" in error(0, "load", "h", "map", "-", input="{}")
+
+
+def test_load_spares_a_table_made_during_the_import():
+    loader = start("shmgc", "load", "h", "map", "-")
+    loader.stdin.write(" " * 100_000)  # more than the pipe holds, so the import has begun
+    loader.stdin.flush()
+    tenant("tables")
+    loader.communicate("{}")
+    assert loader.returncode == EXISTS and data("roots", "h")[0]["kind"] == "map"
+
+
+def test_a_file_s_error_is_not_the_heap_s():
+    os.symlink("loop", "/run/cli/loop")
+    assert "symbolic links" in error(1, "load", "h", "doc", "/run/cli/loop")
+
+
+def test_unreadable_heaps_are_reported():
+    run("create", "open", "--max-size=1M", "--mode=644")
+    done = run("metrics", user=NOBODY)
+    assert re.findall(r'^shmgc_readable{heap="(\w+)".* (\d)$', done.stdout, re.M) == [
+        ("h", "0"), ("open", "1")]
+    assert done.stdout.count('heap="h"') == 1 and '"h"' in done.stderr, done
+    has(data("metrics", user=NOBODY)[0], name="h", live_bytes=None)
+    frame = data("top", "--count=1", "--interval=1ms", user=NOBODY)
+    assert {heap["name"]: heap["cycles"] for heap in frame} == {"h": None, "open": 0}
 
 
 def test_names_are_escaped():

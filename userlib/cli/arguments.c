@@ -264,6 +264,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		request->settings_mask |= setting;
 	else if (flag)
 		*flag = true;
+	else if (key == KEY_ROOT && request->root)
+		die(STATUS_USAGE, "--root can be given only once");
 	else if (key == KEY_ROOT)
 		request->root = text;
 	else if (key == KEY_COUNT)

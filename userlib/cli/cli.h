@@ -57,7 +57,9 @@ void parse_arguments(const struct command *command, int argc, char **argv, struc
 uint64_t parse_number(const char *text, const char *what);
 
 /* fail.c */
+/* The status for an error of the library, and for one of a system call on a file. */
 enum status status_of(int error);
+enum status status_of_file(int error);
 void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 _Noreturn void die(enum status status, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
@@ -97,6 +99,8 @@ struct survey {
 	size_t count;
 };
 
+/* The first gives NULL where the second ends the process. */
+shmgc_heap *try_open_heap(const struct request *request, int operand, unsigned int flags);
 shmgc_heap *open_heap(const struct request *request, int operand, unsigned int flags);
 void take_sample(shmgc_heap *heap, struct sample *sample);
 /* Samples the heaps that the operands name, or else all. The caller frees the array. */

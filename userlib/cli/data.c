@@ -53,7 +53,7 @@ static struct input open_input(const char *path, bool progress)
 
 	input.fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
 	if (input.fd < 0 || fstat(input.fd, &file))
-		die(status_of(errno), "cannot open %s: %m", path);
+		die(status_of_file(errno), "cannot open %s: %m", path);
 	if (S_ISREG(file.st_mode))
 		input.total = file.st_size;
 	if (progress || input.terminal)
@@ -75,6 +75,56 @@ static shmgc_handle import(shmgc_heap *heap, struct input *input, const char *pa
 	return value;
 }
 
+static bool has_other_clients(shmgc_heap *heap)
+{
+	struct shmgc_heap_stats stats;
+
+	checked(shmgc_get_stats(heap, &stats));
+	return stats.clients > 1;
+}
+
+/*
+ * Programs keep a handle to a map or a cache, and would go on using one that its root has lost.
+ * Returns the name of the kind if @old is such a table, or NULL. Fails if it may be in use.
+ */
+static const char *check_replaceable(shmgc_thread *t, void *old, const char *root)
+{
+	enum shmgc_value_kind kind = SHMGC_VALUE_ERROR;
+
+	/* A root of a damaged heap may lead nowhere. */
+	if (shmgc_is_object(old) && shmgc_locate(shmgc_thread_heap(t), old) == old)
+		kind = shmgc_value_kind_of(t, old);
+	if (kind != SHMGC_VALUE_MAP && kind != SHMGC_VALUE_CACHE)
+		return NULL;
+	if (has_other_clients(shmgc_thread_heap(t)))
+		die(STATUS_EXISTS,
+		    "root \"%s\" holds a %s, and programs that have the heap open would go on using it; load into another root, stop them ('shmgc who' lists them), or remove the root with 'shmgc rm --root'",
+		    root, shmgc_value_kind_name(kind));
+	return shmgc_value_kind_name(kind);
+}
+
+static void check_root(shmgc_heap *heap, shmgc_root *root, const char *name)
+{
+	SHMGC_SCOPE(t, heap);
+
+	check_replaceable(t, shmgc_root_get(nonnull(t), root), name);
+}
+
+static void replace(shmgc_heap *heap, shmgc_root *root, const char *name, shmgc_handle value)
+{
+	shmgc_thread *t = nonnull(shmgc_enter(heap));
+	const char *table;
+	void *old;
+
+	do {
+		old = shmgc_root_get(t, root);
+		table = check_replaceable(t, old, name);
+	} while (!checked(shmgc_root_cas(t, root, old, nonnull(shmgc_handle_value(t, value)))));
+	shmgc_leave(t);
+	if (table)
+		complain("replaced the %s in root \"%s\", which no program had open", table, name);
+}
+
 enum status run_load(const struct request *request)
 {
 	const char *name = request->operands[1], *path = request->operands[2];
@@ -82,16 +132,15 @@ enum status run_load(const struct request *request)
 	struct input input = open_input(path, request->progress);
 	shmgc_root *root = shmgc_root_open(heap, name, 0);
 	shmgc_handle value;
-	shmgc_thread *t;
 
-	/* A bad name fails at once, and a failed import leaves no new root behind. */
+	/* A bad root fails at once, and a failed import leaves no new root behind. */
 	if (!root && errno != ENOENT)
 		die_library();
+	if (root)
+		check_root(heap, root, name);
 	value = import(heap, &input, path);
 	root = nonnull(shmgc_root_open(heap, name, SHMGC_CREATE));
-	t = nonnull(shmgc_enter(heap));
-	checked(shmgc_root_publish(t, root, shmgc_handle_value(t, value)));
-	shmgc_leave(t);
+	replace(heap, root, name, value);
 
 	begin_record(NULL);
 	put_text("root", NULL, name);

@@ -126,6 +126,9 @@ static enum status check_device(struct finding *finding)
 		finding->remedy = access_remedy(&device, error);
 		return STATUS_DENIED;
 	}
+	if (error != ENOENT && error != ENXIO && error != ENODEV && error != EACCES &&
+	    error != EPERM)
+		return STATUS_FAILED;
 	finding->remedy = "Give a container '--device " SHMGC_DEVICE
 			  "', and run a systemd service without 'PrivateDevices=yes'.";
 	return STATUS_NO_MODULE;

@@ -54,6 +54,15 @@ enum status status_of(int error)
 	}
 }
 
+enum status status_of_file(int error)
+{
+	if (error == ENOENT)
+		return STATUS_NOT_FOUND;
+	if (error == ENAMETOOLONG)
+		return STATUS_USAGE;
+	return error == EACCES || error == EPERM ? STATUS_DENIED : STATUS_FAILED;
+}
+
 static void print_complaint(const char *format, va_list arguments)
 {
 	char message[2048];

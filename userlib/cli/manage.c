@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The subcommands that make, change, collect and remove heaps. */
+/* The subcommands that make, change, collect and repair heaps. */
 #include "cli.h"
 #include "report.h"
 
@@ -49,54 +49,6 @@ enum status run_set(const struct request *request)
 	options.policy |= info.config.policy & ~request->policy_mask;
 	checked(shmgc_set_options(heap, request->settings_mask, &options));
 	return finish(request, heap);
-}
-
-static int remove_operand(const struct request *request, int operand)
-{
-	const char *text = request->operands[operand];
-
-	if (request->root)
-		return shmgc_root_unlink(open_heap(request, operand, SHMGC_NO_ATTACH),
-					 request->root);
-	if (request->by_id)
-		return shmgc_unlink_id(parse_number(text, "a heap's id"));
-	return shmgc_unlink(text);
-}
-
-static void remove_all(const struct request *request)
-{
-	struct shmgc_heap_info info;
-	uint64_t cursor = 0;
-
-	while (checked(shmgc_heap_next(&cursor, 0, &info))) {
-		if (shmgc_unlink_id(info.id)) {
-			if (errno != EPERM && errno != ENOENT)
-				die_library();
-		} else if (request->json) {
-			put_name(info.name);
-		}
-	}
-}
-
-enum status run_rm(const struct request *request)
-{
-	enum status status = STATUS_OK;
-
-	if (!request->operand_count && (!request->all || request->root))
-		die(STATUS_USAGE, "rm takes HEAP... or --all; see 'shmgc rm --help'");
-	begin_list(NULL);
-	if (request->all)
-		remove_all(request);
-	for (int i = 0; i < request->operand_count; i++) {
-		if (remove_operand(request, i)) {
-			status = status_of(errno);
-			complain("%s", shmgc_error());
-		} else if (request->json) {
-			put_name(request->operands[i]);
-		}
-	}
-	end_list();
-	return status;
 }
 
 enum status run_gc(const struct request *request)

@@ -87,22 +87,49 @@ static bool is_among(const struct sample *sample, const struct sample *others, s
 	return count;
 }
 
+/* Only this family has the heaps that the caller may not read. */
+static void print_readable(const struct sample *first, const struct sample *end)
+{
+	begin_family("readable", "gauge", "0 if the heap's mode hides its other metrics.");
+	for (const struct sample *sample = first; sample < end; sample++)
+		print_series("readable", sample, sample->readable, false);
+}
+
+static void print_text(struct sample *heaps, size_t count)
+{
+	size_t readable = 0;
+
+	if (count)
+		print_readable(heaps, heaps + count);
+	for (size_t i = 0; i < count; i++) {
+		if (heaps[i].readable)
+			heaps[readable++] = heaps[i];
+	}
+	if (readable)
+		print_metrics(heaps, heaps + readable);
+}
+
 enum status run_metrics(const struct request *request)
 {
 	struct survey survey = take_survey(request);
 	size_t kept = 0;
 
 	for (size_t i = 0; i < survey.count; i++) {
-		if (survey.heaps[i].readable && !is_among(&survey.heaps[i], survey.heaps, kept))
-			survey.heaps[kept++] = survey.heaps[i];
+		const struct sample *sample = &survey.heaps[i];
+
+		if (!sample->readable)
+			complain("no permission to read the statistics of heap %llu, \"%s\"",
+				 sample->info.id, sample->info.name);
+		if (!is_among(sample, survey.heaps, kept))
+			survey.heaps[kept++] = *sample;
 	}
 	if (request->json) {
 		begin_list(NULL);
 		for (size_t i = 0; i < kept; i++)
 			report_sample(&survey.heaps[i]);
 		end_list();
-	} else if (kept) {
-		print_metrics(survey.heaps, survey.heaps + kept);
+	} else {
+		print_text(survey.heaps, kept);
 	}
 	free(survey.heaps);
 	return STATUS_OK;

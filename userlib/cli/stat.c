@@ -52,7 +52,7 @@ uint64_t statistic_value(const struct statistic *statistic, const struct sample 
 
 static void put_statistic(const struct statistic *statistic, const struct sample *sample)
 {
-	uint64_t value = statistic_value(statistic, sample);
+	uint64_t value = sample->readable ? statistic_value(statistic, sample) : UNKNOWN;
 	const char *key = statistic->key;
 	char title[32];
 

@@ -4,13 +4,18 @@
 
 #define OBSERVE (SHMGC_READ_ONLY | SHMGC_NO_ATTACH)
 
-shmgc_heap *open_heap(const struct request *request, int operand, unsigned int flags)
+shmgc_heap *try_open_heap(const struct request *request, int operand, unsigned int flags)
 {
 	const char *text = request->operands[operand];
 
 	if (request->by_id)
-		return nonnull(shmgc_open_id(parse_number(text, "a heap's id"), flags));
-	return nonnull(shmgc_open(text, flags, NULL));
+		return shmgc_open_id(parse_number(text, "a heap's id"), flags);
+	return shmgc_open(text, flags, NULL);
+}
+
+shmgc_heap *open_heap(const struct request *request, int operand, unsigned int flags)
+{
+	return nonnull(try_open_heap(request, operand, flags));
 }
 
 void take_sample(shmgc_heap *heap, struct sample *sample)

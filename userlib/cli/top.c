@@ -30,6 +30,11 @@ static const struct shmgc_heap_stats *earlier_stats(const struct survey *before,
 	return &none;
 }
 
+static uint64_t if_readable(const struct sample *sample, uint64_t value)
+{
+	return sample->readable ? value : UNKNOWN;
+}
+
 static void show_heap(const struct sample *sample, const struct survey *before, uint64_t elapsed)
 {
 	const struct shmgc_heap_stats *now = &sample->stats;
@@ -38,15 +43,16 @@ static void show_heap(const struct sample *sample, const struct survey *before, 
 
 	begin_record(NULL);
 	put_count("id", "ID", sample->info.id);
-	put_bytes("live_bytes", "LIVE", now->live_bytes);
-	put_bytes("committed_bytes", "COMMITTED", now->committed_bytes);
-	put_bytes("max_size", "MAX", now->max_size);
+	put_bytes("live_bytes", "LIVE", if_readable(sample, now->live_bytes));
+	put_bytes("committed_bytes", "COMMITTED", sample->info.committed_bytes);
+	put_bytes("max_size", "MAX", sample->info.config.max_size);
 	put_bytes("allocated_bytes_per_second", "ALLOC/s",
-		  (now->allocated_bytes - then->allocated_bytes) / seconds);
-	put_count("cycles", "CYCLES", now->cycles - then->cycles);
-	put_time("paused_ns", "PAUSED", now->pause_total_ns - then->pause_total_ns);
+		  if_readable(sample, (now->allocated_bytes - then->allocated_bytes) / seconds));
+	put_count("cycles", "CYCLES", if_readable(sample, now->cycles - then->cycles));
+	put_time("paused_ns", "PAUSED",
+		 if_readable(sample, now->pause_total_ns - then->pause_total_ns));
 	put_time("interval_ns", NULL, elapsed);
-	put_count("clients", "CLIENTS", now->clients);
+	put_count("clients", "CLIENTS", if_readable(sample, now->clients));
 	put_text("state", "STATE", heap_state(sample));
 	put_text("name", "NAME", sample->info.name[0] ? sample->info.name : NULL);
 	end_record();
@@ -55,10 +61,8 @@ static void show_heap(const struct sample *sample, const struct survey *before, 
 static void show_frame(const struct survey *now, const struct survey *before, uint64_t elapsed)
 {
 	begin_list(NULL);
-	for (size_t i = 0; i < now->count; i++) {
-		if (now->heaps[i].readable)
-			show_heap(&now->heaps[i], before, elapsed);
-	}
+	for (size_t i = 0; i < now->count; i++)
+		show_heap(&now->heaps[i], before, elapsed);
 	end_list();
 }
 
