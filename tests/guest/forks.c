@@ -26,6 +26,7 @@ struct orphan {
 };
 
 static struct orphan *orphan;
+static bool binding_is_late;
 
 static void set_up(void)
 {
@@ -46,7 +47,12 @@ static void check_all_released(void)
 /* Runs before the library's handler, in a child whose parent holds a handle. */
 static void delay_binding(void)
 {
-	WAIT_UNTIL(!handle || orphan->may_bind);
+	WAIT_UNTIL(!binding_is_late || !handle || orphan->may_bind);
+}
+
+BEFORE_LIBRARIES(register_handler)
+{
+	CHECK(!pthread_atfork(NULL, NULL, delay_binding));
 }
 
 static void use_inherited_handle(void *arg __attribute__((unused)))
@@ -71,7 +77,7 @@ static void parent_exits_at_once(void)
 	uint64_t with_handle, other;
 	shmgc_handle same_size;
 
-	CHECK(!pthread_atfork(NULL, NULL, delay_binding));
+	binding_is_late = true;
 	set_up();
 	same_size = loop_hold(loops, 1, &other);
 	with_handle = loops_verify(loops);

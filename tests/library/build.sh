@@ -43,6 +43,17 @@ takes_older_structs() {
 		-pthread && "$work/sized"
 }
 
+# The program is linked before the library, so its constructors would otherwise come first.
+registers_fork_handlers_first() {
+	printf '%s\n' '#include <shmgc.h>' 'static int registered, seen;' \
+		'int __wrap_pthread_atfork(void) { registered = 1; return 0; }' \
+		'__attribute__((constructor)) static void early(void) { seen = registered; }' \
+		'int main(void) { shmgc_close(0); return !seen; }' >"$work/first.c"
+	# shellcheck disable=SC2046
+	cc -o "$work/first" "$work/first.c" $(flags --cflags) -Wl,--wrap=pthread_atfork \
+		build/libshmgc.a -pthread && "$work/first"
+}
+
 # puts COMPILER VALUE
 puts() {
 	compiles "$1" "int f(shmgc_thread *t, shmgc_value map) {
@@ -67,6 +78,8 @@ check "pkg-config builds a program that finds the library" \
 	builds_and_starts "$(flags --cflags --libs)"
 check "and one with the static library" \
 	builds_and_starts "$(flags --cflags --libs --static | sed 's/-lshmgc/-l:libshmgc.a/')"
+check "which registers its fork handlers before a constructor of the program" \
+	registers_fork_handlers_first
 check "Python can load the library" \
 	/usr/bin/python3 -c 'import ctypes; ctypes.CDLL("build/libshmgc.so.1").shmgc_error()'
 check "the library exports what the headers declare" exports_what_headers_declare

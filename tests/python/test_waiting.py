@@ -236,8 +236,9 @@ def test_a_child_without_descriptors_for_a_watch_misses_nothing(heap):
         watch.wait(0)
 
     def parent():
-        os.close(0)  # leaves one descriptor, which the child's attachment takes
-        resource.setrlimit(resource.RLIMIT_NOFILE, (1, limits[1]))
+        spare = os.dup(0)  # the only one, which the child's attachment takes
+        os.close(spare)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (spare + 1, limits[1]))
         assert status_of(fork(child)) == 0
 
     limits = resource.getrlimit(resource.RLIMIT_NOFILE)

@@ -3,7 +3,7 @@
  * Every system call on a shmgc descriptor. The native rig replaces sys.c.
  *
  * Each returns what its namesake does, with errno, and retries nothing. Only
- * shmgc__sys_poll() is a cancellation point.
+ * shmgc__sys_poll() is a cancellation point. New descriptors are above 2.
  */
 #ifndef SHMGC_SRC_SYS_H
 #define SHMGC_SRC_SYS_H

@@ -45,6 +45,12 @@ struct test_case {
 	}
 #define TEST_MAIN(cases) TEST_MAIN_REPEATED(cases, 1)
 
+/* Defines a function that runs before the constructors of the libraries, libshmgc's included. */
+#define BEFORE_LIBRARIES(name)                                                                     \
+	static void name(void);                                                                    \
+	static void (*name##_entry)(void) __attribute__((section(".preinit_array"), used)) = name; \
+	static void name(void)
+
 _Noreturn void test_main(const struct test_case *cases, size_t count, size_t rounds, int argc,
 			 char **argv);
 

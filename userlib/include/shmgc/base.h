@@ -6,6 +6,8 @@
  *
  *   EINVAL    a NULL heap, type or root, or an unknown flag
  *   ENOMEM    the process or the kernel is out of memory
+ *   EBADF     the program has closed or replaced a descriptor that the library
+ *             keeps for the heap, watch or channel; open those again
  *   ENOTCONN  the call needs a client, and there is none: the process was
  *             evicted, or opened the heap with SHMGC_NO_ATTACH, or is using a
  *             shmgc_thread from before a fork

@@ -5,7 +5,8 @@
  * A process has one attachment to a heap. Attaching again gives the same
  * shmgc_heap, which lasts until it has been closed as often; each open with
  * SHMGC_NO_ATTACH gives a new one. A child of fork() keeps its parent's heaps,
- * types, roots and handles, and starts outside all sections.
+ * types, roots and handles, and starts outside all sections. The program's own
+ * fork handlers may use heaps. The library never takes descriptors 0 to 2.
  */
 #ifndef SHMGC_HEAP_H
 #define SHMGC_HEAP_H
@@ -65,6 +66,7 @@ struct shmgc_options {
  * EDQUOT         the user's quota is used up
  * EADDRNOTAVAIL  the arena has no room for a heap of this size
  * EADDRINUSE     this process has something else at the heap's addresses
+ * EMFILE         the process has too many descriptors
  * EBUSY          this process is attached to the heap with other rights
  * ENOTCONN       this process was evicted, and has not closed the heap since
  */

@@ -39,6 +39,20 @@ int shmgc__fail(int error, const char *format, ...)
 	return -1;
 }
 
+int shmgc__fail_system(const char *format, ...)
+{
+	char action[2 * SHMGC_NAME_SIZE], buffer[128];
+	int error = errno;
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(action, sizeof(action), format, arguments);
+	va_end(arguments);
+	/* The library's EAGAIN promises that a new section will help. */
+	return shmgc__fail(error == EAGAIN ? ENOMEM : error, "cannot %s: %s", action,
+			   strerror_r(error, buffer, sizeof(buffer)));
+}
+
 int shmgc__fail_no_memory(void)
 {
 	return shmgc__fail(ENOMEM, "this process is out of private memory");

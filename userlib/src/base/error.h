@@ -10,6 +10,8 @@
 #include "base/compiler.h"
 
 SHMGC__PRINTF(2, 3) int shmgc__fail(int error, const char *format, ...);
+/* Fails with errno, in the system's own words: "cannot <format>: <strerror>". */
+SHMGC__PRINTF(1, 2) int shmgc__fail_system(const char *format, ...);
 int shmgc__fail_no_memory(void);
 /* Copies a name for an ioctl, or fails. @what is "heap", "root" and so on. */
 int shmgc__copy_name(char to[SHMGC_NAME_SIZE], const char *name, const char *what);

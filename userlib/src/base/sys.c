@@ -9,16 +9,38 @@
 
 #include <shmgc.h>
 
+#include "base/standard.h"
 #include "sys.h"
 
 int shmgc__sys_open_device(void)
 {
-	return syscall(SYS_openat, AT_FDCWD, SHMGC_DEVICE, O_RDWR | O_CLOEXEC);
+	return shmgc__avoid_standard_fds(
+		syscall(SYS_openat, AT_FDCWD, SHMGC_DEVICE, O_RDWR | O_CLOEXEC));
+}
+
+static bool gives_descriptor(unsigned long request, const void *argument)
+{
+	switch (request) {
+	case SHMGC_IOC_OPEN:
+	case SHMGC_IOC_TICKET_OPEN:
+	case SHMGC_IOC_REOPEN:
+	case SHMGC_IOC_ATTACH:
+	case SHMGC_IOC_CLONE:
+	case SHMGC_IOC_ROOT_WATCH:
+	case SHMGC_IOC_CHANNEL_OPEN:
+		return true;
+	case SHMGC_IOC_ENDPOINT:
+		return ((const struct shmgc_ioc_endpoint *)argument)->action == SHMGC_ENDPOINT_COPY;
+	default:
+		return false;
+	}
 }
 
 int shmgc__sys_ioctl(int fd, unsigned long request, void *argument)
 {
-	return ioctl(fd, request, argument);
+	int result = ioctl(fd, request, argument);
+
+	return gives_descriptor(request, argument) ? shmgc__avoid_standard_fds(result) : result;
 }
 
 void *shmgc__sys_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)

@@ -22,10 +22,14 @@ static int open_any_version(struct shmgc_ioc_version *version)
 			"no permission to open %s; join the group shmgc with 'sudo usermod -aG shmgc $USER' and log in again",
 			SHMGC_DEVICE);
 	if (fd < 0)
-		return shmgc__fail_errno(NULL, "open %s", SHMGC_DEVICE);
-	if (shmgc__ioctl(fd, SHMGC_IOC_VERSION, version)) {
-		shmgc__close_fd(fd);
-		return shmgc__fail_errno(NULL, "get the module's version");
+		return shmgc__fail_system("open %s", SHMGC_DEVICE);
+	if (shmgc__ioctl_number(fd, SHMGC_IOC_VERSION, version)) {
+		shmgc__close_number(fd);
+		/* Every version of the module answers this, so the refusal is the system's. */
+		if (errno == ENOTTY)
+			return shmgc__fail(ENODEV, "%s is not the shmgc module's device here",
+					   SHMGC_DEVICE);
+		return shmgc__fail_system("ask %s for its version", SHMGC_DEVICE);
 	}
 	return fd;
 }
@@ -37,7 +41,7 @@ int shmgc__open_device(void)
 
 	if (fd < 0 || version.abi == SHMGC_ABI_VERSION)
 		return fd;
-	shmgc__close_fd(fd);
+	shmgc__close_number(fd);
 	return shmgc__fail(EPROTO,
 			   "the module has ABI %u and this library needs %u; upgrade the %s",
 			   version.abi, SHMGC_ABI_VERSION,
@@ -51,7 +55,7 @@ int shmgc_module_version_sized(struct shmgc_ioc_version *result, size_t size)
 
 	if (fd < 0)
 		return -1;
-	shmgc__close_fd(fd);
+	shmgc__close_number(fd);
 	shmgc__copy_out(result, size, &version, sizeof(version));
 	return 0;
 }
@@ -62,8 +66,8 @@ static int unlink_heap(struct shmgc_ioc_unlink *request)
 
 	if (device < 0)
 		return -1;
-	result = shmgc__ioctl(device, SHMGC_IOC_UNLINK, request);
-	shmgc__close_fd(device);
+	result = shmgc__ioctl_number(device, SHMGC_IOC_UNLINK, request);
+	shmgc__close_number(device);
 	if (result && request->name[0])
 		return shmgc__fail_errno(NULL, "unlink heap \"%s\"", request->name);
 	return result ? shmgc__fail_errno(NULL, "unlink heap %llu", request->id) : 0;
@@ -94,8 +98,8 @@ int shmgc_heap_next_sized(uint64_t *cursor, unsigned int flags, struct shmgc_hea
 	device = shmgc__open_device();
 	if (device < 0)
 		return -1;
-	result = shmgc__ioctl(device, SHMGC_IOC_HEAP_NEXT, &info);
-	shmgc__close_fd(device);
+	result = shmgc__ioctl_number(device, SHMGC_IOC_HEAP_NEXT, &info);
+	shmgc__close_number(device);
 	if (result && errno == EPERM)
 		return shmgc__fail(EPERM, "only the host's root may list every heap");
 	if (result)

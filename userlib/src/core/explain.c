@@ -33,7 +33,7 @@ const char *shmgc_damage_text(uint32_t cause)
 
 static bool read_stats(shmgc_heap *heap, struct shmgc_heap_stats *stats)
 {
-	return heap && !shmgc__ioctl(heap->fd, SHMGC_IOC_STATS, stats);
+	return heap && !shmgc__ioctl(&heap->fd, SHMGC_IOC_STATS, stats);
 }
 
 static const char *explain_damage(shmgc_heap *heap, char *buffer)
@@ -95,6 +95,8 @@ static const char *explain(shmgc_heap *heap, int error, char *buffer)
 		return "it exists already";
 	case ENOTCONN:
 		return "this process was evicted from the heap; close the heap and open it again";
+	case EBADF:
+		return "the program has closed or replaced one of libshmgc's descriptors; open the heap again, and then its channels and watches";
 	case EUCLEAN:
 		return explain_damage(heap, buffer);
 	case EAGAIN:

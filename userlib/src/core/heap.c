@@ -4,8 +4,10 @@
 #include <string.h>
 
 #include "base/compiler.h"
+#include "base/descriptor.h"
 #include "base/error.h"
 #include "core/heap.h"
+#include "core/lock.h"
 
 int shmgc__need_client(shmgc_heap *heap)
 {
@@ -13,19 +15,30 @@ int shmgc__need_client(shmgc_heap *heap)
 
 	if (!heap)
 		return shmgc__fail_null("heap");
-	if (likely(heap->client_fd >= 0))
+	shmgc__finish_fork();
+	if (likely(shmgc__has_client(heap)))
 		return 0;
 	if (!heap->fork_error)
 		return shmgc__fail(ENOTCONN, "this needs the heap opened without SHMGC_NO_ATTACH");
 	return shmgc__fail(
 		ENOTCONN,
 		"this process lost heap %lu when it was forked (%s); close the heap and open it again",
-		heap->id, strerror_r(heap->fork_error, buffer, sizeof(buffer)));
+		heap->id,
+		heap->fork_error == EBADF ?
+			"the program had closed or replaced one of libshmgc's descriptors" :
+			strerror_r(heap->fork_error, buffer, sizeof(buffer)));
+}
+
+bool shmgc__has_lost_descriptors(const shmgc_heap *heap)
+{
+	return shmgc__has_client(heap) &&
+	       (shmgc__fd_number(&heap->fd) < 0 || shmgc__fd_number(&heap->client_fd) < 0);
 }
 
 uint64_t shmgc_client_id(const shmgc_heap *heap)
 {
-	return heap && heap->client_fd >= 0 ? heap->layout.id : 0;
+	shmgc__finish_fork();
+	return heap && shmgc__has_client(heap) ? heap->layout.id : 0;
 }
 
 uint64_t shmgc_heap_id(const shmgc_heap *heap)
@@ -42,13 +55,13 @@ void *shmgc__part_create(shmgc_heap *heap, const struct shmgc__part *part)
 {
 	void *state;
 
-	pthread_mutex_lock(&heap->lock);
+	shmgc__lock(&heap->lock);
 	state = heap->part_states[part->id] ?: calloc(1, part->size);
 	if (state && !heap->parts[part->id]) {
 		heap->parts[part->id] = part;
 		__atomic_store_n(&heap->part_states[part->id], state, __ATOMIC_RELEASE);
 	}
-	pthread_mutex_unlock(&heap->lock);
+	shmgc__unlock(&heap->lock);
 	if (!state)
 		shmgc__fail_no_memory();
 	return state;

@@ -2,7 +2,7 @@
 /*
  * This process's record of an open heap.
  *
- * Lock order: the list of heaps, heap->lock, heap->handles.lock. All are held across fork().
+ * Lock order: the list of heaps, heap->lock, heap->handles.lock. Take them with shmgc__lock().
  * Nothing under them may be a cancellation point or open a section.
  */
 #ifndef SHMGC_CORE_HEAP_H
@@ -13,6 +13,7 @@
 #include <shmgc.h>
 
 #include "base/compiler.h"
+#include "base/descriptor.h"
 
 /* The parts of the library that keep state of their own for each heap. */
 enum shmgc__part_id {
@@ -27,13 +28,13 @@ struct shmgc__part {
 	size_t size;
 	/* Optional. Runs at the last close, with the list of heaps locked and the heap mapped. */
 	void (*close)(shmgc_heap *heap, void *state);
-	/* Optional. Runs in the child of a fork, with heap->lock held. */
+	/* Optional. Runs in the child of a fork, before any other call can use the heap. */
 	void (*forked)(shmgc_heap *heap, void *state);
 };
 
 struct shmgc__handles {
 	pthread_mutex_t lock;
-	struct shmgc__handle_state *states; /* room for max_handles, so it never moves */
+	struct shmgc__handle_table *table; /* has room for @capacity */
 	uint32_t capacity; /* of the kernel's table */
 	uint32_t used; /* indexes below this have been given out at some time */
 	uint32_t free; /* index + 1 of the first free one */
@@ -44,10 +45,12 @@ struct shmgc__handles {
 struct shmgc_heap {
 	uint64_t serial; /* of this attachment; never 0, never reused, and new after a fork */
 	uint64_t id;
-	int fd; /* the heap descriptor */
-	int client_fd; /* -1 if not attached */
-	int clone_fd; /* during a fork */
-	int clone_error; /* why there is no clone_fd */
+	struct shmgc__fd fd; /* the heap descriptor */
+	struct shmgc__fd client_fd; /* none if not attached */
+	/* During a fork: the child's client is in @clone_fd or the stash, or there is an error. */
+	struct shmgc__fd clone_fd;
+	bool clone_is_stashed;
+	int clone_error;
 	int fork_error; /* why a child has no client */
 	bool has_stand_in; /* private memory lies where its control mapping would */
 	bool read_only;
@@ -69,6 +72,14 @@ struct shmgc_heap {
 
 	struct shmgc__handles handles;
 };
+
+static inline bool shmgc__has_client(const shmgc_heap *heap)
+{
+	return shmgc__fd_is_set(&heap->client_fd);
+}
+
+/* Whether the program has closed or replaced one of an attached heap's descriptors. */
+bool shmgc__has_lost_descriptors(const shmgc_heap *heap);
 
 /* Fails unless @heap is attached. */
 int shmgc__need_client(shmgc_heap *heap);

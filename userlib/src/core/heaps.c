@@ -2,6 +2,7 @@
 /* The list of the heaps that this process has open. */
 #include "core/heap.h"
 #include "core/heaps.h"
+#include "core/lock.h"
 
 static pthread_mutex_t heaps_lock = PTHREAD_MUTEX_INITIALIZER;
 static shmgc_heap *heaps;
@@ -9,12 +10,17 @@ static uint64_t last_serial;
 
 void shmgc__lock_heaps(void)
 {
-	pthread_mutex_lock(&heaps_lock);
+	shmgc__lock(&heaps_lock);
 }
 
 void shmgc__unlock_heaps(void)
 {
-	pthread_mutex_unlock(&heaps_lock);
+	shmgc__unlock(&heaps_lock);
+}
+
+void shmgc__reset_heaps_lock(void)
+{
+	pthread_mutex_init(&heaps_lock, NULL);
 }
 
 uint64_t shmgc__new_serial_locked(void)

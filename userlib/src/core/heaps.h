@@ -6,6 +6,8 @@
 
 void shmgc__lock_heaps(void);
 void shmgc__unlock_heaps(void);
+/* For the child of a fork, in which a thread that is gone may have had the lock. */
+void shmgc__reset_heaps_lock(void);
 
 uint64_t shmgc__new_serial_locked(void);
 void shmgc__heaps_add_locked(shmgc_heap *heap);

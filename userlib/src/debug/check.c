@@ -272,7 +272,7 @@ static void check_changes(shmgc_heap *heap, bool last)
 
 	do {
 		request.count = last ? CHANGES_PER_CALL : 0;
-		if (shmgc__ioctl(heap->client_fd, SHMGC_IOC_CHECK, &request))
+		if (shmgc__ioctl(&heap->client_fd, SHMGC_IOC_CHECK, &request))
 			return;
 		for (uint32_t i = 0; i < request.count; i++)
 			check_change(heap, &changes[i], &place);
@@ -321,7 +321,7 @@ static void stress_after_leave(shmgc_heap *heap)
 	if (__atomic_fetch_add(&state->stress_cycles, 1, __ATOMIC_RELAXED) % 2)
 		request.flags |= SHMGC_COLLECT_YOUNG;
 	/* Whatever stops this cycle will also show in the program's own calls. */
-	shmgc__ioctl(heap->fd, SHMGC_IOC_COLLECT, &request);
+	shmgc__ioctl(&heap->fd, SHMGC_IOC_COLLECT, &request);
 }
 
 static void check_thread_exit(shmgc_thread *t)

@@ -20,7 +20,7 @@ int shmgc__place_find(shmgc_heap *heap, uint64_t address, struct shmgc__place *p
 	struct shmgc_ioc_locate request = { .address = address };
 	int saved = errno, result = -1;
 
-	if (!shmgc__ioctl(heap->fd, SHMGC_IOC_LOCATE, &request)) {
+	if (!shmgc__ioctl(&heap->fd, SHMGC_IOC_LOCATE, &request)) {
 		place->object = request.object;
 		place->type = shmgc_type_by_id(heap, request.header & SHMGC_TYPE_MASK);
 		if (place->type) {

@@ -39,8 +39,15 @@ static int fail_map(shmgc_heap *heap, uint64_t start, uint64_t size)
 			ENOMEM,
 			"cannot map %lu MiB of addresses for heap %lu; check 'ulimit -v' and the free memory",
 			size >> 20, heap->id);
-	if (errno != EEXIST)
+	if (errno == EAGAIN)
+		return shmgc__fail(
+			ENOMEM,
+			"cannot map heap %lu: after mlockall(MCL_FUTURE), the process is at its limit of locked memory; raise 'ulimit -l', or open the heap first",
+			heap->id);
+	if (errno == EBADF)
 		return shmgc__fail_errno(heap, "map heap %lu", heap->id);
+	if (errno != EEXIST)
+		return shmgc__fail_system("map heap %lu", heap->id);
 	if (find_mapping(start, size, line, sizeof(line)))
 		(void)!sscanf(line, "%lx-%lx %*s %*s %*s %*s %255[^\n]", &from, &to, name);
 	return shmgc__fail(
@@ -51,10 +58,13 @@ static int fail_map(shmgc_heap *heap, uint64_t start, uint64_t size)
 
 static int map_range(shmgc_heap *heap, uint64_t start, uint64_t size, bool writable, int placement)
 {
-	void *mapped = shmgc__sys_mmap((void *)start, size, PROT_READ | (writable ? PROT_WRITE : 0),
-				       MAP_SHARED | placement, heap->client_fd,
-				       start - heap->layout.data);
+	int fd = shmgc__fd_number(&heap->client_fd);
+	void *mapped = MAP_FAILED;
 
+	if (fd >= 0)
+		mapped = shmgc__sys_mmap((void *)start, size,
+					 PROT_READ | (writable ? PROT_WRITE : 0),
+					 MAP_SHARED | placement, fd, start - heap->layout.data);
 	if (mapped == (void *)start)
 		return 0;
 	/* Sanitizers and emulators may take the address as a hint. */
@@ -69,7 +79,7 @@ static int map_client(shmgc_heap *heap)
 {
 	struct shmgc_client_layout *layout = &heap->layout;
 
-	if (shmgc__ioctl(heap->client_fd, SHMGC_IOC_LAYOUT, layout))
+	if (shmgc__ioctl(&heap->client_fd, SHMGC_IOC_LAYOUT, layout))
 		return shmgc__fail_errno(heap, "attach to heap %lu", heap->id);
 	if (map_range(heap, layout->control, layout->control_size, true, MAP_FIXED_NOREPLACE))
 		return -1;
@@ -81,12 +91,6 @@ static int map_client(shmgc_heap *heap)
 	return 0;
 }
 
-static void close_client(shmgc_heap *heap)
-{
-	shmgc__close_fd(heap->client_fd);
-	heap->client_fd = -1;
-}
-
 int shmgc__attach(shmgc_heap *heap)
 {
 	struct shmgc_ioc_flags request = { .flags = heap->read_only ? SHMGC_ATTACH_READ_ONLY : 0 };
@@ -95,14 +99,21 @@ int shmgc__attach(shmgc_heap *heap)
 		return -1;
 	if (heap->checker)
 		request.flags |= SHMGC_ATTACH_CHECK;
-	heap->client_fd = shmgc__ioctl(heap->fd, SHMGC_IOC_ATTACH, &request);
-	if (heap->client_fd < 0)
+	if (shmgc__fd_keep(&heap->client_fd, shmgc__ioctl(&heap->fd, SHMGC_IOC_ATTACH, &request)))
 		return shmgc__fail_errno(heap, "attach to heap %lu", heap->id);
 	if (map_client(heap)) {
-		close_client(heap);
+		shmgc__fd_close(&heap->client_fd);
 		return -1;
 	}
-	return shmgc__handles_init(heap);
+	return 0;
+}
+
+int shmgc__client_recover(shmgc_heap *heap)
+{
+	return shmgc__fail(
+		EBADF,
+		"the program has closed or replaced libshmgc's descriptor of heap %lu; close the heap before opening it again",
+		heap->id);
 }
 
 void shmgc__detach(shmgc_heap *heap)
@@ -110,38 +121,23 @@ void shmgc__detach(shmgc_heap *heap)
 	struct shmgc_client_layout *layout = &heap->layout;
 
 	shmgc__handles_free(heap);
-	if (heap->client_fd >= 0) {
+	if (shmgc__has_client(heap)) {
 		shmgc__sys_munmap((void *)layout->data, layout->data_size);
 		shmgc__sys_munmap((void *)layout->control, layout->control_size);
-		close_client(heap);
+		shmgc__fd_close(&heap->client_fd);
 	} else if (heap->has_stand_in) {
 		munmap((void *)layout->control, layout->control_size);
 	}
 }
 
-void shmgc__client_prepare_fork(shmgc_heap *heap)
-{
-	struct shmgc_ioc_flags request = {};
-
-	heap->clone_fd = -1;
-	if (heap->client_fd < 0)
-		return;
-	heap->clone_fd = shmgc__ioctl(heap->client_fd, SHMGC_IOC_CLONE, &request);
-	heap->clone_error = errno;
-}
-
-void shmgc__client_forked(shmgc_heap *heap)
+void shmgc__client_forked(shmgc_heap *heap, int error)
 {
 	void *control = (void *)heap->layout.control;
 
-	if (heap->client_fd < 0)
+	if (!error && !map_client(heap))
 		return;
-	close_client(heap);
-	heap->client_fd = heap->clone_fd;
-	if (heap->client_fd >= 0 && !map_client(heap))
-		return;
-	heap->fork_error = heap->client_fd < 0 ? heap->clone_error : errno;
-	close_client(heap);
+	heap->fork_error = error ?: errno;
+	shmgc__fd_close(&heap->client_fd);
 	/* An inherited shmgc_thread then reads as zeroes, so calls on it fail and do not fault. */
 	heap->has_stand_in = mmap(control, heap->layout.control_size, PROT_READ | PROT_WRITE,
 				  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE,
@@ -154,11 +150,13 @@ int shmgc__client_restrict(shmgc_heap *heap)
 	struct shmgc_ioc_flags request = {};
 	int error;
 
-	if (!map_range(heap, layout->data, layout->data_size, false, MAP_FIXED) &&
-	    !shmgc__ioctl(heap->client_fd, SHMGC_IOC_RESTRICT, &request))
-		return 0;
+	if (!map_range(heap, layout->data, layout->data_size, false, MAP_FIXED)) {
+		if (!shmgc__ioctl(&heap->client_fd, SHMGC_IOC_RESTRICT, &request))
+			return 0;
+		shmgc__fail_errno(heap, "give up write access");
+	}
 	error = errno;
 	map_range(heap, layout->data, layout->data_size, true, MAP_FIXED);
 	errno = error;
-	return shmgc__fail_errno(heap, "give up write access");
+	return -1;
 }

@@ -4,7 +4,7 @@
 
 #include <shmgc.h>
 
-/* Makes sure that the fork handlers are registered. Sets errno but no message. */
+/* Fails unless the fork handlers are registered. An earlier constructor may need them already. */
 int shmgc__watch_forks(void);
 
 #endif /* SHMGC_OPEN_FORK_H */

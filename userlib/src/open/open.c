@@ -29,7 +29,7 @@ static void destroy(shmgc_heap *heap)
 	shmgc__roots_free(heap);
 	shmgc__types_free(heap);
 	shmgc__detach(heap);
-	shmgc__close_fd(heap->fd);
+	shmgc__fd_close(&heap->fd);
 	pthread_mutex_destroy(&heap->handles.lock);
 	pthread_mutex_destroy(&heap->lock);
 	free(heap);
@@ -39,8 +39,10 @@ static shmgc_heap *create_locked(int fd, const struct shmgc_heap_info *info, uns
 {
 	shmgc_heap *heap = calloc(1, sizeof(*heap));
 
-	if (!heap) {
-		shmgc__close_fd(fd);
+	if (!heap)
+		shmgc__close_number(fd);
+	if (!heap || shmgc__fd_keep(&heap->fd, fd)) {
+		free(heap);
 		shmgc__fail_no_memory();
 		return NULL;
 	}
@@ -49,8 +51,6 @@ static shmgc_heap *create_locked(int fd, const struct shmgc_heap_info *info, uns
 	heap->base = info->base;
 	heap->span = info->span;
 	heap->read_only = flags & SHMGC_READ_ONLY;
-	heap->fd = fd;
-	heap->client_fd = -1;
 	heap->opens = 1;
 	pthread_mutex_init(&heap->lock, NULL);
 	pthread_mutex_init(&heap->handles.lock, NULL);
@@ -65,13 +65,30 @@ static shmgc_heap *create_locked(int fd, const struct shmgc_heap_info *info, uns
 	return heap;
 }
 
-static int share_locked(shmgc_heap *heap, unsigned int flags)
+static int reopen(int fd, unsigned int flags)
+{
+	struct shmgc_ioc_flags request = { .flags = flags & SHMGC_READ_ONLY };
+
+	return shmgc__ioctl_number(fd, SHMGC_IOC_REOPEN, &request);
+}
+
+/* Replaces the descriptors that the program has closed, given a new one of the heap. */
+static int recover_locked(shmgc_heap *heap, int fd)
+{
+	unsigned int rights = heap->read_only ? SHMGC_READ_ONLY : 0;
+
+	if (shmgc__fd_number(&heap->fd) < 0 && shmgc__fd_keep(&heap->fd, reopen(fd, rights)))
+		return shmgc__fail_errno(heap, "open heap %lu again", heap->id);
+	return shmgc__fd_number(&heap->client_fd) < 0 ? shmgc__client_recover(heap) : 0;
+}
+
+static int share_locked(shmgc_heap *heap, int fd, unsigned int flags)
 {
 	struct shmgc_ioc_handles probe = {};
 
-	if (shmgc__need_client(heap))
+	if (shmgc__need_client(heap) || recover_locked(heap, fd))
 		return -1;
-	if (shmgc__ioctl(heap->client_fd, SHMGC_IOC_HANDLES, &probe) && errno == ENOTCONN)
+	if (shmgc__ioctl(&heap->client_fd, SHMGC_IOC_HANDLES, &probe) && errno == ENOTCONN)
 		return shmgc__fail_errno(heap, "open heap %lu once more", heap->id);
 	if (!(flags & SHMGC__ANY_RIGHTS) && heap->read_only != !!(flags & SHMGC_READ_ONLY))
 		return shmgc__fail(
@@ -87,8 +104,12 @@ shmgc_heap *shmgc__adopt(int fd, unsigned int flags)
 	struct shmgc_heap_info info = {};
 	shmgc_heap *heap;
 
-	if (shmgc__watch_forks() || shmgc__ioctl(fd, SHMGC_IOC_INFO, &info)) {
-		shmgc__close_fd(fd);
+	if (shmgc__watch_forks()) {
+		shmgc__close_number(fd);
+		return NULL;
+	}
+	if (shmgc__ioctl_number(fd, SHMGC_IOC_INFO, &info)) {
+		shmgc__close_number(fd);
 		shmgc__fail_errno(NULL, "open the heap");
 		return NULL;
 	}
@@ -98,9 +119,9 @@ shmgc_heap *shmgc__adopt(int fd, unsigned int flags)
 	shmgc__lock_heaps();
 	heap = flags & SHMGC_NO_ATTACH ? NULL : shmgc__find_attached_locked(info.id);
 	if (heap) {
-		shmgc__close_fd(fd);
-		if (share_locked(heap, flags))
+		if (share_locked(heap, fd, flags))
 			heap = NULL;
+		shmgc__close_number(fd);
 	} else {
 		heap = create_locked(fd, &info, flags);
 	}
@@ -137,8 +158,8 @@ static shmgc_heap *open_heap(struct shmgc_ioc_open *request, unsigned int flags)
 	if (device < 0)
 		return NULL;
 	request->flags = flags & ~SHMGC_NO_ATTACH;
-	fd = shmgc__ioctl(device, SHMGC_IOC_OPEN, request);
-	shmgc__close_fd(device);
+	fd = shmgc__ioctl_number(device, SHMGC_IOC_OPEN, request);
+	shmgc__close_number(device);
 	if (fd < 0) {
 		fail_open(request);
 		return NULL;
@@ -170,20 +191,13 @@ shmgc_heap *shmgc_open_id(uint64_t id, unsigned int flags)
 	return open_heap(&(struct shmgc_ioc_open){ .id = id }, flags);
 }
 
-static int reopen(int fd, unsigned int flags)
-{
-	struct shmgc_ioc_flags request = { .flags = flags & SHMGC_READ_ONLY };
-
-	return shmgc__ioctl(fd, SHMGC_IOC_REOPEN, &request);
-}
-
 shmgc_heap *shmgc_open_fd(int fd, unsigned int flags)
 {
 	struct shmgc_heap_info info = {};
 
 	if (shmgc__need_flags(flags, ACCESS_FLAGS))
 		return NULL;
-	if (shmgc__ioctl(fd, SHMGC_IOC_INFO, &info) || !info.id) {
+	if (shmgc__ioctl_number(fd, SHMGC_IOC_INFO, &info) || !info.id) {
 		shmgc__fail(EBADF, "%d is not a heap descriptor; was it closed by exec?", fd);
 		return NULL;
 	}
@@ -203,7 +217,9 @@ int shmgc_export_fd(shmgc_heap *heap, unsigned int flags)
 		return shmgc__fail_null("heap");
 	if (shmgc__need_flags(flags, SHMGC_READ_ONLY))
 		return -1;
-	fd = reopen(heap->fd, heap->read_only ? SHMGC_READ_ONLY : flags);
+	fd = shmgc__fd_number(&heap->fd);
+	if (fd >= 0)
+		fd = reopen(fd, heap->read_only ? SHMGC_READ_ONLY : flags);
 	return fd < 0 ? shmgc__fail_errno(heap, "make a heap descriptor") : fd;
 }
 

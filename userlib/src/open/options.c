@@ -38,11 +38,11 @@ int shmgc_set_options(shmgc_heap *heap, unsigned int mask, const struct shmgc_op
 		return shmgc__fail_null(heap ? "pointer to options" : "heap");
 	if (shmgc__config_from(&request.config, options))
 		return -1;
-	if (!shmgc__ioctl(heap->fd, SHMGC_IOC_SET, &request))
+	if (!shmgc__ioctl(&heap->fd, SHMGC_IOC_SET, &request))
 		return 0;
 	if (errno == EINVAL)
 		return shmgc__fail(EINVAL, "cannot set options: " SHMGC__OPTION_RULES);
-	if (errno == ERANGE && !shmgc__ioctl(heap->fd, SHMGC_IOC_INFO, &info))
+	if (errno == ERANGE && !shmgc__ioctl(&heap->fd, SHMGC_IOC_INFO, &info))
 		return shmgc__fail(
 			ERANGE,
 			"max_size must lie between what the heap uses and its ceiling of %llu bytes; a larger one needs a new heap",

@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: MIT
 /* Giving up the right to write. */
 #include "base/descriptor.h"
+#include "base/error.h"
 #include "core/heap.h"
+#include "core/lock.h"
 #include "open/client.h"
 #include "runtime/section.h"
 
 int shmgc_make_read_only(shmgc_heap *heap)
 {
+	struct shmgc__fd read_only = {};
 	int fd, result;
 
 	if (shmgc__need_no_section(heap, "give up write access"))
@@ -16,15 +19,17 @@ int shmgc_make_read_only(shmgc_heap *heap)
 	fd = shmgc_export_fd(heap, SHMGC_READ_ONLY);
 	if (fd < 0)
 		return -1;
-	pthread_mutex_lock(&heap->lock);
-	result = heap->client_fd < 0 ? 0 : shmgc__client_restrict(heap);
+	if (shmgc__fd_keep(&read_only, fd))
+		return shmgc__fail_no_memory();
+	shmgc__lock(&heap->lock);
+	result = shmgc__has_client(heap) ? shmgc__client_restrict(heap) : 0;
 	if (!result) {
-		shmgc__close_fd(heap->fd);
-		heap->fd = fd;
+		shmgc__fd_close(&heap->fd);
+		heap->fd = read_only;
 		heap->read_only = true;
 	} else {
-		shmgc__close_fd(fd);
+		shmgc__fd_close(&read_only);
 	}
-	pthread_mutex_unlock(&heap->lock);
+	shmgc__unlock(&heap->lock);
 	return result;
 }

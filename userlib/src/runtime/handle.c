@@ -4,13 +4,15 @@
  * kernel sees only the table of references. An index's generation rises when it
  * is given out and when it is dropped, and is odd in between.
  */
-#include <sys/mman.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "base/compiler.h"
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "core/explain.h"
 #include "core/heap.h"
+#include "core/lock.h"
 #include "runtime/checker.h"
 #include "runtime/handle.h"
 #include "runtime/section.h"
@@ -23,31 +25,25 @@ struct shmgc__handle_state {
 	uint32_t next_free; /* index + 1 */
 };
 
-static size_t states_size(const shmgc_heap *heap)
-{
-	return heap->layout.max_handles * sizeof(struct shmgc__handle_state);
-}
+/* Readers take no lock, so a table that has been outgrown stays until the heap is closed. */
+struct shmgc__handle_table {
+	struct shmgc__handle_table *outgrown;
+	struct shmgc__handle_state states[];
+};
 
 static __u64 *entry_of(const shmgc_heap *heap, uint32_t index)
 {
 	return (__u64 *)heap->layout.handles + index;
 }
 
-int shmgc__handles_init(shmgc_heap *heap)
-{
-	void *states = mmap(NULL, states_size(heap), PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-
-	if (states == MAP_FAILED)
-		return shmgc__fail_no_memory();
-	heap->handles.states = states;
-	return 0;
-}
-
 void shmgc__handles_free(shmgc_heap *heap)
 {
-	if (heap->handles.states)
-		munmap(heap->handles.states, states_size(heap));
+	while (heap->handles.table) {
+		struct shmgc__handle_table *table = heap->handles.table;
+
+		heap->handles.table = table->outgrown;
+		free(table);
+	}
 }
 
 static int grow_locked(shmgc_heap *heap)
@@ -55,13 +51,22 @@ static int grow_locked(shmgc_heap *heap)
 	uint64_t wanted = heap->handles.capacity * 2ULL ?: FIRST_CAPACITY;
 	uint32_t most = heap->layout.max_handles;
 	struct shmgc_ioc_handles request = { .count = wanted < most ? wanted : most };
+	struct shmgc__handle_table *table;
 
 	if (heap->handles.capacity == most)
 		return shmgc__fail(ENOSPC,
 				   "this process has the most handles that it can, %u; drop some",
 				   most);
-	if (shmgc__ioctl(heap->client_fd, SHMGC_IOC_HANDLES, &request))
+	if (shmgc__ioctl(&heap->client_fd, SHMGC_IOC_HANDLES, &request))
 		return shmgc__fail_errno(heap, "make room for %u handles", request.count);
+	table = calloc(1, sizeof(*table) + request.count * sizeof(*table->states));
+	if (!table)
+		return shmgc__fail_no_memory();
+	table->outgrown = heap->handles.table;
+	if (table->outgrown)
+		memcpy(table->states, table->outgrown->states,
+		       heap->handles.used * sizeof(*table->states));
+	__atomic_store_n(&heap->handles.table, table, __ATOMIC_RELEASE);
 	heap->handles.capacity = request.count;
 	return 0;
 }
@@ -73,27 +78,30 @@ static shmgc_handle take_locked(shmgc_heap *heap)
 
 	if (handles->free) {
 		index = handles->free - 1;
-		handles->free = handles->states[index].next_free;
-		generation = handles->states[index].generation + 1;
+		handles->free = handles->table->states[index].next_free;
+		generation = handles->table->states[index].generation + 1;
 	} else {
 		if (handles->used == handles->capacity && grow_locked(heap))
 			return 0;
 		index = handles->used;
-		__atomic_store_n(&handles->used, index + 1, __ATOMIC_RELAXED);
+		__atomic_store_n(&handles->used, index + 1, __ATOMIC_RELEASE);
 		/* First generations differ by attachment, so that another's handles are stale. */
 		generation = (uint32_t)(heap->serial * 0x9e3779b1U) << 1 | 1;
 	}
-	__atomic_store_n(&handles->states[index].generation, generation, __ATOMIC_RELAXED);
+	__atomic_store_n(&handles->table->states[index].generation, generation, __ATOMIC_RELAXED);
 	return (shmgc_handle)generation << 32 | index;
 }
 
 static bool is_live(const shmgc_heap *heap, shmgc_handle handle)
 {
 	uint32_t index = handle, generation = handle >> 32;
+	const struct shmgc__handle_table *table;
 
-	return (generation & 1) && index < __atomic_load_n(&heap->handles.used, __ATOMIC_RELAXED) &&
-	       __atomic_load_n(&heap->handles.states[index].generation, __ATOMIC_RELAXED) ==
-		       generation;
+	/* This pairs with the release of @used, after which the table has room for the index. */
+	if (!(generation & 1) || index >= __atomic_load_n(&heap->handles.used, __ATOMIC_ACQUIRE))
+		return false;
+	table = __atomic_load_n(&heap->handles.table, __ATOMIC_ACQUIRE);
+	return __atomic_load_n(&table->states[index].generation, __ATOMIC_RELAXED) == generation;
 }
 
 static int fail_stale(shmgc_heap *heap, shmgc_handle handle)
@@ -119,10 +127,16 @@ shmgc_handle shmgc__handle_new(shmgc_heap *heap)
 
 	if (shmgc__need_client(heap))
 		return 0;
-	pthread_mutex_lock(&heap->handles.lock);
+	shmgc__lock(&heap->handles.lock);
 	handle = take_locked(heap);
-	pthread_mutex_unlock(&heap->handles.lock);
+	shmgc__unlock(&heap->handles.lock);
 	return handle;
+}
+
+void shmgc__handle_filled(shmgc_heap *heap)
+{
+	shmgc__lock(&heap->handles.lock);
+	shmgc__unlock(&heap->handles.lock);
 }
 
 long shmgc__handle_index(shmgc_heap *heap, shmgc_handle handle)
@@ -140,9 +154,11 @@ shmgc_handle shmgc_hold(shmgc_thread *t, const void *ref)
 	if (shmgc__need_reader(t, "make a handle"))
 		return 0;
 	shmgc__check_ref(t, ref, "a handle");
-	handle = shmgc__handle_new(heap);
+	shmgc__lock(&heap->handles.lock);
+	handle = take_locked(heap);
 	if (handle)
 		fill(heap, handle, ref);
+	shmgc__unlock(&heap->handles.lock);
 	return handle;
 }
 
@@ -172,11 +188,11 @@ int shmgc_handle_set(shmgc_thread *t, shmgc_handle handle, const void *ref)
 	if (shmgc__need_reader(t, "set a handle"))
 		return -1;
 	shmgc__check_ref(t, ref, "a handle");
-	pthread_mutex_lock(&heap->handles.lock);
+	shmgc__lock(&heap->handles.lock);
 	live = is_live(heap, handle);
 	if (live)
 		fill(heap, handle, ref);
-	pthread_mutex_unlock(&heap->handles.lock);
+	shmgc__unlock(&heap->handles.lock);
 	return live ? 0 : fail_stale(heap, handle);
 }
 
@@ -189,16 +205,16 @@ int shmgc_drop(shmgc_heap *heap, shmgc_handle handle)
 		return 0;
 	if (shmgc__need_client(heap))
 		return -1;
-	pthread_mutex_lock(&heap->handles.lock);
+	shmgc__lock(&heap->handles.lock);
 	live = is_live(heap, handle);
 	if (live) {
-		struct shmgc__handle_state *state = &heap->handles.states[index];
+		struct shmgc__handle_state *state = &heap->handles.table->states[index];
 
 		__atomic_store_n(&state->generation, state->generation + 1, __ATOMIC_RELAXED);
 		__atomic_store_n(entry_of(heap, index), 0, __ATOMIC_RELEASE);
 		state->next_free = heap->handles.free;
 		heap->handles.free = index + 1;
 	}
-	pthread_mutex_unlock(&heap->handles.lock);
+	shmgc__unlock(&heap->handles.lock);
 	return live ? 0 : fail_stale(heap, handle);
 }

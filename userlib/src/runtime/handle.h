@@ -4,10 +4,14 @@
 
 #include <shmgc.h>
 
-int shmgc__handles_init(shmgc_heap *heap);
 void shmgc__handles_free(shmgc_heap *heap);
 /* A handle that holds NULL, for the kernel to fill. Needs no section. 0 on failure. */
 shmgc_handle shmgc__handle_new(shmgc_heap *heap);
+/*
+ * Call this after the kernel has filled a handle. A fork that has already copied the handles then
+ * either ends first or copies them again.
+ */
+void shmgc__handle_filled(shmgc_heap *heap);
 /* A live handle's index in the kernel's table, or -1 with ESTALE. Takes no lock. */
 long shmgc__handle_index(shmgc_heap *heap, shmgc_handle handle);
 

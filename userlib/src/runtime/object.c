@@ -52,7 +52,7 @@ void *shmgc_new_slow(shmgc_thread *t, shmgc_type type, size_t length)
 		t->user[SHMGC__USER_RESERVE_USED] = true;
 		request.flags = SHMGC_ALLOC_RESERVE;
 	}
-	if (shmgc__ioctl(shmgc__heap_of(t)->client_fd, SHMGC_IOC_ALLOC, &request)) {
+	if (shmgc__ioctl(&shmgc__heap_of(t)->client_fd, SHMGC_IOC_ALLOC, &request)) {
 		shmgc__fail_alloc(shmgc__heap_of(t), bytes);
 		return NULL;
 	}

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "core/explain.h"
 #include "core/heap.h"
+#include "core/lock.h"
 #include "runtime/checker.h"
 #include "runtime/root.h"
 #include "runtime/section.h"
@@ -17,15 +18,15 @@ static void close_index(shmgc_heap *heap, uint32_t index)
 {
 	struct shmgc_ioc_index request = { .index = index };
 
-	if (heap->client_fd >= 0)
-		shmgc__ioctl(heap->client_fd, SHMGC_IOC_ROOT_CLOSE, &request);
+	if (shmgc__has_client(heap))
+		shmgc__ioctl(&heap->client_fd, SHMGC_IOC_ROOT_CLOSE, &request);
 }
 
 static shmgc_root *open_locked(shmgc_heap *heap, struct shmgc_ioc_root *request)
 {
 	shmgc_root *root = heap->roots;
 
-	if (shmgc__ioctl(heap->client_fd, SHMGC_IOC_ROOT_OPEN, request)) {
+	if (shmgc__ioctl(&heap->client_fd, SHMGC_IOC_ROOT_OPEN, request)) {
 		shmgc__fail_errno(heap, "open root \"%s\"", request->name);
 		return NULL;
 	}
@@ -56,9 +57,9 @@ shmgc_root *shmgc_root_open(shmgc_heap *heap, const char *name, unsigned int fla
 	if (shmgc__need_client(heap) || shmgc__need_flags(flags, SHMGC_CREATE | SHMGC_EXCLUSIVE) ||
 	    shmgc__copy_name(request.name, name, "root"))
 		return NULL;
-	pthread_mutex_lock(&heap->lock);
+	shmgc__lock(&heap->lock);
 	root = open_locked(heap, &request);
-	pthread_mutex_unlock(&heap->lock);
+	shmgc__unlock(&heap->lock);
 	return root;
 }
 
@@ -70,7 +71,7 @@ void shmgc_root_close(shmgc_root *root)
 	if (!root)
 		return;
 	heap = root->heap;
-	pthread_mutex_lock(&heap->lock);
+	shmgc__lock(&heap->lock);
 	if (!--root->opens) {
 		shmgc_root **link = &heap->roots;
 
@@ -80,7 +81,7 @@ void shmgc_root_close(shmgc_root *root)
 		close_index(heap, root->index);
 		free(root);
 	}
-	pthread_mutex_unlock(&heap->lock);
+	shmgc__unlock(&heap->lock);
 	errno = saved;
 }
 
@@ -102,7 +103,7 @@ int shmgc_root_unlink(shmgc_heap *heap, const char *name)
 		return shmgc__fail_null("heap");
 	if (shmgc__copy_name(request.name, name, "root"))
 		return -1;
-	if (shmgc__ioctl(heap->fd, SHMGC_IOC_ROOT_UNLINK, &request))
+	if (shmgc__ioctl(&heap->fd, SHMGC_IOC_ROOT_UNLINK, &request))
 		return shmgc__fail_errno(heap, "unlink root \"%s\"", name);
 	return 0;
 }
@@ -115,7 +116,7 @@ int shmgc_root_next(shmgc_heap *heap, uint32_t *cursor, char name[SHMGC_NAME_SIZ
 		return shmgc__fail_null("heap");
 	if (*cursor >= SHMGC_ROOTS_MAX)
 		return 0;
-	if (shmgc__ioctl(heap->fd, SHMGC_IOC_ROOT_NEXT, &request))
+	if (shmgc__ioctl(&heap->fd, SHMGC_IOC_ROOT_NEXT, &request))
 		return errno == ENOENT ? 0 : shmgc__fail_errno(heap, "list roots");
 	*cursor = request.index + 1;
 	memcpy(name, request.name, SHMGC_NAME_SIZE);
@@ -172,7 +173,7 @@ static void announce(shmgc_root *root)
 	__atomic_fetch_add(&root->entry->version, 1, __ATOMIC_SEQ_CST);
 	/* This fails only after eviction, when the kernel wakes the watchers itself. */
 	if (__atomic_load_n(&root->entry->watchers, __ATOMIC_SEQ_CST))
-		shmgc__ioctl(root->heap->client_fd, SHMGC_IOC_ROOT_WAKE, &request);
+		shmgc__ioctl(&root->heap->client_fd, SHMGC_IOC_ROOT_WAKE, &request);
 }
 
 /* Stores @ref, if @expected is NULL or points to what the root holds. */
@@ -185,6 +186,10 @@ static int publish(shmgc_thread *t, shmgc_root *root, __u64 *expected, const voi
 		return -1;
 	}
 	shmgc__check_ref(t, ref, "a root");
+	/* Refuse a change that could not be announced. */
+	if (__atomic_load_n(&root->entry->watchers, __ATOMIC_RELAXED) &&
+	    shmgc__fd_number(&root->heap->client_fd) < 0)
+		return shmgc__fail_errno(root->heap, "change a root");
 	__atomic_store_n(&t->publishing, root->index + 1, __ATOMIC_RELAXED);
 	if (expected)
 		changed = __atomic_compare_exchange_n(&root->entry->ref, expected, (uintptr_t)ref,

@@ -32,7 +32,7 @@ static int sync_slot(shmgc_thread *t, unsigned int flags)
 {
 	struct shmgc_ioc_sync request = { .slot = t->index, .flags = flags };
 
-	return shmgc__ioctl(shmgc__heap_of(t)->client_fd, SHMGC_IOC_SYNC, &request);
+	return shmgc__ioctl(&shmgc__heap_of(t)->client_fd, SHMGC_IOC_SYNC, &request);
 }
 
 shmgc_thread *shmgc_enter_slow(shmgc_thread *t, unsigned int sync_flags)

@@ -14,6 +14,7 @@
 #include "core/explain.h"
 #include "core/heap.h"
 #include "core/heaps.h"
+#include "core/lock.h"
 #include "runtime/checker.h"
 #include "runtime/thread.h"
 
@@ -37,7 +38,7 @@ static void unregister_locked(const struct shmgc__registration *registration)
 		heap->checker->thread_exit(t);
 	request.index = t - (shmgc_thread *)heap->layout.slots;
 	__atomic_store_n(&t->state, t->state & ~SHMGC_DEPTH_MASK, __ATOMIC_RELEASE);
-	shmgc__ioctl(heap->client_fd, SHMGC_IOC_THREAD_REMOVE, &request);
+	shmgc__ioctl(&heap->client_fd, SHMGC_IOC_THREAD_REMOVE, &request);
 }
 
 static void unregister_all(struct shmgc__thread *self)
@@ -46,7 +47,7 @@ static void unregister_all(struct shmgc__thread *self)
 	for (unsigned int i = 0; i < self->count; i++)
 		unregister_locked(&self->registrations[i]);
 	shmgc__unlock_heaps();
-	last.serial = 0;
+	shmgc__forget_last_slot();
 	free(self->registrations);
 }
 
@@ -54,6 +55,7 @@ shmgc_thread *shmgc__own_slot(const shmgc_heap *heap)
 {
 	struct shmgc__thread *self = shmgc__self(false);
 
+	shmgc__finish_fork();
 	for (unsigned int i = 0; self && i < self->count; i++) {
 		if (self->registrations[i].serial == heap->serial)
 			return self->registrations[i].slot;
@@ -96,7 +98,7 @@ static shmgc_thread *register_thread(shmgc_heap *heap)
 		shmgc__fail_no_memory();
 		return NULL;
 	}
-	if (shmgc__ioctl(heap->client_fd, SHMGC_IOC_THREAD_ADD, &request)) {
+	if (shmgc__ioctl(&heap->client_fd, SHMGC_IOC_THREAD_ADD, &request)) {
 		shmgc__fail_errno(heap, "register a thread (a process may have %u)",
 				  heap->layout.max_slots);
 		return NULL;
@@ -113,9 +115,14 @@ static __attribute__((__noinline__)) shmgc_thread *look_further(shmgc_heap *heap
 
 	if (!t)
 		t = register_thread(heap);
-	if (t)
+	if (t && !shmgc__is_forking())
 		last = (struct shmgc__registration){ heap->serial, t };
 	return t;
+}
+
+void shmgc__forget_last_slot(void)
+{
+	last.serial = 0;
 }
 
 shmgc_thread *shmgc_thread_lookup_(shmgc_heap *heap)

@@ -25,5 +25,7 @@ static inline uint32_t shmgc__depth(const shmgc_thread *t)
 
 /* The calling thread's slot, or NULL if it has none yet. */
 shmgc_thread *shmgc__own_slot(const shmgc_heap *heap);
+/* Sends the thread's next shmgc_enter() to the slow path, which notices a fork. */
+void shmgc__forget_last_slot(void);
 
 #endif /* SHMGC_RUNTIME_THREAD_H */

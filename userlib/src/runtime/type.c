@@ -9,6 +9,7 @@
 #include "base/sized.h"
 #include "core/explain.h"
 #include "core/heap.h"
+#include "core/lock.h"
 #include "runtime/description.h"
 #include "runtime/layout.h"
 #include "runtime/type.h"
@@ -87,7 +88,7 @@ static int read_type(struct shmgc__type *type, struct shmgc_ioc_type *request)
 	request->description = (uintptr_t)type->description;
 	request->refs = (uintptr_t)type->refs.fixed;
 	request->element_refs = (uintptr_t)type->refs.element;
-	if (shmgc__ioctl(type->heap->fd, SHMGC_IOC_TYPE_GET, request))
+	if (shmgc__ioctl(&type->heap->fd, SHMGC_IOC_TYPE_GET, request))
 		return shmgc__fail_errno(type->heap, "read type \"%s\"", type->name);
 	return read_fields(type, description_size);
 }
@@ -126,7 +127,7 @@ static shmgc_type load(shmgc_heap *heap, struct shmgc_ioc_type *request)
 {
 	struct shmgc__type *type, *published = NULL;
 
-	if (shmgc__ioctl(heap->fd, SHMGC_IOC_TYPE_GET, request)) {
+	if (shmgc__ioctl(&heap->fd, SHMGC_IOC_TYPE_GET, request)) {
 		if (request->id)
 			shmgc__fail_errno(heap, "find type %u", request->id);
 		else
@@ -141,9 +142,9 @@ static shmgc_type load(shmgc_heap *heap, struct shmgc_ioc_type *request)
 	}
 	type->heap = heap;
 	if (!read_type(type, request)) {
-		pthread_mutex_lock(&heap->lock);
+		shmgc__lock(&heap->lock);
 		published = publish_locked(heap, type);
-		pthread_mutex_unlock(&heap->lock);
+		shmgc__unlock(&heap->lock);
 	}
 	if (published != type)
 		free_type(type);
@@ -248,7 +249,7 @@ static int define(shmgc_heap *heap, const struct shmgc_type_spec *spec,
 		request->refs = (uintptr_t)refs.fixed;
 		request->element_refs = (uintptr_t)refs.element;
 		request->description = (uintptr_t)description;
-		result = shmgc__ioctl(heap->fd, SHMGC_IOC_TYPE_DEFINE, request);
+		result = shmgc__ioctl(&heap->fd, SHMGC_IOC_TYPE_DEFINE, request);
 		if (result)
 			fail_define(heap, spec, request->id);
 	}

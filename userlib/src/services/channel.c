@@ -9,15 +9,15 @@
 #include "core/explain.h"
 #include "core/heap.h"
 #include "core/heaps.h"
+#include "core/lock.h"
 #include "runtime/handle.h"
 #include "runtime/section.h"
 #include "runtime/thread.h"
-#include "sys.h"
 
 struct shmgc_channel {
 	shmgc_heap *heap;
 	uint64_t serial; /* of the attachment that made @fd; both change under heap->lock */
-	int fd;
+	struct shmgc__fd fd;
 };
 
 shmgc_channel *shmgc_channel_open(shmgc_heap *heap, const char *name, unsigned int flags,
@@ -34,15 +34,15 @@ shmgc_channel *shmgc_channel_open(shmgc_heap *heap, const char *name, unsigned i
 			    SHMGC_CHANNEL_CAPACITY_MAX, capacity);
 		return NULL;
 	}
-	channel = malloc(sizeof(*channel));
+	channel = calloc(1, sizeof(*channel));
 	if (!channel) {
 		shmgc__fail_no_memory();
 		return NULL;
 	}
 	channel->heap = heap;
 	channel->serial = heap->serial;
-	channel->fd = shmgc__ioctl(heap->client_fd, SHMGC_IOC_CHANNEL_OPEN, &request);
-	if (channel->fd < 0) {
+	if (shmgc__fd_keep(&channel->fd,
+			   shmgc__ioctl(&heap->client_fd, SHMGC_IOC_CHANNEL_OPEN, &request))) {
 		shmgc__fail_errno(heap, "open channel \"%s\"", name);
 		free(channel);
 		return NULL;
@@ -55,7 +55,7 @@ void shmgc_channel_close(shmgc_channel *channel)
 {
 	if (!channel)
 		return;
-	shmgc__close_fd(channel->fd);
+	shmgc__fd_close(&channel->fd);
 	shmgc_close(channel->heap);
 	free(channel);
 }
@@ -66,7 +66,7 @@ int shmgc_channel_unlink(shmgc_heap *heap, const char *name)
 
 	if (heap ? shmgc__copy_name(request.name, name, "channel") : shmgc__fail_null("heap"))
 		return -1;
-	if (shmgc__ioctl(heap->fd, SHMGC_IOC_CHANNEL_UNLINK, &request))
+	if (shmgc__ioctl(&heap->fd, SHMGC_IOC_CHANNEL_UNLINK, &request))
 		return shmgc__fail_errno(heap, "unlink channel \"%s\"", name);
 	return 0;
 }
@@ -78,7 +78,7 @@ int shmgc_channel_next_sized(shmgc_heap *heap, uint32_t *cursor, struct shmgc_ch
 
 	if (!heap)
 		return shmgc__fail_null("heap");
-	if (shmgc__ioctl(heap->fd, SHMGC_IOC_CHANNEL_NEXT, &request))
+	if (shmgc__ioctl(&heap->fd, SHMGC_IOC_CHANNEL_NEXT, &request))
 		return errno == ENOENT ? 0 : shmgc__fail_errno(heap, "list channels");
 	*cursor = request.index + 1;
 	shmgc__copy_out(info, size, &request, sizeof(request));
@@ -88,34 +88,42 @@ int shmgc_channel_next_sized(shmgc_heap *heap, uint32_t *cursor, struct shmgc_ch
 /* A child needs an endpoint of its own, or it would be cancelled along with its parent. */
 static int renew_locked(shmgc_channel *channel)
 {
-	struct shmgc_ioc_endpoint request = { .endpoint = channel->fd,
-					      .action = SHMGC_ENDPOINT_COPY };
+	struct shmgc_ioc_endpoint request = { .action = SHMGC_ENDPOINT_COPY };
 	shmgc_heap *heap = channel->heap;
-	int fd;
 
 	if (channel->serial == heap->serial)
-		return channel->fd;
-	fd = shmgc__ioctl(heap->client_fd, SHMGC_IOC_ENDPOINT, &request);
-	if (fd < 0)
+		return 0;
+	request.endpoint = shmgc__fd_number(&channel->fd);
+	if (request.endpoint < 0 ||
+	    shmgc__fd_keep(&channel->fd,
+			   shmgc__ioctl(&heap->client_fd, SHMGC_IOC_ENDPOINT, &request)))
 		return shmgc__fail_errno(heap, "open a channel again after a fork");
-	shmgc__close_fd(channel->fd);
-	channel->fd = fd;
 	__atomic_store_n(&channel->serial, heap->serial, __ATOMIC_RELEASE);
-	return fd;
+	return 0;
+}
+
+/* The number of this process's endpoint, as @number_of gives it, or -1 with an error. */
+static int endpoint_of(shmgc_channel *channel, int (*number_of)(const struct shmgc__fd *fd))
+{
+	int result;
+
+	if (channel ? shmgc__need_client(channel->heap) : shmgc__fail_null("channel"))
+		return -1;
+	if (unlikely(__atomic_load_n(&channel->serial, __ATOMIC_ACQUIRE) !=
+		     channel->heap->serial)) {
+		shmgc__lock(&channel->heap->lock);
+		result = renew_locked(channel);
+		shmgc__unlock(&channel->heap->lock);
+		if (result)
+			return -1;
+	}
+	result = number_of(&channel->fd);
+	return result < 0 ? shmgc__fail_errno(channel->heap, "use a channel") : result;
 }
 
 int shmgc_channel_fd(shmgc_channel *channel)
 {
-	int fd;
-
-	if (channel ? shmgc__need_client(channel->heap) : shmgc__fail_null("channel"))
-		return -1;
-	if (likely(__atomic_load_n(&channel->serial, __ATOMIC_ACQUIRE) == channel->heap->serial))
-		return channel->fd;
-	pthread_mutex_lock(&channel->heap->lock);
-	fd = renew_locked(channel);
-	pthread_mutex_unlock(&channel->heap->lock);
-	return fd;
+	return endpoint_of(channel, shmgc__fd_number);
 }
 
 static int need_tag(int32_t tag, int32_t least)
@@ -127,10 +135,10 @@ static int adjust(shmgc_channel *channel, uint32_t action, int32_t tag, const ch
 {
 	struct shmgc_ioc_endpoint request = { .action = action, .tag = tag };
 
-	request.endpoint = shmgc_channel_fd(channel);
+	request.endpoint = endpoint_of(channel, shmgc__fd_argument);
 	if (request.endpoint < 0 || need_tag(tag, SHMGC_ANY_TAG))
 		return -1;
-	if (shmgc__ioctl(channel->heap->client_fd, SHMGC_IOC_ENDPOINT, &request))
+	if (shmgc__ioctl(&channel->heap->client_fd, SHMGC_IOC_ENDPOINT, &request))
 		return shmgc__fail_errno(channel->heap, "%s a channel", what);
 	return 0;
 }
@@ -174,7 +182,7 @@ static int transfer(shmgc_channel *channel, unsigned long command, shmgc_handle 
 	long index;
 	int result;
 
-	request->endpoint = shmgc_channel_fd(channel);
+	request->endpoint = endpoint_of(channel, shmgc__fd_argument);
 	if (request->endpoint < 0 || shmgc__need_flags(flags, SHMGC_INTERRUPTIBLE) ||
 	    need_tag(request->tag, sending ? 0 : SHMGC_ANY_TAG))
 		return -1;
@@ -186,9 +194,9 @@ static int transfer(shmgc_channel *channel, unsigned long command, shmgc_handle 
 
 	request->handle = index;
 	if (flags & SHMGC_INTERRUPTIBLE)
-		result = shmgc__sys_ioctl(channel->heap->client_fd, command, request);
+		result = shmgc__ioctl_once(&channel->heap->client_fd, command, request);
 	else
-		result = shmgc__ioctl(channel->heap->client_fd, command, request);
+		result = shmgc__ioctl(&channel->heap->client_fd, command, request);
 	return result ? fail_transfer(channel->heap, sending) : 0;
 }
 
@@ -229,6 +237,7 @@ static int receive(shmgc_channel *channel, unsigned int flags, shmgc_handle *han
 	if (!target)
 		return -1;
 	if (!transfer(channel, SHMGC_IOC_RECEIVE, target, flags, request)) {
+		shmgc__handle_filled(channel->heap);
 		*handle = target;
 		return 0;
 	}

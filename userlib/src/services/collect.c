@@ -6,7 +6,6 @@
 #include "core/explain.h"
 #include "core/heap.h"
 #include "runtime/section.h"
-#include "sys.h"
 
 int shmgc_reserve(shmgc_heap *heap, size_t bytes)
 {
@@ -19,7 +18,7 @@ int shmgc_reserve(shmgc_heap *heap, size_t bytes)
 	if (!t)
 		return -1;
 	request.slot = t->index;
-	if (shmgc__ioctl(heap->client_fd, SHMGC_IOC_RESERVE, &request))
+	if (shmgc__ioctl(&heap->client_fd, SHMGC_IOC_RESERVE, &request))
 		return shmgc__fail_alloc(heap, bytes);
 	return 0;
 }
@@ -33,10 +32,10 @@ int shmgc_collect_with(shmgc_heap *heap, unsigned int flags, uint64_t *resume)
 		return -1;
 	if (resume) {
 		request.cookie = *resume;
-		result = shmgc__sys_ioctl(heap->fd, SHMGC_IOC_COLLECT, &request);
+		result = shmgc__ioctl_once(&heap->fd, SHMGC_IOC_COLLECT, &request);
 		*resume = result && errno == EINTR ? request.cookie : 0;
 	} else {
-		result = shmgc__ioctl(heap->fd, SHMGC_IOC_COLLECT, &request);
+		result = shmgc__ioctl(&heap->fd, SHMGC_IOC_COLLECT, &request);
 	}
 	return result ? shmgc__fail_errno(heap, "collect") : 0;
 }

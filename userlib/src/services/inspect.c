@@ -12,7 +12,7 @@ static int ask(shmgc_heap *heap, unsigned long request, void *argument, const ch
 {
 	if (!heap)
 		return shmgc__fail_null("heap");
-	if (shmgc__ioctl(heap->fd, request, argument))
+	if (shmgc__ioctl(&heap->fd, request, argument))
 		return shmgc__fail_errno(heap, "%s", what);
 	return 0;
 }
@@ -51,7 +51,7 @@ int shmgc_client_next_sized(shmgc_heap *heap, uint64_t *cursor, struct shmgc_cli
 
 	if (!heap)
 		return shmgc__fail_null("heap");
-	if (shmgc__ioctl(heap->fd, SHMGC_IOC_CLIENT_NEXT, &info))
+	if (shmgc__ioctl(&heap->fd, SHMGC_IOC_CLIENT_NEXT, &info))
 		return errno == ENOENT ? 0 : shmgc__fail_errno(heap, "list clients");
 	*cursor = info.id;
 	shmgc__copy_out(result, size, &info, sizeof(info));

@@ -10,6 +10,7 @@
 #include "core/explain.h"
 #include "core/heap.h"
 #include "core/heaps.h"
+#include "core/lock.h"
 #include "runtime/handle.h"
 #include "runtime/section.h"
 #include "runtime/thread.h"
@@ -99,8 +100,8 @@ static int fail_pin(shmgc_heap *heap, const struct shmgc_ioc_pin *request)
 /* This fails only after eviction, which has ended the pin. */
 static void unpin_locked(shmgc_heap *heap, uint32_t id)
 {
-	if (heap->client_fd >= 0)
-		shmgc__ioctl(heap->client_fd, SHMGC_IOC_UNPIN,
+	if (shmgc__has_client(heap))
+		shmgc__ioctl(&heap->client_fd, SHMGC_IOC_UNPIN,
 			     &(struct shmgc_ioc_index){ .index = id });
 }
 
@@ -111,13 +112,14 @@ static shmgc_pin *open_pinned(shmgc_heap *heap, unsigned long command,
 	shmgc_pin *pin = malloc(sizeof(*pin));
 	int result;
 
-	pthread_mutex_lock(&heap->lock);
+	shmgc__lock(&heap->lock);
 	if (!pinned || !pin)
 		result = shmgc__fail_no_memory();
 	else
-		result = shmgc__ioctl(heap->client_fd, command, request) ? fail_pin(heap, request) :
-									   0;
-	pthread_mutex_unlock(&heap->lock);
+		result = shmgc__ioctl(&heap->client_fd, command, request) ?
+				 fail_pin(heap, request) :
+				 0;
+	shmgc__unlock(&heap->lock);
 	if (result) {
 		free(pinned);
 		free(pin);
@@ -199,9 +201,9 @@ shmgc_pin *shmgc_pin_open_range(shmgc_pin *parent, size_t offset, size_t length)
 		.length = length,
 		.depth = parent->depth + 1,
 	};
-	pthread_mutex_lock(&pin->pinned->heap->lock);
+	shmgc__lock(&pin->pinned->heap->lock);
 	pin->pinned->ranges++;
-	pthread_mutex_unlock(&pin->pinned->heap->lock);
+	shmgc__unlock(&pin->pinned->heap->lock);
 	return pin;
 }
 
@@ -280,7 +282,7 @@ static uint64_t share_locked(shmgc_heap *heap, shmgc_pin *pin)
 
 	if (pin->key_serial == heap->serial)
 		return pin->key;
-	if (shmgc__ioctl(heap->client_fd, SHMGC_IOC_PIN_SHARE, &request)) {
+	if (shmgc__ioctl(&heap->client_fd, SHMGC_IOC_PIN_SHARE, &request)) {
 		fail_pin(heap, &request);
 		return 0;
 	}
@@ -298,9 +300,9 @@ uint64_t shmgc_pin_share(shmgc_pin *pin)
 	if (pin ? shmgc__need_client(pin->pinned->heap) : shmgc__fail_null("pin"))
 		return 0;
 	heap = pin->pinned->heap;
-	pthread_mutex_lock(&heap->lock);
+	shmgc__lock(&heap->lock);
 	key = share_locked(heap, pin);
-	pthread_mutex_unlock(&heap->lock);
+	shmgc__unlock(&heap->lock);
 	return key;
 }
 
@@ -313,13 +315,13 @@ void shmgc_pin_close(shmgc_pin *pin)
 	if (!pin)
 		return;
 	heap = pin->pinned->heap;
-	pthread_mutex_lock(&heap->lock);
+	shmgc__lock(&heap->lock);
 	if (pin->key_serial == heap->serial)
 		unpin_locked(heap, pin->key_id);
 	last = !--pin->pinned->ranges;
 	if (last)
 		unpin_locked(heap, pin->pinned->id);
-	pthread_mutex_unlock(&heap->lock);
+	shmgc__unlock(&heap->lock);
 	if (last) {
 		free(pin->pinned);
 		shmgc_close(heap);
@@ -330,6 +332,7 @@ void shmgc_pin_close(shmgc_pin *pin)
 
 void *shmgc_pin_address(const shmgc_pin *pin)
 {
+	shmgc__finish_fork();
 	return pin ? (void *)(pin->pinned->object + pin->offset) : NULL;
 }
 
@@ -340,5 +343,6 @@ size_t shmgc_pin_length(const shmgc_pin *pin)
 
 void *shmgc_pin_object(const shmgc_pin *pin)
 {
+	shmgc__finish_fork();
 	return pin ? (void *)pin->pinned->object : NULL;
 }

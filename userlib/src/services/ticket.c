@@ -48,7 +48,7 @@ int shmgc_ticket_issue(shmgc_thread *t, const void *ref, unsigned int flags, uin
 	if (!handle)
 		return -1;
 	request.handle = shmgc__handle_index(heap, handle);
-	result = shmgc__ioctl(heap->client_fd, SHMGC_IOC_TICKET_ISSUE, &request);
+	result = shmgc__ioctl(&heap->client_fd, SHMGC_IOC_TICKET_ISSUE, &request);
 	shmgc_drop(heap, handle);
 	if (result)
 		return fail_ticket(heap, "issue");
@@ -64,14 +64,25 @@ static shmgc_heap *open_heap(struct shmgc_ticket *ticket, unsigned int flags)
 
 	if (device < 0)
 		return NULL;
-	fd = shmgc__ioctl(device, SHMGC_IOC_TICKET_OPEN, &request);
-	shmgc__close_fd(device);
+	fd = shmgc__ioctl_number(device, SHMGC_IOC_TICKET_OPEN, &request);
+	shmgc__close_number(device);
 	if (fd < 0) {
 		fail_ticket(NULL, "redeem");
 		return NULL;
 	}
 	*ticket = request.ticket;
 	return shmgc__adopt(fd, flags & SHMGC_READ_ONLY ?: SHMGC__ANY_RIGHTS);
+}
+
+/* As shmgc__find(), but a heap that has lost its descriptors needs opening again. */
+static shmgc_heap *find_usable(uint64_t id)
+{
+	shmgc_heap *heap = shmgc__find(id);
+
+	if (!heap || !shmgc__has_lost_descriptors(heap))
+		return heap;
+	shmgc_close(heap);
+	return NULL;
 }
 
 static int check_rights(shmgc_heap *heap, unsigned int flags)
@@ -91,10 +102,11 @@ static int redeem(shmgc_heap *heap, struct shmgc_ioc_ticket *request, shmgc_hand
 	if (!handle)
 		return -1;
 	request->handle = shmgc__handle_index(heap, handle);
-	if (shmgc__ioctl(heap->client_fd, SHMGC_IOC_TICKET_REDEEM, request)) {
+	if (shmgc__ioctl(&heap->client_fd, SHMGC_IOC_TICKET_REDEEM, request)) {
 		shmgc_drop(heap, handle);
 		return fail_ticket(heap, "redeem");
 	}
+	shmgc__handle_filled(heap);
 	*result = handle;
 	return 0;
 }
@@ -112,7 +124,7 @@ shmgc_heap *shmgc_ticket_redeem(const struct shmgc_ticket *ticket, unsigned int 
 	if (shmgc__need_flags(flags, SHMGC_READ_ONLY))
 		return NULL;
 	request.ticket = *ticket;
-	heap = shmgc__find(ticket->heap) ?: open_heap(&request.ticket, flags);
+	heap = find_usable(ticket->heap) ?: open_heap(&request.ticket, flags);
 	if (!heap || (!check_rights(heap, flags) && !redeem(heap, &request, handle)))
 		return heap;
 	shmgc_close(heap);
@@ -126,7 +138,7 @@ int shmgc_ticket_revoke(shmgc_heap *heap, const struct shmgc_ticket *ticket)
 	if (ticket ? shmgc__need_client(heap) : shmgc__fail_null("ticket"))
 		return -1;
 	request.ticket = *ticket;
-	if (shmgc__ioctl(heap->client_fd, SHMGC_IOC_TICKET_REVOKE, &request))
+	if (shmgc__ioctl(&heap->client_fd, SHMGC_IOC_TICKET_REVOKE, &request))
 		return fail_ticket(heap, "revoke");
 	return 0;
 }

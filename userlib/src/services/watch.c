@@ -8,13 +8,14 @@
 #include "core/explain.h"
 #include "core/heap.h"
 #include "core/heaps.h"
+#include "core/lock.h"
 #include "runtime/root.h"
 #include "runtime/section.h"
 #include "sys.h"
 
 struct shmgc_watch {
 	shmgc_root *root;
-	int fd;
+	struct shmgc__fd fd;
 };
 
 shmgc_watch *shmgc_watch_open(shmgc_root *root)
@@ -24,23 +25,23 @@ shmgc_watch *shmgc_watch_open(shmgc_root *root)
 
 	if (root ? shmgc__need_client(root->heap) : shmgc__fail_null("root"))
 		return NULL;
-	watch = malloc(sizeof(*watch));
+	watch = calloc(1, sizeof(*watch));
 	if (!watch) {
 		shmgc__fail_no_memory();
 		return NULL;
 	}
 	request.index = root->index;
 	watch->root = root;
-	watch->fd = shmgc__ioctl(root->heap->client_fd, SHMGC_IOC_ROOT_WATCH, &request);
-	if (watch->fd < 0) {
+	if (shmgc__fd_keep(&watch->fd,
+			   shmgc__ioctl(&root->heap->client_fd, SHMGC_IOC_ROOT_WATCH, &request))) {
 		shmgc__fail_errno(root->heap, "watch a root");
 		free(watch);
 		return NULL;
 	}
 	shmgc__retain(root->heap);
-	pthread_mutex_lock(&root->heap->lock);
+	shmgc__lock(&root->heap->lock);
 	root->opens++;
-	pthread_mutex_unlock(&root->heap->lock);
+	shmgc__unlock(&root->heap->lock);
 	return watch;
 }
 
@@ -51,7 +52,7 @@ void shmgc_watch_close(shmgc_watch *watch)
 	if (!watch)
 		return;
 	heap = watch->root->heap;
-	shmgc__close_fd(watch->fd);
+	shmgc__fd_close(&watch->fd);
 	shmgc_root_close(watch->root);
 	shmgc_close(heap);
 	free(watch);
@@ -59,20 +60,26 @@ void shmgc_watch_close(shmgc_watch *watch)
 
 int shmgc_watch_fd(const shmgc_watch *watch)
 {
-	return watch ? watch->fd : shmgc__fail_null("watch");
+	int fd;
+
+	if (!watch)
+		return shmgc__fail_null("watch");
+	fd = shmgc__fd_number(&watch->fd);
+	return fd < 0 ? shmgc__fail_errno(watch->root->heap, "use a watch") : fd;
 }
 
 int shmgc_watch_read(shmgc_watch *watch, uint64_t *version)
 {
+	int fd = shmgc_watch_fd(watch);
 	uint64_t unwanted;
 
-	if (!watch)
-		return shmgc__fail_null("watch");
-	if (shmgc__sys_read(watch->fd, version ?: &unwanted, sizeof(*version)) >= 0)
+	if (fd < 0)
+		return -1;
+	if (shmgc__sys_read(fd, version ?: &unwanted, sizeof(*version)) >= 0)
 		return 0;
 	if (errno == EAGAIN)
 		return shmgc__fail(ETIMEDOUT, "the root has not changed");
-	return shmgc__fail_errno(watch->root->heap, "read a watch");
+	return shmgc__fail_system("read a watch");
 }
 
 int shmgc_watch_wait(shmgc_watch *watch, uint64_t deadline, unsigned int flags, uint64_t *version)
@@ -83,13 +90,16 @@ int shmgc_watch_wait(shmgc_watch *watch, uint64_t deadline, unsigned int flags, 
 	    shmgc__need_no_section(watch->root->heap, "wait for a root to change"))
 		return -1;
 	for (;;) {
-		int events = shmgc__sys_poll(watch->fd, POLLIN, deadline);
+		int fd = shmgc_watch_fd(watch), events;
 
+		if (fd < 0)
+			return -1;
+		events = shmgc__sys_poll(fd, POLLIN, deadline);
 		if (!events)
 			return shmgc__fail(ETIMEDOUT,
 					   "the root did not change before the deadline");
 		if (events < 0 && (errno != EINTR || (flags & SHMGC_INTERRUPTIBLE)))
-			return shmgc__fail_errno(watch->root->heap, "wait for a root to change");
+			return shmgc__fail_system("wait for a root to change");
 		if (events < 0)
 			continue;
 		if (!shmgc_watch_read(watch, version))

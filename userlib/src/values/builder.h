@@ -4,6 +4,8 @@
 
 #include <shmgc.h>
 
+#include "values/builder_stack.h"
+
 /* Leaves the section that a lingering builder has open, if it has one. */
 void shmgc__builder_pause(struct shmgc_builder *b);
 

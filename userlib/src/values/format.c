@@ -198,7 +198,7 @@ int shmgc__seed(shmgc_thread *t, uint64_t *seed)
 	if (*seed)
 		return 0;
 	if (getentropy(seed, sizeof(*seed)))
-		return shmgc__fail(errno, "cannot get a random seed: %m");
+		return shmgc__fail_system("get a random seed");
 	__atomic_store_n(&formats->seed, *seed, __ATOMIC_RELAXED);
 	return 0;
 }
