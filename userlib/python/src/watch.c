@@ -39,6 +39,39 @@ struct request {
 
 static struct watch *watches;
 
+/* Descriptors 0 to 2 are the program's even while they are closed. */
+static int above_standard(int fd)
+{
+	int moved;
+
+	if (fd < 0 || fd > STDERR_FILENO)
+		return fd;
+	moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	close(fd);
+	if (moved < 0)
+		errno = EMFILE;
+	return moved;
+}
+
+static int watch_for_input(int epoll, int operation, int fd)
+{
+	return epoll_ctl(epoll, operation, fd, &(struct epoll_event){ .events = EPOLLIN });
+}
+
+/*
+ * Forgets the descriptors that the program has closed or replaced, and says whether both are left.
+ * The library vouches for the watch. Only our epoll has that as a member, and its other member is
+ * the bell. Setting a member's events to what they are finds that out, and changes nothing.
+ */
+static bool source_check(struct source *source)
+{
+	if (watch_for_input(source->fd, EPOLL_CTL_MOD, shmgc_watch_fd(source->watch)))
+		source->fd = -1;
+	if (watch_for_input(source->fd, EPOLL_CTL_MOD, source->bell))
+		source->bell = -1;
+	return source->bell >= 0;
+}
+
 static void source_close(struct source source)
 {
 	PyThreadState *state = PyEval_SaveThread();
@@ -49,11 +82,6 @@ static void source_close(struct source source)
 		close(source.bell);
 	shmgc_watch_close(source.watch);
 	PyEval_RestoreThread(state);
-}
-
-static int include(int epoll, int fd)
-{
-	return epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &(struct epoll_event){ .events = EPOLLIN });
 }
 
 /* Takes @watch over, on failure too. Unless @fd is -1, the descriptor replaces that one. */
@@ -67,11 +95,11 @@ static int source_open(struct source *result, shmgc_root *root, shmgc_watch *wat
 		raise_library_error();
 		goto fail;
 	}
-	source.bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	source.bell = above_standard(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK));
 	if (source.bell >= 0)
-		source.fd = epoll_create1(EPOLL_CLOEXEC);
-	if (source.fd < 0 || include(source.fd, source.bell) ||
-	    include(source.fd, shmgc_watch_fd(watch)) ||
+		source.fd = above_standard(epoll_create1(EPOLL_CLOEXEC));
+	if (source.fd < 0 || watch_for_input(source.fd, EPOLL_CTL_ADD, source.bell) ||
+	    watch_for_input(source.fd, EPOLL_CTL_ADD, shmgc_watch_fd(watch)) ||
 	    (fd >= 0 && dup3(source.fd, fd, O_CLOEXEC) < 0)) {
 		PyErr_SetFromErrno(PyExc_OSError);
 		goto fail;
@@ -87,12 +115,26 @@ fail:
 	return -1;
 }
 
-/* Gives a child a source of its own, which goes on where its parent's was at the fork. */
+static int raise_lost(void)
+{
+	PyObject *args = Py_BuildValue(
+		"is", EBADF,
+		"the program has closed or replaced one of the watch's descriptors; open the heap again, and then the watch");
+
+	if (args)
+		PyErr_SetObject(PyExc_OSError, args);
+	Py_XDECREF(args);
+	return -1;
+}
+
+/* Checks the source. Gives a child its own, which goes on where its parent's was at the fork. */
 static int renew(struct watch *watch)
 {
 	struct source old = watch->source;
 	shmgc_watch *own;
 
+	if (!source_check(&watch->source))
+		return raise_lost();
 	if (old.generation == fork_generation)
 		return 0;
 	own = shmgc_watch_open(watch->root);
@@ -166,6 +208,7 @@ static void settle(struct watch *watch)
 	if (!watch->closed || watch->calls || !source.watch)
 		return;
 	watch->source.watch = NULL;
+	source_check(&source);
 	source_close(source);
 }
 
@@ -218,10 +261,6 @@ static int wait_until(struct watch *watch, uint64_t deadline)
 		state = PyEval_SaveThread();
 		ready = poll(&source, 1, Py_MIN((deadline - now - 1) / 1000000 + 1, INT_MAX));
 		PyEval_RestoreThread(state);
-		if (source.revents & POLLNVAL) {
-			errno = EBADF;
-			ready = -1;
-		}
 		if (ready < 0 && errno != EINTR) {
 			PyErr_SetFromErrno(PyExc_OSError);
 			return -1;
@@ -258,7 +297,8 @@ static void close_watch(struct watch *watch)
 		link = &(*link)->next;
 	*link = watch->next;
 	/* A bell from before a fork is the parent's, and no thread here waits for it. */
-	if (watch->calls && watch->source.generation == fork_generation)
+	if (watch->calls && watch->source.generation == fork_generation &&
+	    source_check(&watch->source))
 		eventfd_write(watch->source.bell, 1);
 	settle(watch);
 }
