@@ -75,7 +75,7 @@ struct shmgc_client *shmgc_client_create(struct shmgc_heap *heap)
 	err = client ? shmgc_account_open(&client->account) : -ENOMEM;
 	if (err)
 		goto free;
-	client->account.sum = &heap->client_bytes;
+	client->account.quota.sum = &heap->client_bytes;
 	client->heap = heap;
 	INIT_LIST_HEAD(&client->link);
 	shmgc_pages_init(&client->pages, &client->account);

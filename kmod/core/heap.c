@@ -54,7 +54,7 @@ static int take_slice(struct shmgc_heap *heap, u64 max_size)
 		return err;
 	lay_out(heap, base);
 
-	err = shmgc_account_take_span(&heap->account, slice_size(heap));
+	err = shmgc_quota_take_span(&heap->account.quota, slice_size(heap));
 	if (err)
 		shmgc_arena_give(base, slice_size(heap));
 	return err;
@@ -62,7 +62,7 @@ static int take_slice(struct shmgc_heap *heap, u64 max_size)
 
 static void give_slice(struct shmgc_heap *heap)
 {
-	shmgc_account_give_span(&heap->account, slice_size(heap));
+	shmgc_quota_give_span(&heap->account.quota, slice_size(heap));
 	shmgc_arena_give(heap->layout.data, slice_size(heap));
 }
 

@@ -3,7 +3,7 @@
 #include <linux/module.h>
 
 #include "base/arena.h"
-#include "base/names.h"
+#include "core/names.h"
 #include "files/device.h"
 #include "files/heap_file.h"
 #include "files/ioctl.h"

@@ -18,7 +18,7 @@ static int __init shmgc_init(void)
 
 	if (err)
 		return err;
-	shmgc_account_init();
+	shmgc_quota_init(shmgc_account_memory());
 	shmgc_services_init();
 
 	err = shmgc_workqueue_init();

@@ -224,7 +224,7 @@ static ssize_t heaps_in_use_show(struct kobject *kobj, struct kobj_attribute *fi
 
 static ssize_t charged_bytes_show(struct kobject *kobj, struct kobj_attribute *file, char *buffer)
 {
-	return sysfs_emit(buffer, "%ld\n", shmgc_account_total());
+	return sysfs_emit(buffer, "%ld\n", shmgc_quota_total());
 }
 
 static struct kobj_attribute abi_version_file = __ATTR_RO(abi_version);

@@ -5,8 +5,8 @@
 
 #include <linux/mutex.h>
 
-#include "base/account.h"
 #include "gc/gc.h"
+#include "host/account.h"
 #include "host/view.h"
 
 /**

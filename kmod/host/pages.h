@@ -9,7 +9,7 @@
 
 #include <linux/xarray.h>
 
-#include "base/account.h"
+#include "host/account.h"
 
 struct shmgc_pages {
 	struct xarray pages;

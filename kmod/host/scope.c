@@ -4,8 +4,8 @@
 #include <linux/proc_ns.h>
 #include <linux/slab.h>
 
-#include "base/account.h"
 #include "base/compat.h"
+#include "host/account.h"
 #include "host/scope.h"
 
 LIST_HEAD(shmgc_scopes);

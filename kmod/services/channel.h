@@ -12,7 +12,7 @@
 #include <linux/poll.h>
 #include <linux/rbtree.h>
 
-#include "base/names.h"
+#include "core/names.h"
 #include "services/hold.h"
 
 /**

@@ -15,7 +15,7 @@
 /* Adds what the collector does not know. */
 static void complete_stats(struct shmgc_heap *heap, struct shmgc_heap_stats *stats)
 {
-	u64 charged = atomic_long_read(&heap->account.bytes) +
+	u64 charged = atomic_long_read(&heap->account.quota.bytes) +
 		      atomic_long_read(&heap->client_bytes);
 
 	stats->metadata_bytes = sizeof(*heap) + shmgc_services_heap_size() + charged -

@@ -2,7 +2,7 @@
 #include <linux/cred.h>
 #include <linux/user_namespace.h>
 
-#include "base/names.h"
+#include "core/names.h"
 #include "host/scope.h"
 #include "services/registry.h"
 

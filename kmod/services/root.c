@@ -2,7 +2,7 @@
 #include <linux/nospec.h>
 #include <linux/poll.h>
 
-#include "base/names.h"
+#include "core/names.h"
 #include "services/root.h"
 
 /**

@@ -4,7 +4,7 @@
 #include <linux/stringhash.h>
 #include <linux/uaccess.h>
 
-#include "base/names.h"
+#include "core/names.h"
 #include "services/type.h"
 
 /* One allocation, immutable once it is in the table. The description and the name follow it. */

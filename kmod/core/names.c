@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/string.h>
 
-#include "base/names.h"
+#include "core/names.h"
 
 /* Whether the SHMGC_NAME_SIZE bytes from user space are a name. */
 int shmgc_name_check(const char *text)

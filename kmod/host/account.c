@@ -1,68 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/cred.h>
-#include <linux/hashtable.h>
 #include <linux/memcontrol.h>
 #include <linux/mm.h>
-#include <linux/module.h>
 #include <linux/sched/mm.h>
 #include <linux/sched/signal.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/user_namespace.h>
 
-#include "base/account.h"
-#include "base/arena.h"
+#include "host/account.h"
 
 /* What a cgroup must have left, for the page tables and stacks of those who use the pages. */
 #define HEADROOM_PAGES (SZ_1M >> PAGE_SHIFT)
-
-static unsigned long user_bytes;
-module_param(user_bytes, ulong, 0644);
-MODULE_PARM_DESC(user_bytes, "Memory that one user may be charged (default: half of RAM)");
-
-static unsigned long user_span;
-module_param(user_span, ulong, 0644);
-MODULE_PARM_DESC(user_span, "Bytes of the arena that one user may take (default: a quarter)");
-
-struct shmgc_user {
-	struct hlist_node link;
-	kuid_t uid;
-	unsigned long accounts; /* guarded by users_lock */
-	atomic_long_t bytes;
-	atomic_long_t span;
-};
-
-static DEFINE_MUTEX(users_lock); /* guards users */
-static DEFINE_HASHTABLE(users, 6);
-static atomic_long_t total;
-
-void __init shmgc_account_init(void)
-{
-	user_bytes = user_bytes ?: totalram_pages() / 2 * PAGE_SIZE;
-	user_span = user_span ?: shmgc_arena_size / 4;
-}
-
-long shmgc_account_total(void)
-{
-	return atomic_long_read(&total);
-}
-
-static struct shmgc_user *look_up_user(kuid_t uid)
-{
-	struct shmgc_user *user;
-
-	hash_for_each_possible(users, user, link, __kuid_val(uid)) {
-		if (uid_eq(user->uid, uid))
-			return user;
-	}
-
-	user = kzalloc(sizeof(*user), SHMGC_GFP);
-	if (user) {
-		user->uid = uid;
-		hash_add(users, &user->link, __kuid_val(uid));
-	}
-	return user;
-}
 
 /* All the ids in a user's own namespaces share that user's quota. */
 static kuid_t paying_user(void)
@@ -77,79 +26,39 @@ static kuid_t paying_user(void)
 	return uid;
 }
 
+/* The memory that accounts can draw on, in bytes. */
+unsigned long shmgc_account_memory(void)
+{
+	return totalram_pages() * PAGE_SIZE;
+}
+
 int shmgc_account_open(struct shmgc_account *account)
 {
-	mutex_lock(&users_lock);
-	account->user = look_up_user(paying_user());
-	if (account->user)
-		account->user->accounts++;
-	mutex_unlock(&users_lock);
-	if (!account->user)
-		return -ENOMEM;
+	int err = shmgc_quota_open(&account->quota, paying_user(),
+				   ns_capable_noaudit(&init_user_ns, CAP_SYS_RESOURCE));
 
-	account->memcg = get_mem_cgroup_from_mm(current->mm);
-	account->exempt = ns_capable_noaudit(&init_user_ns, CAP_SYS_RESOURCE);
-	atomic_long_set(&account->bytes, 0);
-	return 0;
+	if (!err)
+		account->memcg = get_mem_cgroup_from_mm(current->mm);
+	return err;
 }
 
 void shmgc_account_close(struct shmgc_account *account)
 {
-	WARN_ON_ONCE(atomic_long_read(&account->bytes));
 	mem_cgroup_put(account->memcg);
-
-	mutex_lock(&users_lock);
-	if (!--account->user->accounts) {
-		hash_del(&account->user->link);
-		kfree(account->user);
-	}
-	mutex_unlock(&users_lock);
-}
-
-static int draw(const struct shmgc_account *account, atomic_long_t *counter, unsigned long amount,
-		unsigned long quota)
-{
-	if ((unsigned long)atomic_long_add_return(amount, counter) <= quota || account->exempt)
-		return 0;
-	atomic_long_sub(amount, counter);
-	return -EDQUOT;
-}
-
-int shmgc_account_take_span(struct shmgc_account *account, u64 bytes)
-{
-	return draw(account, &account->user->span, bytes, READ_ONCE(user_span));
-}
-
-void shmgc_account_give_span(struct shmgc_account *account, u64 bytes)
-{
-	atomic_long_sub(bytes, &account->user->span);
-}
-
-static void count(struct shmgc_account *account, long bytes)
-{
-	atomic_long_add(bytes, &account->bytes);
-	atomic_long_add(bytes, &total);
-	if (account->sum)
-		atomic_long_add(bytes, account->sum);
+	shmgc_quota_close(&account->quota);
 }
 
 static int charge(struct shmgc_account *account, size_t bytes)
 {
-	int err;
-
 	/* A dying task's charges are forced past its cgroup's limit. */
 	if (fatal_signal_pending(current))
 		return -EINTR;
-	err = draw(account, &account->user->bytes, bytes, READ_ONCE(user_bytes));
-	if (!err)
-		count(account, bytes);
-	return err;
+	return shmgc_quota_charge(&account->quota, bytes);
 }
 
 static void uncharge(struct shmgc_account *account, size_t bytes)
 {
-	atomic_long_sub(bytes, &account->user->bytes);
-	count(account, -(long)bytes);
+	shmgc_quota_uncharge(&account->quota, bytes);
 }
 
 /* Zeroed memory, or an ERR_PTR(). */
