@@ -78,15 +78,18 @@ struct shmgc_client *shmgc_client_create(struct shmgc_heap *heap)
 	client->account.quota.sum = &heap->client_bytes;
 	client->heap = heap;
 	INIT_LIST_HEAD(&client->link);
-	shmgc_pages_init(&client->pages, &client->account);
 	shmgc_view_init(&client->view, &heap->layout, heap->cards);
 	client->uid = current_euid();
 	mutex_init(&client->lock);
 
+	err = shmgc_pages_init(&client->pages, &client->account, heap->layout.control,
+			       heap->layout.control_size);
+	if (err)
+		goto close_account;
 	client->mutator = shmgc_mutator_create(heap->gc, &mutator_ops, client);
 	err = PTR_ERR_OR_ZERO(client->mutator);
 	if (err)
-		goto close_account;
+		goto destroy_pages;
 	err = shmgc_services_init_client(client);
 	if (!err) {
 		shmgc_heap_get(heap);
@@ -94,6 +97,8 @@ struct shmgc_client *shmgc_client_create(struct shmgc_heap *heap)
 	}
 
 	shmgc_mutator_destroy(client->mutator);
+destroy_pages:
+	shmgc_pages_destroy(&client->pages);
 close_account:
 	shmgc_account_close(&client->account);
 free:

@@ -145,9 +145,13 @@ static int create_collector(struct shmgc_heap *heap, const struct shmgc_config *
 		.cards = heap->cards,
 		.summary = heap->summary,
 	};
+	int err;
 
-	shmgc_backing_init(&heap->backing, &heap->account);
-	shmgc_pages_init(&heap->pages, &heap->account);
+	err = shmgc_pages_init(&heap->pages, &heap->account, heap->layout.data,
+			       heap->layout.data_size);
+	if (err)
+		return err;
+	shmgc_backing_init(&heap->backing, &heap->pages);
 	heap->summary_view = shmgc_pages_map(&heap->pages, heap->summary,
 					     heap->span >> SHMGC_GROUP_SHIFT);
 	params.summary_view = heap->summary_view;

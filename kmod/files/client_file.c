@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/file.h>
 #include <linux/module.h>
-#include <linux/mount.h>
-#include <linux/pseudo_fs.h>
 
 #include "files/client_file.h"
 #include "files/endpoint_file.h"
@@ -18,24 +16,6 @@
 
 #define NEEDS_BOUND BIT(0)
 #define NEEDS_LIVE (BIT(1) | NEEDS_BOUND)
-
-#define SHMGC_FS_MAGIC 0x73686763
-
-static struct vfsmount *mount;
-static int mount_users;
-
-static int init_fs_context(struct fs_context *context)
-{
-	return init_pseudo(context, SHMGC_FS_MAGIC) ? 0 : -ENOMEM;
-}
-
-/* It is mounted while there are clients. An O_PATH descriptor can keep it for longer. */
-static struct file_system_type fs_type = {
-	.owner = THIS_MODULE,
-	.name = "shmgc",
-	.init_fs_context = init_fs_context,
-	.kill_sb = kill_anon_super,
-};
 
 static struct file *create_file(struct shmgc_heap *heap);
 
@@ -125,7 +105,7 @@ static int client_release(struct inode *inode, struct file *file)
 {
 	shmgc_client_end(file->private_data);
 	shmgc_client_free(file->private_data);
-	simple_release_fs(&mount, &mount_users);
+	shmgc_view_file_released();
 	return 0;
 }
 
@@ -137,38 +117,18 @@ static const struct file_operations client_fops = {
 	.release = client_release,
 };
 
-/* The file of a new client that has not joined its heap. Each has an inode, for its own mapping. */
+/* The file of a new client that has not joined its heap. */
 static struct file *create_file(struct shmgc_heap *heap)
 {
 	struct shmgc_client *client = shmgc_client_create(heap);
-	struct inode *inode;
 	struct file *file;
-	int err;
 
 	if (IS_ERR(client))
 		return ERR_CAST(client);
-	err = simple_pin_fs(&fs_type, &mount, &mount_users);
-	if (err)
-		goto free;
-	inode = alloc_anon_inode(mount->mnt_sb);
-	err = PTR_ERR_OR_ZERO(inode);
-	if (err)
-		goto release;
-	file = alloc_file_pseudo(inode, mount, "shmgc", O_RDWR, &client_fops);
-	err = PTR_ERR_OR_ZERO(file);
-	if (!err) {
-		__module_get(THIS_MODULE); /* the file's release puts it */
-		file->private_data = client;
-		client->view.mapping = file->f_mapping;
-		return file;
-	}
-
-	iput(inode);
-release:
-	simple_release_fs(&mount, &mount_users);
-free:
-	shmgc_client_free(client);
-	return ERR_PTR(err);
+	file = shmgc_view_file(&client->view, &client_fops, client);
+	if (IS_ERR(file))
+		shmgc_client_free(client);
+	return file;
 }
 
 /* Attaches a new client, with SHMGC_ATTACH_*. Returns its file or an ERR_PTR(). */

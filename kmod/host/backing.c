@@ -5,9 +5,10 @@
 
 #define REGION_PAGES_MAX DIV_ROUND_UP(1U << SHMGC_REGION_SHIFT_MAX, PAGE_SIZE)
 
-void shmgc_backing_init(struct shmgc_backing *backing, struct shmgc_account *account)
+/* The objects lie in the same mapping as @tables, and the same account pays for them. */
+void shmgc_backing_init(struct shmgc_backing *backing, struct shmgc_pages *tables)
 {
-	backing->account = account;
+	backing->account = tables->account;
 	mutex_init(&backing->lock);
 	INIT_LIST_HEAD(&backing->views);
 }

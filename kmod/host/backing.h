@@ -6,7 +6,7 @@
 #include <linux/mutex.h>
 
 #include "gc/gc.h"
-#include "host/account.h"
+#include "host/pages.h"
 #include "host/view.h"
 
 /**
@@ -21,7 +21,7 @@ struct shmgc_backing {
 	struct list_head views;
 };
 
-void shmgc_backing_init(struct shmgc_backing *backing, struct shmgc_account *account);
+void shmgc_backing_init(struct shmgc_backing *backing, struct shmgc_pages *tables);
 void shmgc_backing_add_view(struct shmgc_backing *backing, struct shmgc_view *view);
 void shmgc_backing_remove_view(struct shmgc_backing *backing, struct shmgc_view *view);
 void *shmgc_backing_commit(struct shmgc_backing *backing, u64 address, size_t size);

@@ -4,10 +4,12 @@
 
 #include "host/pages.h"
 
-void shmgc_pages_init(struct shmgc_pages *set, struct shmgc_account *account)
+/* The pages will lie in the mapping of @size bytes at @address. A kernel need not know that. */
+int shmgc_pages_init(struct shmgc_pages *set, struct shmgc_account *account, u64 address, u64 size)
 {
 	xa_init_flags(&set->pages, XA_FLAGS_ACCOUNT);
 	set->account = account;
+	return 0;
 }
 
 void shmgc_pages_destroy(struct shmgc_pages *set)

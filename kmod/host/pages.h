@@ -16,7 +16,7 @@ struct shmgc_pages {
 	struct shmgc_account *account;
 };
 
-void shmgc_pages_init(struct shmgc_pages *set, struct shmgc_account *account);
+int shmgc_pages_init(struct shmgc_pages *set, struct shmgc_account *account, u64 address, u64 size);
 void shmgc_pages_destroy(struct shmgc_pages *set);
 void *shmgc_pages_at(struct shmgc_pages *set, u64 address);
 void *shmgc_pages_map(struct shmgc_pages *set, u64 address, size_t size);

@@ -1,15 +1,72 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/file.h>
 #include <linux/mm.h>
+#include <linux/module.h>
+#include <linux/mount.h>
+#include <linux/pseudo_fs.h>
 
 #include "host/view.h"
 
-/* The client's file sets view->mapping afterwards. */
+#define SHMGC_FS_MAGIC 0x73686763
+
+static struct vfsmount *mount;
+static int mount_users;
+
+static int init_fs_context(struct fs_context *context)
+{
+	return init_pseudo(context, SHMGC_FS_MAGIC) ? 0 : -ENOMEM;
+}
+
+/* It is mounted while there are clients. An O_PATH descriptor can keep it for longer. */
+static struct file_system_type fs_type = {
+	.owner = THIS_MODULE,
+	.name = "shmgc",
+	.init_fs_context = init_fs_context,
+	.kill_sb = kill_anon_super,
+};
+
+/* shmgc_view_file() sets view->mapping afterwards. */
 void shmgc_view_init(struct shmgc_view *view, const struct shmgc_client_layout *layout, u64 tables)
 {
 	view->layout = layout;
 	view->tables = tables;
 	init_rwsem(&view->fault_lock);
 	init_waitqueue_head(&view->wait);
+}
+
+/* The file through which the view is mapped, or an ERR_PTR(). Each has an inode of its own. */
+struct file *shmgc_view_file(struct shmgc_view *view, const struct file_operations *fops,
+			     void *private_data)
+{
+	int err = simple_pin_fs(&fs_type, &mount, &mount_users);
+	struct inode *inode;
+	struct file *file;
+
+	if (err)
+		return ERR_PTR(err);
+	inode = alloc_anon_inode(mount->mnt_sb);
+	err = PTR_ERR_OR_ZERO(inode);
+	if (err)
+		goto release;
+	file = alloc_file_pseudo(inode, mount, "shmgc", O_RDWR, fops);
+	err = PTR_ERR_OR_ZERO(file);
+	if (!err) {
+		__module_get(THIS_MODULE); /* the file's release puts it */
+		file->private_data = private_data;
+		view->mapping = file->f_mapping;
+		return file;
+	}
+
+	iput(inode);
+release:
+	simple_release_fs(&mount, &mount_users);
+	return ERR_PTR(err);
+}
+
+/* The release operation of such a file calls this last. */
+void shmgc_view_file_released(void)
+{
+	simple_release_fs(&mount, &mount_users);
 }
 
 /* For a view that has been revoked, so that no fault can race with it. */
