@@ -447,6 +447,11 @@ struct shmgc_ioc_locate {
  * The control mapping comes first. It binds the client to the address space,
  * and unmapping it ends the client. A data mapping that is made without
  * PROT_WRITE can never gain it.
+ *
+ * After mlockall(MCL_FUTURE), mmap() refuses a size above RLIMIT_MEMLOCK. So
+ * either mapping can also start as a placeholder: one page, at any address,
+ * with the mapping's offset and protection. That gives access to nothing until
+ * one mremap() with MREMAP_FIXED takes it to the mapping's address and size.
  */
 struct shmgc_client_layout {
 	__u64 id;
@@ -664,6 +669,11 @@ struct shmgc_ioc_message {
 #define SHMGC_IOC_REOPEN _IOW(SHMGC_IOC_MAGIC, 0x11, struct shmgc_ioc_flags)
 /* A client descriptor. Takes SHMGC_ATTACH_*. */
 #define SHMGC_IOC_ATTACH _IOW(SHMGC_IOC_MAGIC, 0x12, struct shmgc_ioc_flags)
+/*
+ * Another descriptor of the client that is bound to the caller's address space, for a process that
+ * has closed its own. ENOENT if there is none; EROFS if it has more rights than this descriptor.
+ */
+#define SHMGC_IOC_FIND_CLIENT _IOW(SHMGC_IOC_MAGIC, 0x22, struct shmgc_ioc_flags)
 #define SHMGC_IOC_SET _IOW(SHMGC_IOC_MAGIC, 0x13, struct shmgc_ioc_set)
 #define SHMGC_IOC_STATS _IOR(SHMGC_IOC_MAGIC, 0x14, struct shmgc_heap_stats)
 #define SHMGC_IOC_PAUSES _IOW(SHMGC_IOC_MAGIC, 0x15, struct shmgc_ioc_pauses)

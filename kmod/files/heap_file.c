@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/anon_inodes.h>
+#include <linux/file.h>
 #include <linux/module.h>
 
 #include "files/client_file.h"
 #include "files/heap_file.h"
 #include "files/ioctl.h"
+#include "files/mapping.h"
 #include "services/admin.h"
 #include "services/channel.h"
 #include "services/inspect.h"
@@ -58,6 +60,24 @@ static int ioctl_attach(struct shmgc_call *call)
 	return shmgc_call_return(call, shmgc_client_file(call->file->private_data, arg->flags));
 }
 
+static int ioctl_find_client(struct shmgc_call *call)
+{
+	int err = shmgc_check_flags(call->arg, 0);
+	struct shmgc_client *client;
+	struct file *file;
+
+	if (err)
+		return err;
+	file = shmgc_mapping_find_file(call->file->private_data);
+	if (IS_ERR(file))
+		return PTR_ERR(file);
+	client = file->private_data;
+	if (is_writable(call->file) || shmgc_mutator_is_read_only(client->mutator))
+		return shmgc_call_return(call, file);
+	fput(file);
+	return -EROFS;
+}
+
 static int ioctl_type_define(struct shmgc_call *call)
 {
 	return shmgc_type_define(call->file->private_data, call->arg, is_writable(call->file));
@@ -67,6 +87,7 @@ static const struct shmgc_command table[] = {
 	{ SHMGC_IOC_INFO, 0, .on_file = ioctl_info },
 	{ SHMGC_IOC_REOPEN, 0, .on_file = ioctl_reopen },
 	{ SHMGC_IOC_ATTACH, 0, .on_file = ioctl_attach },
+	{ SHMGC_IOC_FIND_CLIENT, 0, .on_file = ioctl_find_client },
 	{ SHMGC_IOC_SET, NEEDS_OWNER, .on_heap = shmgc_ioctl_set },
 	{ SHMGC_IOC_STATS, 0, .on_heap = shmgc_ioctl_stats },
 	{ SHMGC_IOC_PAUSES, 0, .on_heap = shmgc_ioctl_pauses },

@@ -201,14 +201,12 @@ static bool is_at(const struct vm_area_struct *vma, u64 data, u64 address, u64 s
 	       vma->vm_pgoff == (address - data) >> PAGE_SHIFT;
 }
 
-int shmgc_mapping_mmap(struct file *file, struct vm_area_struct *vma)
+/* Makes @vma the control mapping or the data mapping, if it lies exactly where one of them goes. */
+static int establish(struct vm_area_struct *vma)
 {
-	struct shmgc_client *client = file->private_data;
+	struct shmgc_client *client = vma->vm_file->private_data;
 	const struct shmgc_client_layout *layout = &client->heap->layout;
 	int err = -EINVAL;
-
-	if (!(vma->vm_flags & VM_SHARED))
-		return -EINVAL;
 
 	mutex_lock(&client->lock);
 	if (is_at(vma, layout->data, layout->control, layout->control_size))
@@ -223,4 +221,51 @@ int shmgc_mapping_mmap(struct file *file, struct vm_area_struct *vma)
 	}
 	mutex_unlock(&client->lock);
 	return err;
+}
+
+static int placeholder_mremap(struct vm_area_struct *vma)
+{
+	/* The file has counted whether the mapping may write, so that can no longer change. */
+	if ((vma->vm_flags & (VM_WRITE | VM_MAYWRITE)) == VM_MAYWRITE)
+		return -EINVAL;
+	return establish(vma);
+}
+
+/* Without a fault operation, every access raises SIGBUS. */
+static const struct vm_operations_struct placeholder_ops = {
+	.mremap = placeholder_mremap,
+};
+
+int shmgc_mapping_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	if (!(vma->vm_flags & VM_SHARED))
+		return -EINVAL;
+	if (vma_pages(vma) != 1)
+		return establish(vma);
+
+	/* VM_MIXEDMAP keeps it from being locked, so it can grow beyond RLIMIT_MEMLOCK. */
+	vm_flags_set(vma, VM_MIXEDMAP | VM_DONTCOPY | VM_DONTDUMP);
+	vm_flags_clear(vma, VM_MAYEXEC | (vma->vm_flags & VM_WRITE ? 0 : VM_MAYWRITE));
+	vma->vm_ops = &placeholder_ops;
+	return 0;
+}
+
+/* The file of the heap's client that is bound to the caller, for fput(), or an ERR_PTR(). */
+struct file *shmgc_mapping_find_file(struct shmgc_heap *heap)
+{
+	struct file *file = ERR_PTR(-ENOENT);
+	struct mm_struct *mm = current->mm;
+	struct vm_area_struct *vma;
+
+	if (mmap_read_lock_killable(mm))
+		return ERR_PTR(-EINTR);
+	vma = vma_lookup(mm, heap->layout.control);
+	if (vma && vma->vm_ops == &control_ops) {
+		struct shmgc_client *client = vma->vm_file->private_data;
+
+		if (client->heap == heap && client->mm == mm)
+			file = get_file(vma->vm_file);
+	}
+	mmap_read_unlock(mm);
+	return file;
 }

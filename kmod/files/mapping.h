@@ -5,6 +5,9 @@
 
 #include <linux/fs.h>
 
+struct shmgc_heap;
+
 int shmgc_mapping_mmap(struct file *file, struct vm_area_struct *vma);
+struct file *shmgc_mapping_find_file(struct shmgc_heap *heap);
 
 #endif /* _SHMGC_MAPPING_H */

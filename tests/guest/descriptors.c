@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "api.h"
+#include "lib/raw.h"
 
 #define LOST "*closed or replaced*descriptors*"
 #define FDS 16 /* more than a case has open */
@@ -145,6 +146,76 @@ static void replaced_descriptors_are_left_alone(void)
 	make_garbage(MUST(shmgc_open("a", 0, NULL)), MIB, 64);
 }
 
+static void check_handle(void *arg __attribute__((unused)))
+{
+	CHECK_EQ(number_in(heap, handle), 7);
+}
+
+static void check_recovered(void)
+{
+	make_garbage(heap, 8 * MIB, 1024);
+	check_handle(NULL);
+	join(spawn(check_handle, NULL));
+	CHECK(!shmgc_send(MUST(shmgc_channel_open(heap, "d", SHMGC_CREATE, 0)), handle, 0, 0, 0));
+	check_replacements();
+}
+
+static void opening_again_recovers_the_heap(void)
+{
+	uint64_t client;
+
+	open_one_of_each();
+	client = shmgc_client_id(heap);
+	replace_all_descriptors();
+	CHECK(MUST(shmgc_open("a", 0, NULL)) == heap);
+	CHECK_EQ(shmgc_client_id(heap), client);
+	check_recovered();
+}
+
+static void an_unnamed_heap_is_recovered_by_id_or_by_ticket(void)
+{
+	struct shmgc_ticket ticket;
+	shmgc_handle redeemed;
+	shmgc_thread *t;
+
+	closefrom(3);
+	heap = new_heap(4 * MIB);
+	handle = hold_number(heap, 7);
+	t = MUST(shmgc_enter(heap));
+	CHECK(!shmgc_ticket_issue(t, shmgc_handle_get(t, handle), 0, 0, &ticket));
+	shmgc_leave(t);
+	replace_all_descriptors();
+	CHECK(MUST(shmgc_open_id(shmgc_heap_id(heap), 0)) == heap);
+	check_recovered();
+	closefrom(FDS);
+	CHECK(MUST(shmgc_ticket_redeem(&ticket, 0, &redeemed)) == heap);
+	CHECK_EQ(number_in(heap, redeemed), 7);
+	check_recovered();
+}
+
+static int find_client(int heap_fd)
+{
+	return CALL(heap_fd, FIND_CLIENT, shmgc_ioc_flags);
+}
+
+static void only_the_caller_s_own_client_is_found(void)
+{
+	shmgc_heap *view = MUST(shmgc_open(NULL, SHMGC_CREATE | SHMGC_NO_ATTACH, NULL));
+	int fd = shmgc_export_fd(view, 0), read_only = shmgc_export_fd(view, SHMGC_READ_ONLY);
+	pid_t child;
+
+	CHECK_ERRNO(find_client(fd) < 0, ENOENT);
+	heap = MUST(shmgc_open_fd(fd, 0));
+	CHECK_ERRNO(find_client(read_only) < 0, EROFS);
+	CHECK_ERRNO(CALL(fd, FIND_CLIENT, shmgc_ioc_flags, .flags = 1) < 0, EINVAL);
+	child = _Fork();
+	if (!child)
+		_exit(find_client(fd) >= 0 || errno != ENOENT);
+	join(child);
+	CHECK(!shmgc_make_read_only(heap));
+	CHECK(find_client(read_only) >= 0);
+}
+
 static void another_heap_takes_over_the_numbers(void)
 {
 	struct shmgc_heap_stats stats;
@@ -215,9 +286,15 @@ static void another_device_is_not_an_old_module(void)
 }
 
 static const struct test_case cases[] = {
-	TEST(standard_descriptors_are_never_taken), TEST(replaced_descriptors_are_left_alone),
-	TEST(another_heap_takes_over_the_numbers),  TEST(another_channel_takes_over_the_number),
-	TEST(a_fork_needs_three_spare_descriptors), TEST(another_device_is_not_an_old_module),
+	TEST(standard_descriptors_are_never_taken),
+	TEST(replaced_descriptors_are_left_alone),
+	TEST(opening_again_recovers_the_heap),
+	TEST(an_unnamed_heap_is_recovered_by_id_or_by_ticket),
+	TEST(only_the_caller_s_own_client_is_found),
+	TEST(another_heap_takes_over_the_numbers),
+	TEST(another_channel_takes_over_the_number),
+	TEST(a_fork_needs_three_spare_descriptors),
+	TEST(another_device_is_not_an_old_module),
 };
 
 TEST_MAIN(cases)

@@ -52,6 +52,19 @@ def test_replaced_descriptors_are_left_alone():
     assert status_of(fork(child)) == 0
 
 
+def test_opening_again_recovers_the_heap(named):
+    def child():
+        name, table = named.name, named.map("m")
+        os.closerange(FDS.start, 1024)
+        with pytest.raises(OSError, match="open the heap again"):
+            named.stats()
+        with shmgc.Heap(name):
+            table["k"] = b"x" * 1_000_000
+
+    assert status_of(fork(child)) == 0
+    assert len(named.map("m")["k"]) == 1_000_000
+
+
 def test_a_child_does_not_renew_a_watch_over_the_program_s_file(heap):
     def grandchild():
         assert os.readlink(f"/proc/self/fd/{number}") == "/dev/null"

@@ -53,7 +53,9 @@ struct shmgc_options {
 
 /*
  * Opens the heap called @name, or with NULL and SHMGC_CREATE makes an unnamed
- * one. @options may be NULL, and counts only if the heap is created.
+ * one. @options may be NULL, and counts only if the heap is created. If the
+ * program has closed the descriptors of a heap that it has open, this gives
+ * that heap new ones.
  *
  * ENODEV         the module is not loaded
  * EPROTO         the module has another ABI version

@@ -110,9 +110,16 @@ int shmgc__attach(shmgc_heap *heap)
 
 int shmgc__client_recover(shmgc_heap *heap)
 {
+	struct shmgc_ioc_flags request = {};
+
+	if (!shmgc__fd_keep(&heap->client_fd,
+			    shmgc__ioctl(&heap->fd, SHMGC_IOC_FIND_CLIENT, &request)))
+		return 0;
+	if (errno != ENOTTY)
+		return shmgc__fail_errno(heap, "open heap %lu again", heap->id);
 	return shmgc__fail(
 		EBADF,
-		"the program has closed or replaced libshmgc's descriptor of heap %lu; close the heap before opening it again",
+		"the program has closed or replaced libshmgc's descriptor of heap %lu, and the module is too old to give another; close the heap before opening it again",
 		heap->id);
 }
 
