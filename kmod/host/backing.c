@@ -36,10 +36,31 @@ struct page *shmgc_backing_page(const struct shmgc_extent *extent, u64 address)
 	return is_vmalloc_addr(kernel) ? vmalloc_to_page(kernel) : virt_to_page(kernel);
 }
 
-/* Whether a device may be writing to that page. */
+/* The pages are never compound. The kernel's own accessors differ, and not all are exported. */
+static int mappings_of(struct page *page)
+{
+	return atomic_read_acquire(&page->_mapcount) + 1;
+}
+
+/*
+ * Whether I/O may be using that page. The heap has one reference to it, and each mapping one.
+ * Any other is taken for I/O, because a plain reference does not say what it is for.
+ *
+ * A mapping is counted only while it has its reference. The count is read on both sides, so that
+ * a mapping that comes or goes in between cannot stand for the reference of some I/O.
+ */
 bool shmgc_backing_is_under_io(const struct shmgc_extent *extent, u64 address)
 {
-	return folio_maybe_dma_pinned(page_folio(shmgc_backing_page(extent, address)));
+	struct page *page = shmgc_backing_page(extent, address);
+	int mappings, references;
+
+	preempt_disable();
+	mappings = mappings_of(page);
+	references = page_ref_count(page);
+	smp_rmb(); /* The second count of mappings comes last. */
+	mappings = min(mappings, mappings_of(page));
+	preempt_enable();
+	return references > 1 + mappings;
 }
 
 static void put_pages(struct shmgc_backing *backing, struct page **pages, unsigned int count)
