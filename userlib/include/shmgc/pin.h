@@ -3,6 +3,10 @@
  * Pins: bytes of an object that stay alive and in place outside sections, for
  * read(), O_DIRECT or another library's buffer. They hold no references.
  *
+ * Pinned bytes can be changed with atomic operations, but cannot hold a
+ * process-shared mutex or semaphore: futexes fail there with EFAULT, and the C
+ * library then aborts. Use compare-and-swap, or wait on a channel.
+ *
  * A pin belongs to one process and keeps its heap open. Any thread may use it,
  * and a child of fork() gets a copy. Read-only clients can pin too. Every call
  * that makes a pin returns NULL on failure, and can fail with:
