@@ -185,6 +185,7 @@ int shmgc_gc_add_layout(struct shmgc_gc *gc, const struct shmgc_layout_spec *spe
 int shmgc_gc_collect(struct shmgc_gc *gc, u32 flags, u64 *cookie);
 void shmgc_gc_reset(struct shmgc_gc *gc);
 bool shmgc_gc_tick(struct shmgc_gc *gc);
+bool shmgc_gc_is_collecting(struct shmgc_gc *gc);
 void shmgc_gc_stop_ticks(struct shmgc_gc *gc);
 void shmgc_gc_destroy(struct shmgc_gc *gc);
 
@@ -216,6 +217,7 @@ bool shmgc_gc_memory_at(struct shmgc_gc *gc, u64 address, struct shmgc_extent *e
 int shmgc_gate_enter(struct shmgc_gc *gc);
 void shmgc_gate_enter_nofail(struct shmgc_gc *gc);
 void shmgc_gate_leave(struct shmgc_gc *gc);
+bool shmgc_gate_is_closed(struct shmgc_gc *gc);
 
 /**
  * struct shmgc_anchor - a root that the kernel holds, for a pin, a ticket or a message

@@ -14,10 +14,24 @@ struct client_thread {
 	struct task_struct *task;
 };
 
-/* struct client_thread or INERT, by slot. Changes under the client's lock. */
-static struct xarray *threads_of(struct shmgc_client *client)
+/**
+ * struct thread_table - a client's threads
+ * @lock: serializes changes. It is not the client's lock, whose holder may wait for a pause.
+ * @slots: struct client_thread or INERT, by slot
+ */
+struct thread_table {
+	struct mutex lock; /* heap.h has the lock order */
+	struct xarray slots;
+};
+
+static struct thread_table *table_of(struct shmgc_client *client)
 {
 	return shmgc_client_state(client, &shmgc_thread_service);
+}
+
+static struct xarray *threads_of(struct shmgc_client *client)
+{
+	return &table_of(client)->slots;
 }
 
 /* The calling thread's slot @index, or NULL. Nobody else removes it while the task lives. */
@@ -117,10 +131,10 @@ int shmgc_ioctl_thread_add(struct shmgc_client *client, void *data)
 		return PTR_ERR(thread);
 	thread->task = get_task_struct(current);
 
-	mutex_lock(&client->lock);
+	mutex_lock(&table_of(client)->lock);
 	reap_locked(client);
 	err = add_locked(client, thread, &arg->index);
-	mutex_unlock(&client->lock);
+	mutex_unlock(&table_of(client)->lock);
 	if (err)
 		free_thread(client, thread);
 	return err;
@@ -132,14 +146,15 @@ int shmgc_ioctl_thread_remove(struct shmgc_client *client, void *data)
 
 	if (arg->reserved || !shmgc_thread_current(client, arg->index))
 		return -EINVAL;
-	mutex_lock(&client->lock);
+	mutex_lock(&table_of(client)->lock);
 	remove_locked(client, arg->index);
-	mutex_unlock(&client->lock);
+	mutex_unlock(&table_of(client)->lock);
 	return 0;
 }
 
 static int init_client(struct shmgc_client *client)
 {
+	mutex_init(&table_of(client)->lock);
 	xa_init_flags(threads_of(client), XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	return 0;
 }
@@ -151,7 +166,7 @@ static int clone_client(struct shmgc_client *clone, struct shmgc_client *parent)
 	unsigned long index;
 	int err = 0;
 
-	mutex_lock(&parent->lock);
+	mutex_lock(&table_of(parent)->lock);
 	xa_for_each(threads_of(parent), index, thread) {
 		if (thread != INERT && thread->task != current)
 			continue;
@@ -160,7 +175,7 @@ static int clone_client(struct shmgc_client *clone, struct shmgc_client *parent)
 		if (err)
 			break;
 	}
-	mutex_unlock(&parent->lock);
+	mutex_unlock(&table_of(parent)->lock);
 	return err;
 }
 
@@ -170,12 +185,12 @@ static void leave(struct shmgc_client *client, bool evicted)
 	struct client_thread *thread;
 	unsigned long index;
 
-	mutex_lock(&client->lock);
+	mutex_lock(&table_of(client)->lock);
 	xa_for_each(threads_of(client), index, thread) {
 		if (thread != INERT)
 			shmgc_root_finish(client, thread->slot);
 	}
-	mutex_unlock(&client->lock);
+	mutex_unlock(&table_of(client)->lock);
 }
 
 static void destroy_client(struct shmgc_client *client)
@@ -191,7 +206,7 @@ static void destroy_client(struct shmgc_client *client)
 }
 
 struct shmgc_service shmgc_thread_service = {
-	.client_size = sizeof(struct xarray),
+	.client_size = sizeof(struct thread_table),
 	.init_client = init_client,
 	.clone = clone_client,
 	.leave = leave,

@@ -81,6 +81,17 @@ int shmgc_mutator_restrict(struct shmgc_mutator *mutator)
 	return 0;
 }
 
+/* Whether a cycle is running, or is waiting for the threads to stop. */
+bool shmgc_gc_is_collecting(struct shmgc_gc *gc)
+{
+	bool collecting;
+
+	mutex_lock(&gc->lock);
+	collecting = gc->mutators->polling;
+	mutex_unlock(&gc->lock);
+	return collecting;
+}
+
 /* For the statistics, at the moment that a client ends. Does nothing unless it is attached. */
 void shmgc_mutator_count_death(struct shmgc_mutator *mutator)
 {
@@ -144,7 +155,10 @@ void shmgc_gc_init_slot(struct shmgc_gc *gc, struct shmgc_slot *slot, u32 index)
 	};
 }
 
-/* @slot is fresh from shmgc_gc_init_slot(). Returns the thread or an ERR_PTR(). */
+/*
+ * @slot is fresh from shmgc_gc_init_slot(). Returns the thread or an ERR_PTR(). It does not wait
+ * for a pause: the new thread is outside sections, and its poll keeps it there.
+ */
 struct shmgc_mutator_thread *shmgc_mutator_add_thread(struct shmgc_mutator *mutator,
 						      struct shmgc_slot *slot, void *task)
 {
@@ -160,35 +174,32 @@ struct shmgc_mutator_thread *shmgc_mutator_add_thread(struct shmgc_mutator *muta
 	thread->alloc.cycle = U64_MAX;
 	INIT_LIST_HEAD(&thread->straggling);
 
-	err = shmgc_gate_enter(gc);
+	mutex_lock(&gc->lock);
+	err = gc->stats.threads < THREADS_MAX ? 0 : -ENOSPC;
 	if (!err) {
-		if (gc->stats.threads < THREADS_MAX) {
-			list_add_tail(&thread->link, &mutator->threads);
-			gc->stats.threads += !mutator->gone;
-			shmgc_thread_signal(thread);
-		} else {
-			err = -ENOSPC;
-		}
-		shmgc_gate_leave(gc);
+		list_add_tail(&thread->link, &mutator->threads);
+		gc->stats.threads += !mutator->gone;
+		shmgc_thread_signal(thread);
 	}
+	mutex_unlock(&gc->lock);
 	if (!err)
 		return thread;
 	mutator->ops->free(mutator->client, thread, sizeof(*thread));
 	return ERR_PTR(err);
 }
 
-/* Ends the thread's section, if it has one, and frees it. */
+/* Ends the thread's section, if it has one, and frees it. It does not wait for a pause. */
 void shmgc_mutator_remove_thread(struct shmgc_mutator_thread *thread)
 {
 	struct shmgc_mutator *mutator = thread->mutator;
 	struct shmgc_gc *gc = mutator->gc;
 
-	shmgc_gate_enter_nofail(gc);
+	mutex_lock(&gc->lock);
 	dismiss(gc, thread);
 	list_del(&thread->link);
 	gc->stats.threads -= !mutator->gone;
 	shmgc_pace_schedule_tick(gc);
 	shmgc_coordinator_kick(gc);
-	shmgc_gate_leave(gc);
+	mutex_unlock(&gc->lock);
 	mutator->ops->free(mutator->client, thread, sizeof(*thread));
 }

@@ -39,17 +39,23 @@ void shmgc_gate_leave(struct shmgc_gc *gc)
 	mutex_unlock(&gc->lock);
 }
 
+/* Whether entering would wait for a pause just now. Takes no lock. */
+bool shmgc_gate_is_closed(struct shmgc_gc *gc)
+{
+	return READ_ONCE(gc->gate->closed);
+}
+
 void shmgc_gate_close(struct shmgc_gc *gc)
 {
 	shmgc_assert_locked(gc);
-	gc->gate->closed = true;
+	WRITE_ONCE(gc->gate->closed, true);
 }
 
 /* Wakes all who wait for the heap, even if the gate was open. */
 void shmgc_gate_open(struct shmgc_gc *gc)
 {
 	shmgc_assert_locked(gc);
-	gc->gate->closed = false;
+	WRITE_ONCE(gc->gate->closed, false);
 	shmgc_count(gc->gate->openings, 1);
 	wake_up_all(&gc->wait);
 }

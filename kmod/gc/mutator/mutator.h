@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Clients and their threads, as the collector sees them. The heap's lock guards
- * all fields, and the lists change only behind its gate.
+ * all fields. The list of clients changes only behind its gate, but threads come and
+ * go during a pause too.
  */
 #ifndef _SHMGC_GC_MUTATOR_H
 #define _SHMGC_GC_MUTATOR_H

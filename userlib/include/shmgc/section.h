@@ -46,7 +46,11 @@ SHMGC_INLINE_ shmgc_thread *shmgc_enter(shmgc_heap *heap)
 	return shmgc_enter_(heap, 0);
 }
 
-/* The same, but fails with EAGAIN instead of waiting for a cycle. */
+/*
+ * The same, but fails with EAGAIN instead of waiting for a cycle, even in a thread's
+ * first call. It does wait for a cycle that has taken the process's mappings away,
+ * to run around a stopped thread of this process or to pack large objects.
+ */
 SHMGC_INLINE_ shmgc_thread *shmgc_try_enter(shmgc_heap *heap)
 {
 	return shmgc_enter_(heap, SHMGC_SYNC_NOWAIT);

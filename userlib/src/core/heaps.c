@@ -13,6 +13,11 @@ void shmgc__lock_heaps(void)
 	shmgc__lock(&heaps_lock);
 }
 
+bool shmgc__try_lock_heaps(void)
+{
+	return shmgc__try_lock(&heaps_lock);
+}
+
 void shmgc__unlock_heaps(void)
 {
 	shmgc__unlock(&heaps_lock);

@@ -5,6 +5,7 @@
 #include <shmgc.h>
 
 void shmgc__lock_heaps(void);
+bool shmgc__try_lock_heaps(void);
 void shmgc__unlock_heaps(void);
 /* For the child of a fork, in which a thread that is gone may have had the lock. */
 void shmgc__reset_heaps_lock(void);

@@ -49,6 +49,17 @@ static inline void shmgc__lock(pthread_mutex_t *lock)
 	shmgc__lock_slow(lock);
 }
 
+/* Takes the lock only if that needs no waiting. */
+static inline bool shmgc__try_lock(pthread_mutex_t *lock)
+{
+	if (shmgc__is_forking() || pthread_mutex_trylock(lock))
+		return false;
+	if (!shmgc__is_forking())
+		return true;
+	pthread_mutex_unlock(lock);
+	return false;
+}
+
 /* Keeps errno. */
 static inline void shmgc__unlock(pthread_mutex_t *lock)
 {

@@ -69,16 +69,16 @@ static int make_room(struct shmgc__thread *self)
 	struct shmgc__registration *entries = self->registrations;
 	unsigned int kept = 0;
 
-	if (self->count) {
-		shmgc__lock_heaps();
+	/* The lock's holder may be waiting for a pause, and a later call can do this as well. */
+	if (self->count && shmgc__try_lock_heaps()) {
 		for (unsigned int i = 0; i < self->count; i++) {
 			if (shmgc__heap_by_serial_locked(entries[i].serial))
 				entries[kept++] = entries[i];
 		}
 		shmgc__unlock_heaps();
+		self->count = kept;
 	}
-	self->count = kept;
-	entries = reallocarray(entries, kept + 1, sizeof(*entries));
+	entries = reallocarray(entries, self->count + 1, sizeof(*entries));
 	if (!entries)
 		return -1;
 	self->registrations = entries;
