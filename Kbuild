@@ -15,3 +15,4 @@ ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 have = $(shell grep -qsw $(2) $(srctree)/include/linux/$(3) && echo -DSHMGC_HAVE_$(1))
 ccflags-y += $(call have,VM_FLAGS_SET,vm_flags_set,mm.h)
 ccflags-y += $(call have,NS_REF_READ,ns_ref_read,ns_common.h)
+ccflags-y += $(call have,MEMCG_KMEM_ONLINE,memcg_kmem_online,memcontrol.h)

@@ -9,7 +9,8 @@
 
 static unsigned long user_bytes;
 module_param(user_bytes, ulong, 0644);
-MODULE_PARM_DESC(user_bytes, "Memory that one user may be charged (default: half of RAM)");
+MODULE_PARM_DESC(user_bytes,
+		 "Memory that one user may be charged (default: half of unmovable RAM)");
 
 static unsigned long user_span;
 module_param(user_span, ulong, 0644);

@@ -133,15 +133,17 @@ static int join_locked(struct shmgc_client *client, u32 flags)
 		return err;
 	list_add_tail(&client->link, &heap->clients);
 	shmgc_backing_add_view(&heap->backing, &client->view);
+	shmgc_account_join(&heap->account, &client->account);
 	return 0;
 }
 
-/* Makes a new client join its heap. Takes SHMGC_ATTACH_*. */
-int shmgc_client_attach(struct shmgc_client *client, u32 flags)
+/* Makes a new client join its heap. Takes SHMGC_ATTACH_*, and whether the caller owns it. */
+int shmgc_client_attach(struct shmgc_client *client, u32 flags, bool owner)
 {
 	struct shmgc_heap *heap = client->heap;
 	int err;
 
+	client->account.may_inherit = owner && !(flags & SHMGC_ATTACH_READ_ONLY);
 	if (mutex_lock_killable(&heap->admin_lock))
 		return -EINTR;
 	mutex_lock(&heap->clients_lock);
@@ -157,6 +159,8 @@ int shmgc_client_clone(struct shmgc_client *clone, struct shmgc_client *parent)
 	u32 flags = parent->checking ? SHMGC_ATTACH_CHECK : 0;
 	struct shmgc_heap *heap = parent->heap;
 	int err;
+
+	clone->account.may_inherit = READ_ONCE(parent->account.may_inherit);
 
 	/* A reset evicts the parent under this lock, and must not miss the clone. */
 	mutex_lock(&heap->clients_lock);
@@ -192,6 +196,8 @@ int shmgc_client_restrict(struct shmgc_client *client)
 	if (!atomic_read(&client->writable_maps))
 		err = shmgc_mutator_restrict(client->mutator);
 	mutex_unlock(&client->lock);
+	if (!err)
+		shmgc_account_disinherit(&client->heap->account, &client->account);
 	return err;
 }
 
@@ -201,18 +207,29 @@ static void leave_locked(struct shmgc_client *client, bool evicted)
 	shmgc_view_detach(&client->view);
 	shmgc_backing_remove_view(&client->heap->backing, &client->view);
 	list_del_init(&client->link);
+	shmgc_account_leave(&client->heap->account, &client->account);
 	shmgc_mutator_detach(client->mutator, evicted);
 	shmgc_services_leave(client, evicted);
 }
 
-/* Does nothing if the client has left already. */
-void shmgc_client_end(struct shmgc_client *client)
+static void leave(struct shmgc_chore *chore)
 {
-	shmgc_mutator_count_death(client->mutator);
+	struct shmgc_client *client = container_of(chore, struct shmgc_client, ending);
+
 	mutex_lock(&client->heap->clients_lock);
 	if (!list_empty(&client->link))
 		leave_locked(client, false);
 	mutex_unlock(&client->heap->clients_lock);
+}
+
+/* Is called when the last control mapping goes, and after that when the file is released. */
+void shmgc_client_end(struct shmgc_client *client)
+{
+	if (client->ended)
+		return;
+	client->ended = true;
+	shmgc_mutator_count_death(client->mutator);
+	shmgc_heap_clean_up(client->heap, &client->ending, leave);
 }
 
 int shmgc_client_evict(struct shmgc_heap *heap, u64 id)

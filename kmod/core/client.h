@@ -3,6 +3,7 @@
  * A client: one address space attached to one heap. It joins its heap at once, is bound
  * by its control mapping, and leaves when that mapping goes, when it is evicted or, if it
  * was never bound, when its file is released. Its memory lasts until that release.
+ * Leaving and freeing are chores, so during a pause they are put off until its end.
  */
 #ifndef _SHMGC_CLIENT_H
 #define _SHMGC_CLIENT_H
@@ -22,12 +23,15 @@
  * @view: its mappings
  * @uid: who attached
  * @checking: it was attached with SHMGC_ATTACH_CHECK
- * @lock: guards the next three, the table of threads, and giving up write access
+ * @lock: guards the next three, and giving up write access
  * @mm: the address space that it is bound to, or NULL; set once
  * @pid: that address space's process
  * @comm: and its name when it was bound
  * @control_maps: control mappings in @mm
  * @writable_maps: data mappings, anywhere, that are or can become writable
+ * @ended: shmgc_client_end() has been called
+ * @ending: makes it leave
+ * @freeing: for its file, to free it after that
  * @states: the services' states
  */
 struct shmgc_client {
@@ -47,6 +51,9 @@ struct shmgc_client {
 	char comm[TASK_COMM_LEN];
 	atomic_t control_maps;
 	atomic_t writable_maps;
+	bool ended;
+	struct shmgc_chore ending;
+	struct shmgc_chore freeing;
 	u64 states[];
 };
 
@@ -57,7 +64,7 @@ static inline void *shmgc_client_state(struct shmgc_client *client,
 }
 
 struct shmgc_client *shmgc_client_create(struct shmgc_heap *heap);
-int shmgc_client_attach(struct shmgc_client *client, u32 flags);
+int shmgc_client_attach(struct shmgc_client *client, u32 flags, bool owner);
 int shmgc_client_clone(struct shmgc_client *clone, struct shmgc_client *parent);
 int shmgc_client_bind_locked(struct shmgc_client *client, struct mm_struct *mm);
 int shmgc_client_restrict(struct shmgc_client *client);

@@ -170,6 +170,31 @@ static void destroy_collector(struct shmgc_heap *heap)
 	free_pages_of(heap);
 }
 
+static void destroy(struct shmgc_heap *heap)
+{
+	shmgc_chores_destroy(&heap->chores);
+	shmgc_services_destroy_heap(heap);
+	destroy_collector(heap);
+	give_slice(heap);
+	shmgc_account_close(&heap->account);
+	kfree(heap);
+	module_put(THIS_MODULE);
+}
+
+static void destroy_later(struct work_struct *work)
+{
+	destroy(container_of(work, struct shmgc_heap, destroy));
+}
+
+/* Destroying the heap waits for the chores' worker, so that cannot do it. */
+static void put_after_chore(struct shmgc_chores *chores)
+{
+	struct shmgc_heap *heap = container_of(chores, struct shmgc_heap, chores);
+
+	if (refcount_dec_and_test(&heap->refs))
+		queue_work(shmgc_workqueue, &heap->destroy);
+}
+
 /* A heap with one reference, owned by the caller, that nobody else can find yet. */
 struct shmgc_heap *shmgc_heap_create(const char *name, struct shmgc_config *config)
 {
@@ -184,6 +209,7 @@ struct shmgc_heap *shmgc_heap_create(const char *name, struct shmgc_config *conf
 	heap->id = atomic64_inc_return(&last_id);
 	refcount_set(&heap->refs, 1);
 	INIT_DELAYED_WORK(&heap->tick, tick);
+	INIT_WORK(&heap->destroy, destroy_later);
 	strscpy(heap->name, name, sizeof(heap->name));
 	mutex_init(&heap->admin_lock);
 	mutex_init(&heap->clients_lock);
@@ -193,12 +219,14 @@ struct shmgc_heap *shmgc_heap_create(const char *name, struct shmgc_config *conf
 	err = shmgc_account_open(&heap->account);
 	if (err)
 		goto free;
+	heap->account.is_heap = true;
 	err = take_slice(heap, config->max_size);
 	if (err)
 		goto close_account;
 	err = create_collector(heap, config);
 	if (err)
 		goto give_slice;
+	shmgc_chores_init(&heap->chores, heap->gc, put_after_chore);
 	err = shmgc_gc_configure(heap->gc, config) ?: shmgc_services_init_heap(heap);
 	if (!err) {
 		__module_get(THIS_MODULE);
@@ -215,16 +243,40 @@ free:
 	return ERR_PTR(err);
 }
 
-/* May sleep. The caller holds no lock, and is kept in the module by a file or the workqueue. */
+/* Makes sure that no cycle runs from now on, or returns false rather than wait for one. */
+static bool try_to_quiesce(struct shmgc_heap *heap)
+{
+	if (shmgc_gc_is_collecting(heap->gc))
+		return false;
+	/* Without users, only a tick that is under way can still start one. */
+	shmgc_gc_stop_ticks(heap->gc);
+	cancel_delayed_work_sync(&heap->tick);
+	return !shmgc_gc_is_collecting(heap->gc);
+}
+
+/*
+ * May sleep, but does not wait for a pause. The caller holds no lock if its reference can be the
+ * last, and is kept in the module by a file or the workqueue.
+ */
 void shmgc_heap_put(struct shmgc_heap *heap)
 {
 	if (!refcount_dec_and_test(&heap->refs))
 		return;
+	if (try_to_quiesce(heap))
+		destroy(heap);
+	else
+		queue_work(shmgc_workqueue, &heap->destroy);
+}
 
-	shmgc_services_destroy_heap(heap);
-	destroy_collector(heap);
-	give_slice(heap);
-	shmgc_account_close(&heap->account);
-	kfree(heap);
-	module_put(THIS_MODULE);
+/* Has @run called as a chore, and waits for that unless a cycle is in the way. */
+void shmgc_heap_clean_up(struct shmgc_heap *heap, struct shmgc_chore *chore,
+			 void (*run)(struct shmgc_chore *chore))
+{
+	/* One reference is the worker's. The other lets this task be the one to free the heap. */
+	shmgc_heap_get(heap);
+	shmgc_heap_get(heap);
+	chore->run = run;
+	shmgc_chores_add(&heap->chores, chore);
+	shmgc_chores_wait_unless_paused(&heap->chores);
+	shmgc_heap_put(heap);
 }

@@ -7,7 +7,7 @@
  *   heap->admin_lock
  *   the collector's grow_lock, or mmap_lock
  *   heap->clients_lock
- *   client->lock
+ *   client->lock, or a client's table of threads
  *   heap->lock
  *   backing->lock, or the registry's lock, or the collector's lock and gate
  *   view->fault_lock, or a channel's lock
@@ -23,6 +23,7 @@
 #include <linux/refcount.h>
 
 #include "base/workqueue.h"
+#include "core/chores.h"
 #include "core/service.h"
 #include "host/backing.h"
 #include "host/pages.h"
@@ -42,6 +43,8 @@
  * @backing: the objects' memory
  * @pages: cards, summary and roots
  * @tick: the collector's periodic work
+ * @chores: clean-up that waits for the gate
+ * @destroy: frees the heap, if its last user cannot wait for that
  * @name: fixed; empty for an unnamed heap
  * @admin_lock: serializes settings, resets and attaching
  * @clients_lock: guards @clients
@@ -63,6 +66,8 @@ struct shmgc_heap {
 	struct shmgc_backing backing;
 	struct shmgc_pages pages;
 	struct delayed_work tick;
+	struct shmgc_chores chores;
+	struct work_struct destroy;
 	char name[SHMGC_NAME_SIZE];
 
 	struct mutex admin_lock; /* the lock order is above */
@@ -85,5 +90,7 @@ static inline struct shmgc_heap *shmgc_heap_get(struct shmgc_heap *heap)
 
 struct shmgc_heap *shmgc_heap_create(const char *name, struct shmgc_config *config);
 void shmgc_heap_put(struct shmgc_heap *heap);
+void shmgc_heap_clean_up(struct shmgc_heap *heap, struct shmgc_chore *chore,
+			 void (*run)(struct shmgc_chore *chore));
 
 #endif /* _SHMGC_HEAP_H */

@@ -10,6 +10,7 @@
 #include "services/check.h"
 #include "services/handle.h"
 #include "services/pin.h"
+#include "services/registry.h"
 #include "services/root.h"
 #include "services/thread.h"
 #include "services/ticket.h"
@@ -101,11 +102,20 @@ static long client_ioctl(struct file *file, unsigned int number, unsigned long a
 	return shmgc_ioctl(&commands, file, number, arg);
 }
 
+static void free_client(struct shmgc_chore *chore)
+{
+	struct shmgc_client *client = container_of(chore, struct shmgc_client, freeing);
+
+	shmgc_view_file_released(&client->view);
+	shmgc_client_free(client);
+}
+
 static int client_release(struct inode *inode, struct file *file)
 {
-	shmgc_client_end(file->private_data);
-	shmgc_client_free(file->private_data);
-	shmgc_view_file_released();
+	struct shmgc_client *client = file->private_data;
+
+	shmgc_client_end(client);
+	shmgc_heap_clean_up(client->heap, &client->freeing, free_client);
 	return 0;
 }
 
@@ -134,8 +144,10 @@ static struct file *create_file(struct shmgc_heap *heap)
 /* Attaches a new client, with SHMGC_ATTACH_*. Returns its file or an ERR_PTR(). */
 struct file *shmgc_client_file(struct shmgc_heap *heap, u32 flags)
 {
+	bool owner = shmgc_registry_is_owner(heap);
 	struct file *file = create_file(heap);
 
-	return IS_ERR(file) ? file :
-			      keep_unless(file, shmgc_client_attach(file->private_data, flags));
+	if (IS_ERR(file))
+		return file;
+	return keep_unless(file, shmgc_client_attach(file->private_data, flags, owner));
 }

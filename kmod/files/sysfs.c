@@ -3,6 +3,7 @@
 #include <linux/sysfs.h>
 
 #include "files/sysfs.h"
+#include "host/ledger.h"
 #include "services/inspect.h"
 #include "services/registry.h"
 
@@ -227,14 +228,21 @@ static ssize_t charged_bytes_show(struct kobject *kobj, struct kobj_attribute *f
 	return sysfs_emit(buffer, "%ld\n", shmgc_quota_total());
 }
 
+static ssize_t kmem_accounting_show(struct kobject *kobj, struct kobj_attribute *file, char *buffer)
+{
+	return sysfs_emit(buffer, "%d\n", shmgc_kernel_charges_cgroups());
+}
+
 static struct kobj_attribute abi_version_file = __ATTR_RO(abi_version);
 static struct kobj_attribute heaps_in_use_file = __ATTR_RO(heaps_in_use);
 static struct kobj_attribute charged_bytes_file = __ATTR_RO(charged_bytes);
+static struct kobj_attribute kmem_accounting_file = __ATTR_RO(kmem_accounting);
 
 static struct attribute *top_attrs[] = {
 	&abi_version_file.attr,
 	&heaps_in_use_file.attr,
 	&charged_bytes_file.attr,
+	&kmem_accounting_file.attr,
 	NULL,
 };
 

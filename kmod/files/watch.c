@@ -13,6 +13,7 @@ struct shmgc_watch {
 	struct shmgc_heap *heap;
 	struct shmgc_root *root;
 	atomic64_t seen;
+	struct shmgc_chore closing;
 };
 
 static __poll_t watch_poll(struct file *file, poll_table *table)
@@ -40,8 +41,10 @@ static ssize_t watch_read(struct file *file, char __user *buffer, size_t size, l
 	return sizeof(version);
 }
 
-static void destroy(struct shmgc_watch *watch)
+static void destroy(struct shmgc_chore *chore)
 {
+	struct shmgc_watch *watch = container_of(chore, struct shmgc_watch, closing);
+
 	shmgc_root_unwatch(watch->heap, watch->root);
 	shmgc_heap_put(watch->heap);
 	kfree(watch);
@@ -49,7 +52,9 @@ static void destroy(struct shmgc_watch *watch)
 
 static int watch_release(struct inode *inode, struct file *file)
 {
-	destroy(file->private_data);
+	struct shmgc_watch *watch = file->private_data;
+
+	shmgc_heap_clean_up(watch->heap, &watch->closing, destroy);
 	return 0;
 }
 
@@ -84,6 +89,6 @@ int shmgc_ioctl_root_watch(struct shmgc_call *call)
 	atomic64_set(&watch->seen, shmgc_root_version(watch->root));
 	file = anon_inode_getfile("[shmgc-watch]", &watch_fops, watch, O_RDONLY | O_NONBLOCK);
 	if (IS_ERR(file))
-		destroy(watch);
+		destroy(&watch->closing);
 	return shmgc_call_return(call, file);
 }

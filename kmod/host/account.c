@@ -7,11 +7,14 @@
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/user_namespace.h>
+#include <linux/vmstat.h>
 
 #include "host/account.h"
+#include "host/ledger.h"
 
 /* What a cgroup must have left, for the page tables and stacks of those who use the pages. */
-#define HEADROOM_PAGES (SZ_1M >> PAGE_SHIFT)
+#define HEADROOM SZ_1M
+#define HEADROOM_PAGES (HEADROOM >> PAGE_SHIFT)
 
 /* All the ids in a user's own namespaces share that user's quota. */
 static kuid_t paying_user(void)
@@ -26,54 +29,184 @@ static kuid_t paying_user(void)
 	return uid;
 }
 
-/* The memory that accounts can draw on, in bytes. */
+/* The bytes that accounts can draw on. Their pages cannot move, which rules out some memory. */
 unsigned long shmgc_account_memory(void)
 {
-	return totalram_pages() * PAGE_SIZE;
+	unsigned long pages = 0;
+	int node, type;
+
+	for_each_online_node(node) {
+		for (type = 0; type <= gfp_zone(SHMGC_GFP); type++) {
+			struct zone *zone = &NODE_DATA(node)->node_zones[type];
+
+			pages += zone_managed_pages(zone) - zone_cma_pages(zone);
+		}
+	}
+	return pages << PAGE_SHIFT;
 }
 
 int shmgc_account_open(struct shmgc_account *account)
 {
-	int err = shmgc_quota_open(&account->quota, paying_user(),
-				   ns_capable_noaudit(&init_user_ns, CAP_SYS_RESOURCE));
+	struct shmgc_ledger *ledger = shmgc_ledger_open();
+	int err;
 
-	if (!err)
-		account->memcg = get_mem_cgroup_from_mm(current->mm);
-	return err;
+	if (IS_ERR(ledger))
+		return PTR_ERR(ledger);
+	err = shmgc_quota_open(&account->quota, paying_user(),
+			       ns_capable_noaudit(&init_user_ns, CAP_SYS_RESOURCE));
+	if (err) {
+		shmgc_ledger_put(ledger);
+		return err;
+	}
+
+	spin_lock_init(&account->lock);
+	account->home = ledger;
+	account->payer = shmgc_ledger_get(ledger);
+	INIT_LIST_HEAD(&account->members);
+	return 0;
 }
 
 void shmgc_account_close(struct shmgc_account *account)
 {
-	mem_cgroup_put(account->memcg);
+	shmgc_ledger_put(account->payer);
+	shmgc_ledger_put(account->home);
 	shmgc_quota_close(&account->quota);
 }
 
-static int charge(struct shmgc_account *account, size_t bytes)
+/* Applies the rules in account.h. A member has no members, so its own cgroups are fixed. */
+static struct shmgc_ledger *choose_payer_locked(struct shmgc_account *account)
 {
-	/* A dying task's charges are forced past its cgroup's limit. */
-	if (fatal_signal_pending(current))
-		return -EINTR;
-	return shmgc_quota_charge(&account->quota, bytes);
+	struct shmgc_ledger *stand_in = NULL;
+	struct shmgc_account *member;
+
+	list_for_each_entry(member, &account->members, link) {
+		if (shmgc_ledger_is_removed(member->home))
+			continue;
+		if (shmgc_ledger_has_same_path(member->home, account->home))
+			return member->home;
+		if (!stand_in && member->may_inherit)
+			stand_in = member->home;
+	}
+	if (stand_in)
+		return stand_in;
+	return shmgc_ledger_is_removed(account->payer) ? account->home : account->payer;
+}
+
+/* A module is not told when a cgroup is removed, so this looks each time that it matters. */
+static void settle(struct shmgc_account *account)
+{
+	struct shmgc_ledger *old_home = NULL, *old_payer = NULL;
+
+	spin_lock(&account->lock);
+	if (shmgc_ledger_is_removed(account->home) &&
+	    (account->unsettled ||
+	     (account->payer != account->home && shmgc_ledger_is_removed(account->payer)))) {
+		old_payer = account->payer;
+		account->payer = shmgc_ledger_get(choose_payer_locked(account));
+		shmgc_ledger_add(old_payer, -account->billed);
+		shmgc_ledger_add(account->payer, account->billed);
+		account->unsettled = false;
+
+		if (account->payer != account->home &&
+		    shmgc_ledger_has_same_path(account->payer, account->home)) {
+			old_home = account->home;
+			account->home = shmgc_ledger_get(account->payer);
+			/* The members will have to be looked at when this one goes too. */
+			account->unsettled = true;
+		}
+	}
+	spin_unlock(&account->lock);
+	shmgc_ledger_put(old_payer);
+	shmgc_ledger_put(old_home);
+}
+
+void shmgc_account_join(struct shmgc_account *heap, struct shmgc_account *member)
+{
+	spin_lock(&heap->lock);
+	list_add_tail(&member->link, &heap->members);
+	heap->unsettled = true;
+	spin_unlock(&heap->lock);
+	settle(heap);
+}
+
+void shmgc_account_leave(struct shmgc_account *heap, struct shmgc_account *member)
+{
+	spin_lock(&heap->lock);
+	list_del(&member->link);
+	heap->unsettled = true;
+	spin_unlock(&heap->lock);
+	settle(heap);
+}
+
+/* The member has given up write access. */
+void shmgc_account_disinherit(struct shmgc_account *heap, struct shmgc_account *member)
+{
+	spin_lock(&heap->lock);
+	WRITE_ONCE(member->may_inherit, false);
+	heap->unsettled = true;
+	spin_unlock(&heap->lock);
+	settle(heap);
 }
 
 static void uncharge(struct shmgc_account *account, size_t bytes)
 {
+	spin_lock(&account->lock);
+	account->billed -= bytes;
+	shmgc_ledger_add(account->payer, -(long)bytes);
+	spin_unlock(&account->lock);
 	shmgc_quota_uncharge(&account->quota, bytes);
+}
+
+/* Enforces what the kernel does not. The ledger has the new charge already. */
+static bool is_within_limit(const struct shmgc_account *account, const struct shmgc_ledger *payer)
+{
+	if (!shmgc_kernel_charges_cgroups())
+		return shmgc_ledger_has_room(payer, account->is_heap ? HEADROOM : 0);
+	/* A cgroup that has inherited more than its limit must be able to attach and drop some. */
+	return !account->is_heap || shmgc_ledger_has_room(payer, 0);
+}
+
+/* Returns the payer with a reference, or an ERR_PTR(). */
+static struct shmgc_ledger *charge(struct shmgc_account *account, size_t bytes)
+{
+	struct shmgc_ledger *payer;
+	int err;
+
+	/* A dying task's charges are forced past its cgroup's limit. */
+	if (fatal_signal_pending(current))
+		return ERR_PTR(-EINTR);
+	err = shmgc_quota_charge(&account->quota, bytes);
+	if (err)
+		return ERR_PTR(err);
+
+	settle(account);
+	spin_lock(&account->lock);
+	payer = shmgc_ledger_get(account->payer);
+	account->billed += bytes;
+	shmgc_ledger_add(payer, bytes);
+	spin_unlock(&account->lock);
+
+	if (is_within_limit(account, payer))
+		return payer;
+	uncharge(account, bytes);
+	shmgc_ledger_put(payer);
+	return ERR_PTR(-ENOMEM);
 }
 
 /* Zeroed memory, or an ERR_PTR(). */
 void *shmgc_account_alloc(struct shmgc_account *account, size_t size)
 {
+	struct shmgc_ledger *payer = charge(account, size);
 	struct mem_cgroup *before;
-	int err = charge(account, size);
 	void *memory;
 
-	if (err)
-		return ERR_PTR(err);
+	if (IS_ERR(payer))
+		return payer;
 
-	before = set_active_memcg(account->memcg);
+	before = set_active_memcg(shmgc_ledger_memcg(payer));
 	memory = kvzalloc(size, SHMGC_GFP);
 	set_active_memcg(before);
+	shmgc_ledger_put(payer);
 	if (memory)
 		return memory;
 	uncharge(account, size);
@@ -89,26 +222,14 @@ void shmgc_account_free(struct shmgc_account *account, const void *memory, size_
 	uncharge(account, size);
 }
 
-static bool near_limit(struct mem_cgroup *memcg)
-{
-#ifdef CONFIG_MEMCG
-	for (; memcg; memcg = parent_mem_cgroup(memcg)) {
-		if (page_counter_read(&memcg->memory) + HEADROOM_PAGES >
-		    READ_ONCE(memcg->memory.max))
-			return true;
-	}
-#endif
-	return false;
-}
-
 /* Near the limit, only trying tells whether the cgroup can reclaim enough. */
-static bool has_headroom(struct mem_cgroup *memcg)
+static bool has_headroom(struct shmgc_ledger *payer)
 {
 	struct page *page, *next;
 	LIST_HEAD(ballast);
 	unsigned int count;
 
-	if (!near_limit(memcg))
+	if (shmgc_ledger_kernel_has_room(payer, HEADROOM))
 		return true;
 
 	for (count = 0; count < HEADROOM_PAGES && (page = alloc_page(SHMGC_GFP)); count++)
@@ -137,33 +258,44 @@ static unsigned int alloc_some(struct page **pages, unsigned int order)
 	return i;
 }
 
+/* No other line of /proc/meminfo has these pages, and nothing can reclaim them. */
+static void count_unevictable(struct page *page, long change)
+{
+	mod_node_page_state(page_pgdat(page), NR_UNEVICTABLE, change);
+}
+
 /* Fills @pages with 2^@order zeroed pages, each with a reference of its own. */
 int shmgc_account_get_pages(struct shmgc_account *account, struct page **pages, unsigned int order)
 {
-	int err = charge(account, PAGE_SIZE << order);
+	struct shmgc_ledger *payer = charge(account, PAGE_SIZE << order);
 	struct mem_cgroup *before;
 	unsigned int count;
+	bool enough;
 
-	if (err)
-		return err;
+	if (IS_ERR(payer))
+		return PTR_ERR(payer);
 
-	before = set_active_memcg(account->memcg);
+	before = set_active_memcg(shmgc_ledger_memcg(payer));
 	count = alloc_some(pages, order);
-	if (count < 1U << order || !has_headroom(account->memcg))
-		err = -ENOMEM;
+	enough = count == 1U << order && has_headroom(payer);
 	set_active_memcg(before);
+	shmgc_ledger_put(payer);
 
-	if (err) {
+	if (!enough) {
 		while (count)
 			put_page(pages[--count]);
 		uncharge(account, PAGE_SIZE << order);
+		return -ENOMEM;
 	}
-	return err;
+	while (count)
+		count_unevictable(pages[--count], 1);
+	return 0;
 }
 
 /* The page may live on, in a pipe or under I/O, which is why none is ever reused. */
 void shmgc_account_put_page(struct shmgc_account *account, struct page *page)
 {
+	count_unevictable(page, -1);
 	put_page(page);
 	uncharge(account, PAGE_SIZE);
 }

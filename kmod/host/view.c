@@ -54,6 +54,7 @@ struct file *shmgc_view_file(struct shmgc_view *view, const struct file_operatio
 		__module_get(THIS_MODULE); /* the file's release puts it */
 		file->private_data = private_data;
 		view->mapping = file->f_mapping;
+		ihold(inode); /* cycles use the mapping until the client has left */
 		return file;
 	}
 
@@ -63,9 +64,10 @@ release:
 	return ERR_PTR(err);
 }
 
-/* The release operation of such a file calls this last. */
-void shmgc_view_file_released(void)
+/* The file has been released, and the client has left. */
+void shmgc_view_file_released(struct shmgc_view *view)
 {
+	iput(view->mapping->host);
 	simple_release_fs(&mount, &mount_users);
 }
 

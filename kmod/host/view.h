@@ -40,7 +40,7 @@ struct shmgc_view {
 void shmgc_view_init(struct shmgc_view *view, const struct shmgc_client_layout *layout, u64 tables);
 struct file *shmgc_view_file(struct shmgc_view *view, const struct file_operations *fops,
 			     void *private_data);
-void shmgc_view_file_released(void);
+void shmgc_view_file_released(struct shmgc_view *view);
 void shmgc_view_unmap(struct shmgc_view *view, u64 address, u64 size);
 void shmgc_view_zap(struct shmgc_view *view, u64 address, u64 size);
 void shmgc_view_detach(struct shmgc_view *view);

@@ -50,7 +50,9 @@ int shmgc_ioctl_collect(struct shmgc_heap *heap, void *data)
 	if ((arg->flags & ~(SHMGC_COLLECT_YOUNG | SHMGC_COLLECT_VERIFY | SHMGC_COLLECT_SHUFFLE)) ||
 	    arg->reserved)
 		return -EINVAL;
-	return shmgc_gc_collect(heap->gc, arg->flags, &arg->cookie);
+	/* The cycle must not find what clients held that have ended by now. */
+	return shmgc_chores_wait(&heap->chores) ?:
+		       shmgc_gc_collect(heap->gc, arg->flags, &arg->cookie);
 }
 
 int shmgc_ioctl_evict(struct shmgc_heap *heap, void *data)

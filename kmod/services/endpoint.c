@@ -37,11 +37,18 @@ struct shmgc_endpoint *shmgc_endpoint_copy(struct shmgc_endpoint *endpoint)
 				     READ_ONCE(endpoint->poll_tag));
 }
 
-void shmgc_endpoint_destroy(struct shmgc_endpoint *endpoint)
+static void destroy(struct shmgc_chore *chore)
 {
+	struct shmgc_endpoint *endpoint = container_of(chore, struct shmgc_endpoint, closing);
+
 	shmgc_channel_put(endpoint->heap, endpoint->channel);
 	shmgc_heap_put(endpoint->heap);
 	kfree(endpoint);
+}
+
+void shmgc_endpoint_destroy(struct shmgc_endpoint *endpoint)
+{
+	shmgc_heap_clean_up(endpoint->heap, &endpoint->closing, destroy);
 }
 
 __poll_t shmgc_endpoint_events(struct shmgc_endpoint *endpoint)

@@ -12,6 +12,7 @@
  * @poll_tag: the messages that make it readable
  * @cancelled: calls fail
  * @cancels: how often that was set, for a waiter that wakes after it is cleared
+ * @closing: frees it
  */
 struct shmgc_endpoint {
 	struct shmgc_heap *heap;
@@ -19,6 +20,7 @@ struct shmgc_endpoint {
 	s32 poll_tag;
 	bool cancelled;
 	unsigned long cancels;
+	struct shmgc_chore closing;
 };
 
 struct shmgc_endpoint *shmgc_endpoint_create(struct shmgc_heap *heap, struct shmgc_channel *channel,

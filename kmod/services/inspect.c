@@ -32,6 +32,7 @@ void shmgc_inspect_counters(struct shmgc_heap *heap, struct shmgc_heap_stats *st
 
 int shmgc_ioctl_stats(struct shmgc_heap *heap, void *data)
 {
+	shmgc_chores_wait_unless_paused(&heap->chores);
 	shmgc_gc_stats(heap->gc, data);
 	complete_stats(heap, data);
 	return 0;
@@ -69,10 +70,13 @@ int shmgc_ioctl_client_next(struct shmgc_heap *heap, void *data)
 {
 	struct shmgc_client_info *info = data;
 	struct shmgc_client *client;
-	int err = -ENOENT;
+	int err = shmgc_chores_wait(&heap->chores);
 
+	if (err)
+		return err;
 	if (mutex_lock_killable(&heap->clients_lock))
 		return -EINTR;
+	err = -ENOENT;
 	list_for_each_entry(client, &heap->clients, link) {
 		if (client->id > info->id) {
 			err = describe_client(client, info);
@@ -119,7 +123,8 @@ int shmgc_ioctl_held(struct shmgc_heap *heap, void *data)
 	if (!listing)
 		return -ENOMEM;
 	listing->arg = arg;
-	err = shmgc_gc_list_held(heap->gc, listing->batch, HELD_BATCH, copy_batch, listing);
+	err = shmgc_chores_wait(&heap->chores);
+	err = err ?: shmgc_gc_list_held(heap->gc, listing->batch, HELD_BATCH, copy_batch, listing);
 	kfree(listing);
 	return err;
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A device may still be writing to a pinned object when its client leaves. The
- * pin then becomes an orphan, and lasts until no page of the object is pinned for
- * DMA. The kernel does not announce that, so orphans are polled.
+ * pin then becomes an orphan, and lasts until the kernel holds no page of the object
+ * for I/O. It does not announce that, so orphans are polled.
  */
 #include <linux/mm.h>
 
@@ -21,7 +21,7 @@
  * @offset: goes with @key
  * @length: likewise
  * @orphan: in the heap's tree, by @object, once its client has left
- * @idle_to: an orphan's pages below this address have been seen free of DMA
+ * @idle_to: an orphan's pages below this address have been seen free of I/O
  */
 struct shmgc_pin {
 	struct shmgc_hold hold;
@@ -163,7 +163,8 @@ int shmgc_ioctl_pin(struct shmgc_client *client, void *data)
 {
 	struct shmgc_pin *pin;
 
-	mutex_lock(&client->heap->lock);
+	if (mutex_lock_killable(&client->heap->lock))
+		return -EINTR;
 	pin = create_locked(client, NULL, data);
 	mutex_unlock(&client->heap->lock);
 	return PTR_ERR_OR_ZERO(pin);
@@ -199,7 +200,8 @@ int shmgc_ioctl_pin_share(struct shmgc_client *client, void *data)
 {
 	int err;
 
-	mutex_lock(&client->heap->lock);
+	if (mutex_lock_killable(&client->heap->lock))
+		return -EINTR;
 	err = share_locked(client, data);
 	mutex_unlock(&client->heap->lock);
 	return err;
@@ -209,9 +211,14 @@ int shmgc_ioctl_pin_key(struct shmgc_client *client, void *data)
 {
 	struct shmgc_ioc_pin *arg = data;
 	struct shmgc_pin *shared;
-	int err = -ENOENT;
+	int err = shmgc_chores_wait(&client->heap->chores);
 
-	mutex_lock(&client->heap->lock);
+	if (err)
+		return err;
+
+	err = -ENOENT;
+	if (mutex_lock_killable(&client->heap->lock))
+		return -EINTR;
 	shared = xa_load(&table_of(client->heap)->keys, arg->key);
 	if (shared) {
 		arg->offset = shared->offset;
@@ -230,7 +237,8 @@ int shmgc_ioctl_unpin(struct shmgc_client *client, void *data)
 	if (arg->reserved)
 		return -EINVAL;
 
-	mutex_lock(&client->heap->lock);
+	if (mutex_lock_killable(&client->heap->lock))
+		return -EINTR;
 	pin = remove_locked(client, arg->index);
 	if (pin)
 		shmgc_hold_drop(client->heap->gc, &pin->hold);
@@ -321,7 +329,7 @@ static enum orphan_state examine(struct shmgc_gc *gc, struct shmgc_pin *pin)
 	return ORPHAN_IDLE;
 }
 
-static bool is_under_dma(struct shmgc_gc *gc, struct shmgc_pin *pin)
+static bool is_under_io(struct shmgc_gc *gc, struct shmgc_pin *pin)
 {
 	enum orphan_state state;
 
@@ -345,7 +353,7 @@ static void sweep_locked(struct shmgc_heap *heap)
 
 	for (node = rb_first(&table_of(heap)->orphans); node; node = next) {
 		next = rb_next(node);
-		if (is_under_dma(heap->gc, orphan_of(node)))
+		if (is_under_io(heap->gc, orphan_of(node)))
 			continue;
 		rb_erase(node, &table_of(heap)->orphans);
 		shmgc_hold_drop(heap->gc, &orphan_of(node)->hold);
@@ -391,11 +399,10 @@ static void leave(struct shmgc_client *client, bool evicted)
 	unsigned long id;
 
 	mutex_lock(&heap->lock);
-	if (!xa_empty(pins_of(client))) {
-		xa_for_each(pins_of(client), id, pin)
-			orphan_locked(heap, remove_locked(client, id));
-		sweep_locked(heap);
-	}
+	xa_for_each(pins_of(client), id, pin)
+		orphan_locked(heap, remove_locked(client, id));
+	/* Older orphans too: this client's pages looked busy while it was unmapping them. */
+	sweep_locked(heap);
 	xa_destroy(pins_of(client));
 	mutex_unlock(&heap->lock);
 }
@@ -416,7 +423,7 @@ static int init_heap(struct shmgc_heap *heap)
 	return 0;
 }
 
-/* Pages under DMA outlive the heap by their own reference counts. */
+/* Pages under I/O outlive the heap by their own reference counts. */
 static void destroy_heap(struct shmgc_heap *heap)
 {
 	struct shmgc_pin *pin, *next;

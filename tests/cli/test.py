@@ -319,7 +319,8 @@ def diagnosis(status, setup=":", **options):
 
 def test_doctor():
     assert [row[:2] for row in rows("doctor")] == [
-        ["ok", "module:"], ["ok", "device:"], ["ok", "abi:"], ["ok", "heap:"]]
+        ["ok", "module:"], ["ok", "device:"], ["ok", "abi:"], ["ok", "heap:"],
+        ["ok", "memory:"]]
     no_device = "mount -t tmpfs none /dev"
     assert "--device" in diagnosis(NO_MODULE, no_device)["remedy"]
     no_module = f"{no_device}; mount -t tmpfs none /sys/module"

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "lib/loops.h"
@@ -146,6 +147,146 @@ static void memory_max(void)
 static void creators_cgroup_pays(void)
 {
 	run_in_cgroup(true);
+}
+
+/* A process that opens the heap "service" from a cgroup, and stays until it is killed. */
+struct tenant {
+	const char *group;
+	const char *limit;
+	uid_t user;
+	unsigned int flags;
+	atomic_bool ready;
+};
+
+#define SERVICE_BYTES (6 * MIB)
+
+static void run_tenant(void *arg)
+{
+	struct tenant *tenant = arg;
+	shmgc_heap *heap;
+
+	cgroup_join(tenant->group, 0);
+	cgroup_write(tenant->group, "memory.max", tenant->limit);
+	become(tenant->user);
+	heap = MUST(shmgc_open("service", tenant->flags,
+			       &SHMGC_OPTIONS(.max_size = 30 * MIB, .min_size = SERVICE_BYTES,
+					      .mode = 0666)));
+	shmgc_leave(MUST(shmgc_enter(heap)));
+	tenant->ready = true;
+	pause();
+}
+
+static pid_t start_tenant(const char *group, const char *limit, uid_t user, unsigned int flags)
+{
+	struct tenant *tenant = shared_memory(sizeof(*tenant));
+	pid_t pid;
+
+	*tenant = (struct tenant){ .group = group, .limit = limit, .user = user, .flags = flags };
+	pid = spawn(run_tenant, tenant);
+	WAIT_UNTIL(tenant->ready);
+	return pid;
+}
+
+static void stop_tenant(const char *group, pid_t pid)
+{
+	kill_and_join(pid);
+	CHECK_EQ(cgroup_read(group, "memory.events", "oom_kill "), 0);
+	cgroup_remove(group);
+}
+
+/* A stranger without a limit of its own fills the heap. A @limit of 0 means the heap's own. */
+static void fill_service(void *limit)
+{
+	become(BOB);
+	hoard.loops = loops_open(MUST(shmgc_open("service", 0, NULL)));
+	if (limit) {
+		CHECK_OP(fill("cgroup"), >, SERVICE_BYTES);
+		CHECK_OP(stats_of(hoard.loops->heap).committed_bytes, <, limit);
+	} else {
+		CHECK_OP(fill("heap is full"), >, 24 * MIB);
+	}
+	check_and_drop();
+}
+
+static void outliving(void (*check)(void *arg))
+{
+	int status;
+	pid_t pid;
+
+	stop_tenant("service", start_tenant("service", "12M", ALICE, SHMGC_CREATE));
+	pid = spawn(check, NULL);
+	CHECK_EQ(waitpid(pid, &status, 0), pid);
+	CHECK(!shmgc_unlink("service"));
+	CHECK_EQ(status, 0);
+	await_no_heaps();
+}
+
+/* The owner's shell has attached first, and the service now runs as somebody else. */
+static void restart_service(void *arg __attribute__((unused)))
+{
+	pid_t shell = start_tenant("shell", "max", ALICE, 0);
+	pid_t service = start_tenant("service", "12M", BOB, 0);
+
+	join(spawn(fill_service, (void *)(12 * MIB)));
+	stop_tenant("service", service);
+
+	/* With a limit below what the heap has already, it can still attach. */
+	service = start_tenant("service", "4M", ALICE, 0);
+	stop_tenant("service", service);
+	stop_tenant("shell", shell);
+}
+
+static void a_restarted_service_pays_for_its_heap(void)
+{
+	outliving(restart_service);
+}
+
+/* The first successor is still there when the second attaches. */
+static void rename_service(void *arg __attribute__((unused)))
+{
+	pid_t blue = start_tenant("blue", "12M", ALICE, 0);
+	pid_t green = start_tenant("green", "16M", ALICE, 0);
+
+	join(spawn(fill_service, (void *)(12 * MIB)));
+	stop_tenant("blue", blue);
+	join(spawn(fill_service, (void *)(16 * MIB)));
+	stop_tenant("green", green);
+}
+
+static void the_owner_pays_from_any_cgroup(void)
+{
+	outliving(rename_service);
+}
+
+static void visit_service(void *arg __attribute__((unused)))
+{
+	pid_t reader = start_tenant("reader", "8M", ALICE, SHMGC_READ_ONLY);
+	pid_t stranger = start_tenant("stranger", "8M", BOB, 0);
+
+	join(spawn(fill_service, NULL));
+	CHECK_OP(cgroup_read("reader", "memory.current", ""), <, 2 * MIB);
+	CHECK_OP(cgroup_read("stranger", "memory.current", ""), <, 2 * MIB);
+	stop_tenant("reader", reader);
+	stop_tenant("stranger", stranger);
+}
+
+static void readers_and_strangers_do_not_pay(void)
+{
+	outliving(visit_service);
+}
+
+/* Each CPU may hold back some of the count, but far less than this heap. */
+static void meminfo_shows_a_heap(void)
+{
+	uint64_t before = meminfo_bytes("Unevictable");
+	shmgc_heap *heap;
+
+	heap = MUST(shmgc_open(NULL, SHMGC_CREATE, &SHMGC_OPTIONS(.min_size = 32 * MIB)));
+	CHECK_OP(meminfo_bytes("Unevictable"), >, before + 28 * MIB);
+	CHECK_OP(meminfo_bytes("Unevictable"), <, before + 36 * MIB);
+	shmgc_close(heap);
+	await_no_heaps();
+	CHECK_OP(meminfo_bytes("Unevictable"), <, before + 4 * MIB);
 }
 
 static void reserve_as(void *user)
@@ -305,6 +446,10 @@ static const struct test_case cases[] = {
 	TEST(raising_a_limit),
 	TEST(memory_max),
 	TEST(creators_cgroup_pays),
+	TEST(a_restarted_service_pays_for_its_heap),
+	TEST(the_owner_pays_from_any_cgroup),
+	TEST(readers_and_strangers_do_not_pay),
+	TEST(meminfo_shows_a_heap),
 	TEST(a_throttled_client_holds_up_nobody),
 	TEST(user_quota),
 	TEST(paid_for_room_is_used_at_the_quota),

@@ -17,6 +17,7 @@
 struct finding {
 	char text[1024];
 	const char *remedy;
+	bool is_warning; /* heaps work all the same */
 };
 
 static void __attribute__((format(printf, 2, 3)))
@@ -184,18 +185,50 @@ static enum status check_heap(struct finding *finding)
 	return status;
 }
 
+static bool read_number(const char *path, unsigned long long *number)
+{
+	FILE *file = fopen(path, "re");
+	bool found = file && fscanf(file, "%llu", number) == 1;
+
+	if (file)
+		fclose(file);
+	return found;
+}
+
+static enum status check_memory(struct finding *finding)
+{
+	unsigned long long charged, accounting;
+	char size[SIZE_TEXT_MAX];
+
+	if (!read_number("/sys/kernel/shmgc/charged_bytes", &charged) ||
+	    !read_number("/sys/kernel/shmgc/kmem_accounting", &accounting)) {
+		note(finding, "not checked, because /sys/kernel/shmgc does not tell");
+	} else if (accounting) {
+		note(finding, "heaps hold %s, which counts towards their cgroups' limits",
+		     format_size(size, charged));
+	} else {
+		note(finding,
+		     "heaps hold %s that no cgroup's memory.current shows, because this kernel does not account for its own memory",
+		     format_size(size, charged));
+		finding->is_warning = true;
+		finding->remedy =
+			"Where there is a memory.max, a cgroup's heaps keep to it, but its processes can use as much again. Boot with the memory controller, and without 'cgroup.memory=nokmem'.";
+	}
+	return STATUS_OK;
+}
+
 static void report_finding(const char *check, bool ok, const struct finding *finding, bool json)
 {
 	if (json) {
 		begin_record(NULL);
 		put_text("check", NULL, check);
-		put_flag("ok", NULL, ok);
+		put_flag("ok", NULL, ok && !finding->is_warning);
 		put_text("finding", NULL, finding->text);
 		put_text("remedy", NULL, finding->remedy);
 		end_record();
 		return;
 	}
-	printf("%-5s%s: ", ok ? "ok" : "FAIL", check);
+	printf("%-5s%s: ", finding->is_warning ? "warn" : ok ? "ok" : "FAIL", check);
 	print_sentence(stdout, finding->text);
 	putchar('\n');
 	if (finding->remedy)
@@ -208,10 +241,8 @@ enum status run_doctor(const struct request *request)
 		const char *name;
 		enum status (*run)(struct finding *finding);
 	} checks[] = {
-		{ "module", check_module },
-		{ "device", check_device },
-		{ "abi", check_abi },
-		{ "heap", check_heap },
+		{ "module", check_module }, { "device", check_device }, { "abi", check_abi },
+		{ "heap", check_heap },	    { "memory", check_memory },
 	};
 	enum status status = STATUS_OK;
 

@@ -97,6 +97,15 @@ void cgroup_remove(const char *group)
 	CHECK(!rmdir(cgroup_path(group, "")));
 }
 
+uint64_t meminfo_bytes(const char *name)
+{
+	char *text = read_text("/proc/meminfo");
+	uint64_t value = strtoull(MUST(strstr(text, name)) + strlen(name) + 1, NULL, 10);
+
+	free(text);
+	return value * KIB;
+}
+
 void await_no_heaps(void)
 {
 	WAIT_UNTIL(!sysfs_read("heaps_in_use"));

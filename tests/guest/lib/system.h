@@ -23,6 +23,9 @@ void cgroup_write(const char *group, const char *file, const char *text);
 uint64_t cgroup_read(const char *group, const char *file, const char *key);
 void cgroup_remove(const char *group);
 
+/* A line of /proc/meminfo, such as "MemTotal". */
+uint64_t meminfo_bytes(const char *name);
+
 /* Waits until no heap exists, and checks that nothing is left charged. */
 void await_no_heaps(void);
 

@@ -98,6 +98,9 @@ int shmgc_export_fd(shmgc_heap *heap, unsigned int flags);
  * Undoes one open; NULL is ignored. The last close unmaps the heap and ends its
  * types, roots and handles in this process. No thread may be using it by then.
  * Keeps errno and the error message.
+ *
+ * It does not wait for a cycle that is running. The next shmgc_collect() reclaims
+ * what only this process held all the same.
  */
 void shmgc_close(shmgc_heap *heap);
 
