@@ -157,7 +157,7 @@ struct shmgc_ioc_version {
  * struct shmgc_config - a heap's settings; at creation 0 selects the default
  * @max_size: limit on committed bytes, 1 MiB or more (1 GiB)
  * @min_size: bytes that stay committed (none)
- * @stall_size: bytes beyond @max_size for each stopped section (@max_size)
+ * @stall_size: the most that each stopped section adds to @max_size (@max_size)
  * @pause_goal_us: what young pauses should stay under (2000)
  * @patience_ms: how long a running section may hold up a full heap (2000)
  * @policy: SHMGC_POLICY_*
@@ -272,9 +272,9 @@ struct shmgc_straggler {
 
 struct shmgc_heap_stats {
 	__u64 max_size;
-	__u64 limit_bytes; /* max_size and the allowances for stopped sections */
+	__u64 limit_bytes; /* max_size and what stopped sections retain */
 	__u64 committed_bytes;
-	__u64 used_bytes; /* regions that hold objects or buffers */
+	__u64 used_bytes; /* regions with objects or buffers, less unused pages at their ends */
 	__u64 live_bytes; /* at the last full cycle, and what has survived since */
 	__u64 frozen_bytes; /* regions that the last cycle left to stragglers */
 	__u64 metadata_bytes;
@@ -303,6 +303,12 @@ struct shmgc_heap_stats {
 	__u64 messages; /* queued in channels */
 	struct shmgc_straggler straggler; /* the oldest */
 	struct shmgc_damage damage;
+	__u64 reserved_bytes; /* set aside for threads */
+	/* The rest is as of the last cycle that ran because the heap was full. */
+	__u64 pin_bytes; /* of live_bytes, what only pins keep */
+	__u64 ticket_bytes; /* what only tickets keep */
+	__u64 message_bytes; /* what only queued messages keep */
+	__u64 pin_gap_bytes; /* room between objects that pins keep from being compacted */
 };
 
 #define SHMGC_PAUSE_YOUNG 0

@@ -87,11 +87,16 @@ static void *commit(void *context, u64 address, size_t size)
 	return shmgc_backing_commit(&heap->backing, address, size);
 }
 
-static void decommit(void *context, u64 address, void *memory, size_t size)
+static void *narrow(void *context, const struct shmgc_extent *part)
+{
+	return shmgc_backing_narrow(part);
+}
+
+static void decommit(void *context, const struct shmgc_extent *view, size_t keep)
 {
 	struct shmgc_heap *heap = context;
 
-	shmgc_backing_decommit(&heap->backing, &(struct shmgc_extent){ address, memory, size });
+	shmgc_backing_decommit(&heap->backing, view, keep);
 }
 
 static u8 *card_page(void *context, size_t index)
@@ -113,6 +118,7 @@ static const struct shmgc_gc_ops gc_ops = {
 	.alloc = alloc_metadata,
 	.free = free_metadata,
 	.commit = commit,
+	.narrow = narrow,
 	.decommit = decommit,
 	.card_page = card_page,
 	.schedule_tick = schedule_tick,

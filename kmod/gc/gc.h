@@ -99,12 +99,26 @@ bool shmgc_collector_may_sleep(struct shmgc_collector *collector);
 /* Heaps */
 
 /**
+ * struct shmgc_extent - the committed memory of one region
+ * @address: where clients see it
+ * @memory: where the host does
+ * @size: in bytes
+ */
+struct shmgc_extent {
+	u64 address;
+	void *memory;
+	size_t size;
+};
+
+/**
  * struct shmgc_gc_ops - what a heap needs from its host
  * @alloc: zeroed memory for metadata, charged to the heap, or an ERR_PTR()
  * @free: gives it back
  * @commit: zeroed memory for the region that clients see at @address, or an ERR_PTR()
- * @decommit: takes that memory from all clients and frees it. shmgc_gc_memory_at()
- *	no longer finds it.
+ * @narrow: another view of the first part of such memory, or an ERR_PTR(). It may have
+ *	the same address as the old view.
+ * @decommit: ends a view. Takes all but its first @keep bytes from the clients, and frees
+ *	them; shmgc_gc_memory_at() no longer finds those.
  * @card_page: page @index of the card table, zeroed, or an ERR_PTR(). It lasts as
  *	long as the heap.
  * @schedule_tick: asks for a call of shmgc_gc_tick() in about a second
@@ -115,7 +129,8 @@ struct shmgc_gc_ops {
 	void *(*alloc)(void *heap, size_t size);
 	void (*free)(void *heap, void *memory, size_t size);
 	void *(*commit)(void *heap, u64 address, size_t size);
-	void (*decommit)(void *heap, u64 address, void *memory, size_t size);
+	void *(*narrow)(void *heap, const struct shmgc_extent *part);
+	void (*decommit)(void *heap, const struct shmgc_extent *view, size_t keep);
 	u8 *(*card_page)(void *heap, size_t index);
 	void (*schedule_tick)(void *heap);
 };
@@ -197,19 +212,6 @@ int shmgc_gc_locate(struct shmgc_gc *gc, struct shmgc_ioc_locate *place);
 int shmgc_gc_list_held(struct shmgc_gc *gc, struct shmgc_held *batch, u32 capacity,
 		       int (*emit)(void *context, u32 count), void *context);
 bool shmgc_gc_culprit(struct shmgc_gc *gc, u64 *client);
-
-/**
- * struct shmgc_extent - the committed memory of one region
- * @address: where clients see it
- * @memory: where the host does
- * @size: in bytes
- */
-struct shmgc_extent {
-	u64 address;
-	void *memory;
-	size_t size;
-};
-
 bool shmgc_gc_memory_at(struct shmgc_gc *gc, u64 address, struct shmgc_extent *extent);
 
 /* The gate, and what needs it */
@@ -265,7 +267,8 @@ enum shmgc_task_state {
 	SHMGC_TASK_GONE, /* will never run in this client again */
 	SHMGC_TASK_RUNNING,
 	SHMGC_TASK_READY, /* off its CPU, and waiting for one */
-	SHMGC_TASK_ASLEEP,
+	SHMGC_TASK_BLOCKED, /* waits in the kernel for a lock or a device, usually not for long */
+	SHMGC_TASK_ASLEEP, /* or stopped, or frozen: it waits for something that may never come */
 };
 
 /**

@@ -93,19 +93,42 @@ void *shmgc_backing_commit(struct shmgc_backing *backing, u64 address, size_t si
 	return ERR_PTR(-ENOMEM);
 }
 
-void shmgc_backing_decommit(struct shmgc_backing *backing, const struct shmgc_extent *extent)
+/* Fills @pages with those of the extent from byte @from on. Returns how many. */
+static unsigned int list_pages(const struct shmgc_extent *extent, size_t from, struct page **pages)
 {
-	unsigned int count = extent->size >> PAGE_SHIFT, i;
+	unsigned int count = 0;
+
+	for (; from < extent->size; from += PAGE_SIZE)
+		pages[count++] = shmgc_backing_page(extent, extent->address + from);
+	return count;
+}
+
+/* A view of @part alone, or an ERR_PTR(). Part of a vmap() cannot be unmapped. */
+void *shmgc_backing_narrow(const struct shmgc_extent *part)
+{
 	struct page *pages[REGION_PAGES_MAX];
+
+	if (!is_vmalloc_addr(part->memory))
+		return part->memory;
+	return vmap(pages, list_pages(part, 0, pages), VM_MAP, PAGE_KERNEL) ?: ERR_PTR(-ENOMEM);
+}
+
+/* Ends the kernel's view of the extent, and frees all but its first @keep bytes. */
+void shmgc_backing_decommit(struct shmgc_backing *backing, const struct shmgc_extent *extent,
+			    size_t keep)
+{
+	struct page *pages[REGION_PAGES_MAX];
+	unsigned int count = list_pages(extent, keep, pages);
 	struct shmgc_view *view;
 
+	/* This also waits for the faults that have found the old view. */
 	mutex_lock(&backing->lock);
-	list_for_each_entry(view, &backing->views, link)
-		shmgc_view_zap(view, extent->address, extent->size);
+	list_for_each_entry(view, &backing->views, link) {
+		if (count)
+			shmgc_view_zap(view, extent->address + keep, extent->size - keep);
+	}
 	mutex_unlock(&backing->lock);
 
-	for (i = 0; i < count; i++)
-		pages[i] = shmgc_backing_page(extent, extent->address + i * PAGE_SIZE);
 	if (is_vmalloc_addr(extent->memory))
 		vunmap(extent->memory);
 	put_pages(backing, pages, count);

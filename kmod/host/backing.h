@@ -25,7 +25,9 @@ void shmgc_backing_init(struct shmgc_backing *backing, struct shmgc_pages *table
 void shmgc_backing_add_view(struct shmgc_backing *backing, struct shmgc_view *view);
 void shmgc_backing_remove_view(struct shmgc_backing *backing, struct shmgc_view *view);
 void *shmgc_backing_commit(struct shmgc_backing *backing, u64 address, size_t size);
-void shmgc_backing_decommit(struct shmgc_backing *backing, const struct shmgc_extent *extent);
+void *shmgc_backing_narrow(const struct shmgc_extent *part);
+void shmgc_backing_decommit(struct shmgc_backing *backing, const struct shmgc_extent *extent,
+			    size_t keep);
 struct page *shmgc_backing_page(const struct shmgc_extent *extent, u64 address);
 bool shmgc_backing_is_under_io(const struct shmgc_extent *extent, u64 address);
 

@@ -24,6 +24,7 @@ enum shmgc_task_state shmgc_task_observe(struct task_struct *task, struct mm_str
 					 u64 *switches)
 {
 	bool running = task == current;
+	unsigned int state;
 
 	/* Orders this after a revocation; pairs with the barrier in __schedule(). */
 	smp_mb();
@@ -38,7 +39,11 @@ enum shmgc_task_state shmgc_task_observe(struct task_struct *task, struct mm_str
 #endif
 	if (running || *switches != switches_of(task))
 		return SHMGC_TASK_RUNNING;
-	return task_is_running(task) ? SHMGC_TASK_READY : SHMGC_TASK_ASLEEP;
+
+	state = READ_ONCE(task->__state);
+	if (state == TASK_RUNNING || state == TASK_WAKING)
+		return SHMGC_TASK_READY;
+	return state & TASK_UNINTERRUPTIBLE ? SHMGC_TASK_BLOCKED : SHMGC_TASK_ASLEEP;
 }
 
 /* The ids are in the caller's PID namespace. */

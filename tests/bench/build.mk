@@ -38,7 +38,7 @@ $(BENCH)/java/Bench.class: tests/bench/java/Bench.java
 	$(Q)javac -Xlint:all -d $(@D) $<
 
 # The tests only keep our side compiling.
-test-programs: $(patsubst %,$(BENCH)/%-module,trees cycle young section footprint handoff)
+test-programs: $(patsubst %,$(BENCH)/%-module,trees cycle young section footprint handoff crowd)
 
 $(BENCH)/map-native $(BENCH)/map-module: LDLIBS += -llmdb
 

@@ -400,17 +400,38 @@ static void subordinate_ids_share_a_quota(void)
 	join(pid);
 }
 
-static void stall_size_is_the_allowance(void)
+/* Stops a section that retains about 3 MiB of garbage, and fills the heap. Returns its limit. */
+static uint64_t fill_beside_a_stopped_section(uint64_t stall_size)
 {
-	shmgc_heap *heap = MUST(shmgc_open(NULL, SHMGC_CREATE,
-					   &SHMGC_OPTIONS(.max_size = MIB, .stall_size = 3 * MIB)));
+	shmgc_heap *heap =
+		MUST(shmgc_open(NULL, SHMGC_CREATE,
+				&SHMGC_OPTIONS(.max_size = 4 * MIB, .stall_size = stall_size)));
+	struct shmgc_heap_stats stats;
+	uint64_t filled;
+	pid_t pid;
 
 	hoard.loops = loops_open(heap);
-	spawn_stopped_in_section(heap);
-	CHECK_OP(fill("section"), >, 3 * MIB);
-	CHECK_EQ(stats_of(heap).limit_bytes, 4 * MIB);
-	CHECK_OP(stats_of(heap).committed_bytes, <=, 4 * MIB);
+	while (hoard.count * BLOCK_SIZE < 3 * MIB)
+		CHECK(in_section(heap, add_block, NULL));
+	CHECK(!shmgc_collect(heap));
+	while (hoard.count)
+		CHECK(!shmgc_drop(heap, hoard.handles[--hoard.count]));
+	pid = spawn_stopped_in_section(heap);
+
+	filled = fill("section");
+	stats = stats_of(heap);
+	CHECK_OP(filled + stats.frozen_bytes, >, stats.limit_bytes - MIB / 2);
+	CHECK_OP(stats.limit_bytes, <=, 4 * MIB + stats.frozen_bytes);
+	CHECK_OP(stats.committed_bytes, <=, stats.limit_bytes);
 	check_and_drop();
+	kill_and_join(pid);
+	return stats.limit_bytes;
+}
+
+static void a_stopped_section_adds_what_it_retains_up_to_stall_size(void)
+{
+	CHECK_OP(fill_beside_a_stopped_section(64 * MIB), >=, 7 * MIB);
+	CHECK_EQ(fill_beside_a_stopped_section(2 * MIB), 6 * MIB);
 }
 
 /* At the pace that the cgroup allows, the table would take many minutes. */
@@ -455,7 +476,7 @@ static const struct test_case cases[] = {
 	TEST(paid_for_room_is_used_at_the_quota),
 	TEST(user_span),
 	TEST(subordinate_ids_share_a_quota),
-	TEST(stall_size_is_the_allowance),
+	TEST(a_stopped_section_adds_what_it_retains_up_to_stall_size),
 };
 
 TEST_MAIN_REPEATED(cases, 5)

@@ -181,7 +181,7 @@ static void flood(struct loops *loops, uint64_t bytes)
 	CHECK_OP(after.moved_bytes, >, before.moved_bytes);
 	CHECK_OP(after.frozen_bytes, >, 0);
 	CHECK_EQ(after.evictions, 0);
-	/* The allowance of a thread that was merely preempted ends before its memory goes back. */
+	/* The allowance of a section that has ended goes before its memory does. */
 	WAIT_UNTIL((after = stats_of(loops->heap), after.committed_bytes <= after.limit_bytes));
 }
 
@@ -228,6 +228,19 @@ static void check_recovery(struct loops *loops, uint64_t live)
 	CHECK_EQ(stats.straggler.client, 0);
 }
 
+/* Once all have stalled, the limit has risen by what they retain and by no more. */
+static void check_allowance(shmgc_heap *heap, unsigned int sections)
+{
+	struct shmgc_heap_stats stats;
+
+	do {
+		CHECK(!shmgc_collect(heap));
+		stats = stats_of(heap);
+		CHECK_OP(stats.limit_bytes, <=, HEAP_SIZE + stats.frozen_bytes);
+		CHECK_OP(stats.limit_bytes, <=, (1 + sections) * HEAP_SIZE);
+	} while (stats.limit_bytes < HEAP_SIZE + stats.frozen_bytes / 2);
+}
+
 static void stop_one(enum method method)
 {
 	uint64_t live;
@@ -236,6 +249,7 @@ static void stop_one(enum method method)
 
 	flood(loops, FLOOD);
 	CHECK_EQ(stats_of(loops->heap).straggler.pid, sleeper->pid);
+	check_allowance(loops->heap, 1);
 	resume(sleeper);
 	check_thaw(loops, sleeper);
 	check_recovery(loops, live);
@@ -285,7 +299,7 @@ static void three_stopped_at_different_times(void)
 		sleepers[i] = start_and_stop(loops, i);
 		flood(loops, i < 2 ? FLOOD / 5 : FLOOD);
 	}
-	CHECK_OP(stats_of(loops->heap).limit_bytes, >=, 4 * HEAP_SIZE);
+	check_allowance(loops->heap, 3);
 	for (int i = 0; i < 3; i++) {
 		resume(sleepers[order[i]]);
 		check_thaw(loops, sleepers[order[i]]);

@@ -43,6 +43,7 @@ static void clear_heap(struct heap *heap)
 			.region.blocks = heap->blocks[i],
 			.region.address = BASE + i * BYTES,
 			.region.top = WORDS,
+			.region.capacity = WORDS,
 			.offsets = heap->offsets[i],
 			.waits = 1,
 		};

@@ -11,7 +11,7 @@
 const struct statistic statistics[] = {
 	STATISTIC(max_size, BYTES, "max_size_bytes", "The limit on committed memory."),
 	STATISTIC(limit_bytes, BYTES, "limit_bytes",
-		  "The limit with stopped sections' allowances."),
+		  "The limit, with what stopped sections retain."),
 	STATISTIC(committed_bytes, BYTES, "committed_bytes", "Memory taken from the system."),
 	STATISTIC(used_bytes, BYTES, "used_bytes", "Regions that hold objects or buffers."),
 	STATISTIC(live_bytes, BYTES, "live_bytes", "Objects that have survived a cycle."),
@@ -42,6 +42,11 @@ const struct statistic statistics[] = {
 	STATISTIC(pins, COUNT, "pins", "Pinned objects."),
 	STATISTIC(tickets, COUNT, "tickets", "Tickets that are not redeemed yet."),
 	STATISTIC(messages, COUNT, "messages", "Messages queued in channels."),
+	STATISTIC(reserved_bytes, BYTES, "reserved_bytes", "Room set aside for threads."),
+	STATISTIC(pin_bytes, BYTES, NULL, NULL),
+	STATISTIC(pin_gap_bytes, BYTES, NULL, NULL),
+	STATISTIC(ticket_bytes, BYTES, NULL, NULL),
+	STATISTIC(message_bytes, BYTES, NULL, NULL),
 	{},
 };
 

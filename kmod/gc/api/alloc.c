@@ -4,10 +4,7 @@
 #include "gc/api/large.h"
 #include "gc/heap/layout.h"
 #include "gc/heap/space.h"
-#include "gc/mutator/pace.h"
-#include "gc/mutator/reservation.h"
-
-#define FIRST_BUFFER_WORDS (SZ_16K / SHMGC_WORD_SIZE)
+#include "gc/mutator/mutator.h"
 
 struct request {
 	struct shmgc_mutator_thread *thread;
@@ -20,65 +17,52 @@ struct request {
 	u32 end;
 };
 
-/* Buffers double while a thread keeps asking, but all threads together stay inside the nursery. */
 static u32 buffer_words(struct shmgc_gc *gc, const struct request *request)
 {
-	struct shmgc_alloc_state *alloc = &request->thread->alloc;
-	u32 threads = max3(gc->pace->allocators, gc->pace->were_allocators, 1U);
-	u64 share = gc->pace->trigger / SHMGC_WORD_SIZE / (2 * threads);
-
 	if (request->flags & SHMGC_ALLOC_RESERVE)
 		return 0;
-	if (alloc->requested)
+	if (shmgc_reservation_is_spending(&request->thread->reservation))
 		return gc->region_words;
-
-	alloc->buffer_words = clamp_t(u32, 2 * alloc->buffer_words, FIRST_BUFFER_WORDS,
-				      gc->region_words);
-	return min_t(u64, alloc->buffer_words, share);
-}
-
-static bool has_room(const struct shmgc_gc *gc, const struct shmgc_region *region, u32 words)
-{
-	return region && gc->region_words - region->top >= words;
+	return shmgc_pace_buffer_words(request->thread);
 }
 
 /* -ENOENT: there is room, but no free region has memory, and none has been denied yet. */
 static int choose_region(struct shmgc_gc *gc, struct request *request)
 {
-	struct shmgc_space *space = gc->space;
+	const struct shmgc_reservation *reservation = &request->thread->reservation;
 	long room = shmgc_reservation_room(gc, request->thread, request->flags);
+	struct shmgc_region *region = gc->space->current_region;
 	/* A denial is slow, so the room that is found after one has to last a while. */
 	u32 least = max(request->words, shmgc_granule(gc));
 
-	request->own = request->thread->alloc.requested && request->thread->alloc.reserved;
+	request->own = shmgc_reservation_is_spending(reservation) && reservation->regions;
 	/* Reservations are of whole regions, so they do not keep anyone out of the current one. */
 	if (shmgc_space_room(gc, request->flags) < 0)
 		return -ENOSPC;
 
-	request->region = space->current_region;
-	if (!request->own && has_room(gc, request->region, request->words))
-		return 0;
-
-	if (room > 0) {
+	if (!request->own && region && region->capacity - region->top >= request->words) {
+		request->region = region;
+	} else if (room > 0) {
 		request->region = shmgc_space_take(gc);
 		if (request->region)
-			shmgc_reservation_spend(gc, request->thread, 1, 0);
+			shmgc_reservation_spend(request->thread, 1, 0);
 		else if (request->denied)
-			request->region = shmgc_space_recycle(gc, least);
+			request->region = shmgc_space_recycle(gc, least, room);
 	} else {
-		request->region = shmgc_space_recycle(gc, request->words);
+		request->region = shmgc_space_recycle(gc, request->words, 0);
 	}
-	if (!request->region)
-		return room > 0 ? request->denied ?: -ENOENT : -ENOSPC;
-	return 0;
+	if (request->region)
+		return 0;
+	return room > 0 ? request->denied ?: -ENOENT : -ENOSPC;
 }
 
 static int cut_buffer(struct shmgc_gc *gc, struct request *request)
 {
 	struct shmgc_region *region;
+	u64 bytes;
 	int err;
 
-	err = shmgc_reservation_admit(gc, request->thread) ?: choose_region(gc, request);
+	err = shmgc_reservation_admit(request->thread) ?: choose_region(gc, request);
 	if (err)
 		return err;
 
@@ -90,8 +74,9 @@ static int cut_buffer(struct shmgc_gc *gc, struct request *request)
 	/* A walk stops here until the rest has been cleared. */
 	WRITE_ONCE(region->mem[request->start], 0);
 	WRITE_ONCE(gc->mutators->clearing, gc->mutators->clearing + 1);
-	shmgc_reservation_spend(gc, request->thread, 0,
-				(request->end - request->start) * SHMGC_WORD_SIZE);
+	bytes = (request->end - request->start) * SHMGC_WORD_SIZE;
+	shmgc_reservation_spend(request->thread, 0, bytes);
+	shmgc_pace_count_bytes(request->thread, bytes);
 	return 0;
 }
 
@@ -117,29 +102,27 @@ static u64 lend_buffer(struct shmgc_gc *gc, const struct request *request, u64 h
 	return shmgc_address_of(region, request->start + 1);
 }
 
-/* Makes sure that a region is free, in the place of one that a large object has left, if any. */
+/* Makes sure that a region is free, in the place of one that is no use here, if there is one. */
 static int grow(struct shmgc_gc *gc)
 {
 	bool needed, trade;
-	long limit;
 	int err = 0;
 
 	if (mutex_lock_killable(&gc->grow_lock))
 		return -EINTR;
 
 	mutex_lock(&gc->lock);
-	needed = list_empty(&gc->space->free[0]);
-	trade = !list_empty(&gc->space->free[1]);
-	limit = shmgc_space_limit(gc);
+	needed = list_empty(&gc->space->free[SHMGC_FREE_SMALL]);
+	trade = shmgc_space_has_free(gc);
 	mutex_unlock(&gc->lock);
 
 	if (needed) {
-		shmgc_commit_trim(gc, min(gc->space->committed - trade, limit - 1));
-		if (gc->space->committed < limit)
-			err = shmgc_commit_small(gc);
+		shmgc_commit_shrink(gc, gc->space->committed - trade);
+		err = shmgc_commit_make_room(gc, 1) ?: shmgc_commit_small(gc);
 	}
 	mutex_unlock(&gc->grow_lock);
-	return err;
+	/* Others have taken the room, which the next look at the heap will show. */
+	return err == -ENOSPC ? 0 : err;
 }
 
 static int alloc_small(struct shmgc_gc *gc, struct request *request, u64 header, u64 *object)
@@ -190,10 +173,11 @@ int shmgc_gc_alloc(struct shmgc_mutator_thread *thread, u64 header, u32 flags, u
 		err = alloc_small(gc, &request, header, object);
 	}
 
-	if (err == -ENOSPC || err == -ENOMEM || err == -EDQUOT) {
-		mutex_lock(&gc->lock);
-		err = shmgc_reservation_refuse(gc, thread, words * SHMGC_WORD_SIZE, err);
-		mutex_unlock(&gc->lock);
-	}
+	if (err != -ENOSPC && err != -EADDRNOTAVAIL && err != -ENOMEM && err != -EDQUOT)
+		return err;
+	if (shmgc_gate_enter(gc))
+		return -EINTR;
+	err = shmgc_reservation_refuse(thread, words * SHMGC_WORD_SIZE, flags, err);
+	shmgc_gate_leave(gc);
 	return err;
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Clients and threads joining and leaving a heap. */
 #include "gc/driver/coordinator.h"
-#include "gc/mutator/blame.h"
 #include "gc/mutator/pace.h"
 #include "gc/mutator/reservation.h"
 #include "gc/mutator/safepoint.h"
@@ -49,19 +48,17 @@ int shmgc_mutator_attach(struct shmgc_mutator *mutator, u64 id, u32 flags)
 }
 
 /* Takes back the thread's buffer, and all that it was promised or was waiting for. */
-static void end_allocation(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread)
+static void end_allocation(struct shmgc_mutator_thread *thread)
 {
-	shmgc_reservation_set(gc, thread, 0);
-	thread->alloc.starved = 0;
+	shmgc_reservation_cancel(thread);
 	shmgc_thread_drop_buffer(thread);
 }
 
 static void dismiss(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread)
 {
-	if (thread == gc->blame->culprit)
-		shmgc_blame_lift(gc);
-	shmgc_thread_forget_section(thread);
-	end_allocation(gc, thread);
+	if (shmgc_safepoint_dismiss(thread))
+		shmgc_coordinator_kick(gc);
+	end_allocation(thread);
 }
 
 /* Gives up write access, for a client that has no writable mapping left. */
@@ -74,7 +71,7 @@ int shmgc_mutator_restrict(struct shmgc_mutator *mutator)
 		return err;
 	WRITE_ONCE(mutator->read_only, true);
 	list_for_each_entry(thread, &mutator->threads, link) {
-		end_allocation(mutator->gc, thread);
+		end_allocation(thread);
 		shmgc_thread_signal(thread);
 	}
 	shmgc_gate_leave(mutator->gc);
@@ -104,7 +101,7 @@ void shmgc_mutator_count_death(struct shmgc_mutator *mutator)
 		list_for_each_entry(thread, &mutator->threads, link)
 			in_section |= !!(READ_ONCE(thread->slot->state) & SHMGC_DEPTH_MASK);
 		gc->stats.deaths_in_section += in_section;
-		gc->stats.deaths_in_pause += gc->safepoint->started > gc->stats.cycles;
+		gc->stats.deaths_in_pause += gc->safepoint->state == SHMGC_SAFEPOINT_COLLECTING;
 	}
 	mutex_unlock(&gc->lock);
 }
@@ -131,7 +128,6 @@ void shmgc_mutator_detach(struct shmgc_mutator *mutator, bool evicted)
 	if (shmgc_handles_capacity(mutator))
 		shmgc_gc_note_garbage(gc);
 	shmgc_pace_schedule_tick(gc);
-	shmgc_coordinator_kick(gc);
 	shmgc_gate_leave(gc);
 }
 
@@ -171,8 +167,7 @@ struct shmgc_mutator_thread *shmgc_mutator_add_thread(struct shmgc_mutator *muta
 	thread->mutator = mutator;
 	thread->task = task;
 	thread->slot = slot;
-	thread->alloc.cycle = U64_MAX;
-	INIT_LIST_HEAD(&thread->straggling);
+	shmgc_section_init(&thread->section);
 
 	mutex_lock(&gc->lock);
 	err = gc->stats.threads < THREADS_MAX ? 0 : -ENOSPC;
@@ -199,7 +194,6 @@ void shmgc_mutator_remove_thread(struct shmgc_mutator_thread *thread)
 	list_del(&thread->link);
 	gc->stats.threads -= !mutator->gone;
 	shmgc_pace_schedule_tick(gc);
-	shmgc_coordinator_kick(gc);
 	mutex_unlock(&gc->lock);
 	mutator->ops->free(mutator->client, thread, sizeof(*thread));
 }

@@ -5,7 +5,7 @@
 #include "gc/heap/space.h"
 
 /* Regions withdrawn in one pass through the gate. */
-#define TRIM_BATCH 64
+#define WITHDRAW_BATCH 64
 
 static size_t blocks_bytes(const struct shmgc_gc *gc)
 {
@@ -17,13 +17,19 @@ static size_t offsets_bytes(const struct shmgc_gc *gc)
 	return shmgc_region_blocks(gc) * sizeof(u16);
 }
 
+static struct shmgc_extent view_of(const struct shmgc_region *region)
+{
+	return (struct shmgc_extent){ region->address, region->mem,
+				      region->capacity * SHMGC_WORD_SIZE };
+}
+
 static void free_region(struct shmgc_gc *gc, struct shmgc_region *region)
 {
 	struct shmgc_scratch *scratch = scratch_of(region);
+	struct shmgc_extent view = view_of(region);
 
 	if (!IS_ERR_OR_NULL(region->mem))
-		gc->host.ops->decommit(gc->host.heap, region->address, region->mem,
-				       shmgc_region_size(gc));
+		gc->host.ops->decommit(gc->host.heap, &view, 0);
 	shmgc_metadata_free(gc, scratch->offsets, offsets_bytes(gc));
 	shmgc_metadata_free(gc, region->blocks, blocks_bytes(gc));
 	shmgc_metadata_free(gc, scratch, sizeof(*scratch));
@@ -57,9 +63,11 @@ struct shmgc_region *shmgc_commit_region(struct shmgc_gc *gc, size_t index)
 		return ERR_CAST(scratch);
 	region = &scratch->region;
 	region->address = shmgc_table_first(&gc->regions, index);
+	region->capacity = gc->region_words;
 	region->fresh = true;
 	INIT_LIST_HEAD(&region->link);
 	INIT_LIST_HEAD(&region->recyclable);
+	INIT_LIST_HEAD(&region->trimmable);
 	region->blocks = shmgc_metadata_alloc(gc, blocks_bytes(gc));
 	scratch->offsets = shmgc_metadata_alloc(gc, offsets_bytes(gc));
 
@@ -91,22 +99,85 @@ void shmgc_commit_release(struct shmgc_gc *gc, struct list_head *regions)
 }
 
 /* Gives free regions back until @target are committed, or none is free. */
-void shmgc_commit_trim(struct shmgc_gc *gc, long target)
+void shmgc_commit_shrink(struct shmgc_gc *gc, long target)
 {
 	LIST_HEAD(withdrawn);
-	int count = TRIM_BATCH;
+	int count = WITHDRAW_BATCH;
 
 	lockdep_assert_held(&gc->grow_lock);
 
-	while (count == TRIM_BATCH && gc->space->committed > target) {
+	while (count == WITHDRAW_BATCH && gc->space->committed > target) {
 		shmgc_gate_enter_nofail(gc);
-		for (count = 0; count < TRIM_BATCH && gc->space->committed > target; count++) {
+		for (count = 0; count < WITHDRAW_BATCH && gc->space->committed > target; count++) {
 			if (!shmgc_space_withdraw(gc, &withdrawn))
 				break;
 		}
 		shmgc_gate_leave(gc);
 		shmgc_commit_release(gc, &withdrawn);
 	}
+}
+
+/* Gives back the slack of one region. -ENOSPC if none has any. */
+static int trim_one(struct shmgc_gc *gc)
+{
+	struct shmgc_extent whole, part;
+	struct shmgc_region *region;
+	bool trimmed;
+	u32 capacity;
+	int err;
+
+	err = shmgc_gate_enter(gc);
+	if (err)
+		return err;
+	region = shmgc_space_claim_trim(gc, &capacity);
+	shmgc_gate_leave(gc);
+	if (!region)
+		return -ENOSPC;
+
+	whole = view_of(region);
+	part = (struct shmgc_extent){ whole.address, whole.memory, capacity * SHMGC_WORD_SIZE };
+	part.memory = gc->host.ops->narrow(gc->host.heap, &part);
+	err = PTR_ERR_OR_ZERO(part.memory);
+	if (!err) {
+		shmgc_gate_enter_nofail(gc);
+		trimmed = shmgc_space_trim(gc, region, capacity, part.memory);
+		shmgc_gate_leave(gc);
+		gc->host.ops->decommit(gc->host.heap, trimmed ? &whole : &part, part.size);
+	}
+
+	mutex_lock(&gc->lock);
+	shmgc_space_unclaim(gc);
+	mutex_unlock(&gc->lock);
+	return err;
+}
+
+/*
+ * Gives back free regions, and then slack, until @regions more can be committed within the
+ * limit. -ENOSPC if there is no more to give, because others have taken the room.
+ */
+int shmgc_commit_make_room(struct shmgc_gc *gc, long regions)
+{
+	long excess;
+	bool free;
+	int err = 0;
+
+	lockdep_assert_held(&gc->grow_lock);
+
+	while (!err) {
+		mutex_lock(&gc->lock);
+		excess = regions + max_t(long, shmgc_space_committed(gc) - shmgc_space_limit(gc),
+					 gc->space->committed - gc->regions.count);
+		free = shmgc_space_has_free(gc);
+		mutex_unlock(&gc->lock);
+		if (excess <= 0)
+			break;
+		if (free)
+			shmgc_commit_shrink(gc, gc->space->committed - excess);
+		else
+			err = trim_one(gc);
+		cond_resched();
+	}
+	return err;
 }
 
 /* Adds a free region for small objects. The caller keeps the heap within its limit. */

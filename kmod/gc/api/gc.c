@@ -5,7 +5,7 @@
 #include "gc/heap/gate.h"
 #include "gc/heap/layout.h"
 #include "gc/heap/space.h"
-#include "gc/mutator/blame.h"
+#include "gc/mutator/exhaustion.h"
 #include "gc/mutator/pace.h"
 #include "gc/mutator/reservation.h"
 #include "gc/mutator/roots.h"
@@ -76,6 +76,7 @@ static void apply_config(struct shmgc_gc *gc, const struct shmgc_config *config)
 {
 	gc->config = *config;
 	shmgc_space_configure(gc);
+	shmgc_exhaustion_forget(gc);
 	shmgc_pace_set_trigger(gc);
 }
 
@@ -101,7 +102,8 @@ struct parts {
 	struct shmgc_mutators mutators;
 	struct shmgc_roots roots;
 	struct shmgc_pace pace;
-	struct shmgc_blame blame;
+	struct shmgc_reservations reservations;
+	struct shmgc_exhaustion exhaustion;
 	struct shmgc_safepoint safepoint;
 };
 
@@ -148,7 +150,8 @@ struct shmgc_gc *shmgc_gc_create(const struct shmgc_gc_params *params,
 	gc->mutators = &parts->mutators;
 	gc->roots = &parts->roots;
 	gc->pace = &parts->pace;
-	gc->blame = &parts->blame;
+	gc->reservations = &parts->reservations;
+	gc->exhaustion = &parts->exhaustion;
 	gc->safepoint = &parts->safepoint;
 	mutex_init(&gc->grow_lock);
 	mutex_init(&gc->lock);
@@ -185,7 +188,8 @@ int shmgc_gc_configure(struct shmgc_gc *gc, const struct shmgc_config *config)
 		goto unlock;
 	before = gc->config;
 	if (config->max_size < before.max_size &&
-	    config->max_size < shmgc_regions_to_bytes(gc, gc->space->used + gc->space->emergency))
+	    config->max_size <
+		    shmgc_regions_to_bytes(gc, shmgc_space_used(gc) + gc->space->emergency))
 		err = -ERANGE;
 	else
 		apply_config(gc, config);
@@ -200,7 +204,7 @@ int shmgc_gc_configure(struct shmgc_gc *gc, const struct shmgc_config *config)
 	if (err)
 		apply_config(gc, &before);
 	else if (config->max_size > before.max_size)
-		shmgc_reservation_end_waits(gc, 0);
+		shmgc_reservations_end_waits(gc, 0);
 	shmgc_pace_schedule_tick(gc);
 	mutex_unlock(&gc->lock);
 unlock:
@@ -226,6 +230,7 @@ void shmgc_gc_reset(struct shmgc_gc *gc)
 
 	shmgc_space_reset(gc);
 	shmgc_roots_clear(gc);
+	shmgc_exhaustion_forget(gc);
 	memset(&gc->stats.damage, 0, sizeof(gc->stats.damage));
 	gc->stats.frozen_bytes = 0;
 	shmgc_pace_init(gc);
@@ -240,12 +245,13 @@ void shmgc_gc_reset(struct shmgc_gc *gc)
 void shmgc_gc_destroy(struct shmgc_gc *gc)
 {
 	struct shmgc_space *space = gc->space;
+	unsigned int kind;
 
 	shmgc_coordinator_destroy(gc);
 	shmgc_commit_release(gc, &space->young);
 	shmgc_commit_release(gc, &space->old);
-	shmgc_commit_release(gc, &space->free[0]);
-	shmgc_commit_release(gc, &space->free[1]);
+	for (kind = 0; kind < SHMGC_FREE_KINDS; kind++)
+		shmgc_commit_release(gc, &space->free[kind]);
 	shmgc_layout_free_all(gc);
 	free_heap(gc);
 }

@@ -4,7 +4,6 @@
 #include "gc/heap/layout.h"
 #include "gc/heap/object.h"
 #include "gc/heap/space.h"
-#include "gc/mutator/blame.h"
 #include "gc/mutator/pace.h"
 #include "gc/mutator/safepoint.h"
 
@@ -18,7 +17,7 @@ void shmgc_gc_describe(struct shmgc_gc *gc, struct shmgc_heap_info *info)
 	info->size_ceiling = shmgc_space_ceiling(gc);
 
 	mutex_lock(&gc->lock);
-	info->committed_bytes = shmgc_regions_to_bytes(gc, gc->space->committed);
+	info->committed_bytes = shmgc_space_committed_bytes(gc);
 	info->config = gc->config;
 	mutex_unlock(&gc->lock);
 }
@@ -29,17 +28,18 @@ void shmgc_gc_stats_racy(struct shmgc_gc *gc, struct shmgc_heap_stats *stats)
 	*stats = gc->stats;
 	stats->max_size = gc->config.max_size;
 	stats->limit_bytes = shmgc_regions_to_bytes(gc, shmgc_space_limit(gc));
-	stats->committed_bytes = shmgc_regions_to_bytes(gc, gc->space->committed);
-	stats->used_bytes = shmgc_regions_to_bytes(gc, gc->space->used);
+	stats->committed_bytes = shmgc_space_committed_bytes(gc);
+	stats->used_bytes = shmgc_space_used_bytes(gc);
 	stats->live_bytes = gc->space->live_words * SHMGC_WORD_SIZE;
 	stats->nursery_bytes = gc->pace->nursery;
+	stats->reserved_bytes = shmgc_regions_to_bytes(gc, gc->reservations->regions);
 	stats->types = gc->nr_layouts - 1;
 }
 
 static void identify(struct shmgc_mutator_thread *thread, u64 now, struct shmgc_straggler *who)
 {
 	who->client = thread->mutator->id;
-	who->age_ns = now - (thread->section.seen ?: thread->section.held_since);
+	who->age_ns = now - thread->section.seen;
 	thread->mutator->ops->identify(thread->task, who);
 }
 
@@ -50,7 +50,7 @@ void shmgc_gc_stats(struct shmgc_gc *gc, struct shmgc_heap_stats *stats)
 
 	mutex_lock(&gc->lock);
 	shmgc_gc_stats_racy(gc, stats);
-	thread = shmgc_blame_suspect(gc);
+	thread = gc->safepoint->culprit ?: shmgc_stragglers_oldest(gc);
 	if (thread)
 		identify(thread, ktime_get_ns(), &stats->straggler);
 	mutex_unlock(&gc->lock);
@@ -60,8 +60,8 @@ void shmgc_gc_stats(struct shmgc_gc *gc, struct shmgc_heap_stats *stats)
 void shmgc_gc_pauses(struct shmgc_gc *gc, unsigned int kind, u64 counts[SHMGC_PAUSE_BUCKETS])
 {
 	mutex_lock(&gc->lock);
-	memcpy(counts, gc->safepoint->pauses[array_index_nospec(kind, SHMGC_PAUSE_KINDS)],
-	       sizeof(gc->safepoint->pauses[0]));
+	memcpy(counts, gc->pace->pauses[array_index_nospec(kind, SHMGC_PAUSE_KINDS)],
+	       sizeof(gc->pace->pauses[0]));
 	mutex_unlock(&gc->lock);
 }
 
@@ -75,9 +75,9 @@ bool shmgc_gc_culprit(struct shmgc_gc *gc, u64 *client)
 
 	*client = 0;
 	mutex_lock(&gc->lock);
-	stands = gc->blame->error_stands;
-	if (gc->blame->culprit && (gc->config.policy & SHMGC_POLICY_EVICT))
-		*client = gc->blame->culprit->mutator->id;
+	stands = gc->safepoint->culprit;
+	if (gc->safepoint->culprit && (gc->config.policy & SHMGC_POLICY_EVICT))
+		*client = gc->safepoint->culprit->mutator->id;
 	mutex_unlock(&gc->lock);
 	return stands;
 }
@@ -94,9 +94,10 @@ int shmgc_mutator_describe(struct shmgc_mutator *mutator, struct shmgc_client_in
 		return err;
 	list_for_each_entry(thread, &mutator->threads, link) {
 		info->threads++;
-		if (!shmgc_thread_in_section(thread, now))
+		if (!shmgc_section_look(thread, now))
 			continue;
-		if (thread->section.horizon)
+		if (shmgc_section_is_straggling(&thread->section) &&
+		    thread->section.state >= SHMGC_SECTION_PARKED)
 			info->flags |= SHMGC_CLIENT_STOPPED;
 		identify(thread, now, &who);
 		if (!info->sections++ || who.age_ns > info->oldest_ns) {
@@ -138,10 +139,13 @@ bool shmgc_gc_memory_at(struct shmgc_gc *gc, u64 address, struct shmgc_extent *e
 {
 	struct shmgc_region *region = shmgc_region_at(gc, address);
 
-	if (region)
-		*extent = (struct shmgc_extent){ region->address, region->mem,
-						 shmgc_region_size(gc) };
-	return region;
+	if (!region)
+		return false;
+	extent->address = region->address;
+	/* Pairs with the release in shmgc_space_trim(): a shorter view comes with its size. */
+	extent->memory = smp_load_acquire(&region->mem);
+	extent->size = READ_ONCE(region->capacity) * SHMGC_WORD_SIZE;
+	return address - extent->address < extent->size;
 }
 
 /* @address is in committed memory. */

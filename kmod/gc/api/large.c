@@ -3,14 +3,13 @@
 #include "gc/api/large.h"
 #include "gc/heap/layout.h"
 #include "gc/heap/space.h"
-#include "gc/mutator/reservation.h"
 #include "gc/mutator/safepoint.h"
 
 /* Chooses the addresses. Needs the gate. */
 static int claim_run(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread, u32 flags,
 		     struct shmgc_run *run)
 {
-	int err = shmgc_reservation_admit(gc, thread);
+	int err = shmgc_reservation_admit(thread);
 
 	if (err)
 		return err;
@@ -20,21 +19,25 @@ static int claim_run(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread, u
 		return -ENOSPC;
 	if (!shmgc_space_claim_run(gc, run)) {
 		shmgc_safepoint_request(gc, SHMGC_CYCLE_REMAP);
-		thread->alloc.needs_run = true;
-		return -ENOSPC;
+		return -EADDRNOTAVAIL;
 	}
-	shmgc_reservation_spend(gc, thread, run->count, 0);
+	shmgc_reservation_spend(thread, run->count, 0);
 	return 0;
 }
 
 /* Commits the regions that the run lacks, and clears the others. */
-static int back_run(struct shmgc_gc *gc, struct shmgc_run *run, long limit)
+static int back_run(struct shmgc_gc *gc, struct shmgc_run *run)
 {
 	struct shmgc_region *region;
 	long i;
+	int err;
 
+	shmgc_commit_release(gc, &run->trimmed);
 	/* Free regions elsewhere make way, so that the heap does not grow while it has some. */
-	shmgc_commit_trim(gc, min(gc->space->committed, limit) - run->missing);
+	shmgc_commit_shrink(gc, gc->space->committed - run->missing);
+	err = run->missing ? shmgc_commit_make_room(gc, run->missing) : 0;
+	if (err)
+		return err;
 
 	for (i = run->count - 1; i >= 0; i--) {
 		region = shmgc_region_number(gc, run->first + i);
@@ -56,11 +59,11 @@ int shmgc_large_alloc(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread, 
 {
 	struct shmgc_run run = {};
 	struct shmgc_region *head;
-	long limit;
 	u64 bytes;
 	int err;
 
 	INIT_LIST_HEAD(&run.claimed);
+	INIT_LIST_HEAD(&run.trimmed);
 	INIT_LIST_HEAD(&run.added);
 	if (mutex_lock_killable(&gc->grow_lock))
 		return -EINTR;
@@ -69,23 +72,23 @@ int shmgc_large_alloc(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread, 
 		goto unlock;
 	bytes = shmgc_object_words(gc, header) * SHMGC_WORD_SIZE;
 	run.count = shmgc_bytes_to_regions(gc, bytes);
-	limit = shmgc_space_limit(gc);
 	err = claim_run(gc, thread, flags, &run);
 	shmgc_gate_leave(gc);
 	if (err)
 		goto unlock;
 
-	err = back_run(gc, &run, limit);
+	err = back_run(gc, &run);
 
 	shmgc_gate_enter_nofail(gc);
-	err = err ?: shmgc_reservation_admit(gc, thread);
+	err = err ?: shmgc_reservation_admit(thread);
 	if (err) {
 		shmgc_space_cancel_run(gc, &run);
 	} else {
 		head = shmgc_space_open_run(gc, &run, bytes / SHMGC_WORD_SIZE);
 		WRITE_ONCE(head->mem[0], header);
 		*object = shmgc_address_of(head, 1);
-		shmgc_reservation_spend(gc, thread, 0, bytes);
+		shmgc_reservation_spend(thread, 0, bytes);
+		shmgc_pace_count_bytes(thread, bytes);
 	}
 	shmgc_gate_leave(gc);
 	shmgc_commit_release(gc, &run.added);

@@ -25,15 +25,17 @@ bool shmgc_gc_tick(struct shmgc_gc *gc)
 	if (!mutex_trylock(&gc->grow_lock))
 		return true;
 	shmgc_gate_enter_nofail(gc);
-	target = min(space->committed - space->least_free, shmgc_space_limit(gc));
+	target = space->committed - space->least_free;
 	shmgc_gate_leave(gc);
-	shmgc_commit_trim(gc, max(target, space->min));
+	shmgc_commit_shrink(gc, max(target, space->min));
+	/* The limit may have fallen. */
+	shmgc_commit_make_room(gc, 0);
 
 	shmgc_gate_enter_nofail(gc);
 	shmgc_space_restart_idle_count(gc);
 	again = shmgc_pace_expects_garbage(gc) ||
 		(space->least_free && space->committed > space->min);
-	if (shmgc_pace_tick(gc) && gc->safepoint->state == SHMGC_SAFEPOINT_IDLE) {
+	if (shmgc_pace_tick(gc) && shmgc_safepoint_is_idle(gc)) {
 		shmgc_safepoint_request(gc, SHMGC_CYCLE_FULL);
 		shmgc_coordinator_start(gc);
 	}

@@ -5,117 +5,99 @@
  * after a signal.
  */
 #include "gc/driver/coordinator.h"
+#include "gc/heap/gate.h"
 #include "gc/heap/space.h"
-#include "gc/mutator/blame.h"
-#include "gc/mutator/pace.h"
-#include "gc/mutator/reservation.h"
 #include "gc/mutator/safepoint.h"
 
-static int wait_for_attempt(struct shmgc_gc *gc, long timeout)
+/* Starts an attempt if it may, and waits until one has ended or it is time to start one. */
+static int wait_for_attempt(struct shmgc_gc *gc)
 {
-	u64 attempts = gc->safepoint->attempts;
+	u64 now = ktime_get_ns(), rest_until = gc->pace->rest_until;
+	long timeout = MAX_SCHEDULE_TIMEOUT;
 
-	mutex_unlock(&gc->lock);
-	timeout = wait_event_interruptible_timeout(gc->wait,
-						   READ_ONCE(gc->safepoint->attempts) != attempts,
-						   timeout);
-	mutex_lock(&gc->lock);
-	return timeout < 0 ? timeout : 0;
+	if (shmgc_safepoint_is_idle(gc) && now >= rest_until)
+		shmgc_coordinator_start(gc);
+	else if (shmgc_safepoint_is_idle(gc))
+		timeout = nsecs_to_jiffies(rest_until - now) + 1;
+	return shmgc_safepoint_wait(gc, timeout);
 }
 
-/* Asks for a cycle, and waits until an attempt has ended or it is time to start one. */
-static int request_cycle(struct shmgc_gc *gc, u32 requests)
+static bool must_wait_for_room(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread)
 {
-	struct shmgc_safepoint *safepoint = gc->safepoint;
-	long timeout = MAX_SCHEDULE_TIMEOUT;
-	u64 now = ktime_get_ns();
-	int err;
-
-	if (safepoint->state != SHMGC_SAFEPOINT_PAUSED)
-		safepoint->requests |= requests;
-	if (safepoint->state == SHMGC_SAFEPOINT_IDLE && now >= safepoint->not_before)
-		shmgc_coordinator_start(gc);
-	else if (safepoint->state == SHMGC_SAFEPOINT_IDLE)
-		timeout = nsecs_to_jiffies(safepoint->not_before - now) + 1;
-
-	safepoint->waiters++;
-	err = wait_for_attempt(gc, timeout);
-	safepoint->waiters--;
-	return err;
+	return shmgc_reservation_is_waiting(&thread->reservation) && !shmgc_gc_damaged(gc);
 }
 
 static int wait_for_room(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread)
 {
 	int err = 0;
 
-	while (!err && thread->alloc.starved && !shmgc_gc_damaged(gc))
-		err = request_cycle(gc, SHMGC_CYCLE_FULL | SHMGC_CYCLE_THOROUGH);
+	while (!err && must_wait_for_room(gc, thread))
+		err = wait_for_attempt(gc);
 	return err;
 }
 
 /*
- * Whether a straggler that has left should see a cycle before it enters again. If
- * the heap lives on its allowance, its next horizon would freeze that garbage too.
+ * A straggler has left, and may well stop again. The cycle that it has put off comes first.
+ * If the heap lives on its allowance, so does a full one, or its next horizon would freeze
+ * the garbage that this one has kept.
  */
-static bool is_owed_a_cycle(const struct shmgc_gc *gc)
+static void make_up_for_straggler(struct shmgc_gc *gc)
 {
-	const struct shmgc_space *space = gc->space;
-
-	return gc->safepoint->failures ||
-	       (space->allowances && space->used > shmgc_space_limit(gc) - space->stall);
-}
-
-static int sync_locked(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread, bool wait)
-{
-	struct shmgc_alloc_state *alloc = &thread->alloc;
-	struct shmgc_safepoint *safepoint = gc->safepoint;
-	bool straggler = !list_empty(&thread->straggling);
-	int err = 0;
-
-	if (READ_ONCE(thread->mutator->gone))
-		return -ENOTCONN;
-
-	/* A cycle that is running around this thread's section still needs its record. */
-	if (safepoint->state != SHMGC_SAFEPOINT_PAUSED)
-		shmgc_thread_in_section(thread, ktime_get_ns());
-	if (alloc->starved && safepoint->state != SHMGC_SAFEPOINT_PAUSED)
-		safepoint->requests |= SHMGC_CYCLE_FULL | SHMGC_CYCLE_THOROUGH;
-
-	if (straggler)
-		shmgc_pace_schedule_tick(gc);
-	if (safepoint->state != SHMGC_SAFEPOINT_IDLE)
-		shmgc_coordinator_kick(gc);
-	else if (shmgc_pace_due(gc) ||
-		 (alloc->starved && ktime_get_ns() >= safepoint->not_before) ||
-		 (straggler && !thread->section.seen && is_owed_a_cycle(gc)))
+	if (gc->space->allowance)
+		shmgc_safepoint_request(gc, SHMGC_CYCLE_FULL);
+	if (gc->space->allowance || gc->safepoint->failures)
 		shmgc_coordinator_start(gc);
-
-	while (!err && (safepoint->state != SHMGC_SAFEPOINT_IDLE ||
-			(alloc->starved && !shmgc_gc_damaged(gc)))) {
-		if (!wait)
-			return -EAGAIN;
-		safepoint->kept_waiting |= !alloc->starved;
-		err = alloc->starved ? wait_for_room(gc, thread) :
-				       wait_for_attempt(gc, MAX_SCHEDULE_TIMEOUT);
-	}
-	if (err)
-		return err;
-
-	if (alloc->served && alloc->served_at == U64_MAX)
-		alloc->served_at = shmgc_slot_sequence(thread->slot);
-	thread->must_sync = false;
-	shmgc_thread_signal(thread);
-	return READ_ONCE(thread->mutator->gone) ? -ENOTCONN : 0;
 }
 
-/* The calling thread is outside sections and has seen its poll. */
+/* Takes the thread's word that it is outside sections, and starts an attempt if one is due. */
+static void report(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread)
+{
+	bool was_straggling = shmgc_section_is_straggling(&thread->section);
+	u64 now = ktime_get_ns();
+
+	if (shmgc_safepoint_report(thread, now))
+		shmgc_coordinator_kick(gc);
+	shmgc_reservation_left_section(thread);
+	if (was_straggling)
+		shmgc_pace_schedule_tick(gc);
+
+	if (!shmgc_safepoint_is_idle(gc))
+		return;
+	if (must_wait_for_room(gc, thread) ? now >= gc->pace->rest_until : shmgc_pace_due(gc))
+		shmgc_coordinator_start(gc);
+	else if (was_straggling && !shmgc_section_is_open(&thread->section))
+		make_up_for_straggler(gc);
+}
+
+/*
+ * The calling thread is outside sections and has seen its poll. After a wait its poll
+ * may be set again, for the next attempt.
+ */
 int shmgc_gc_sync(struct shmgc_mutator_thread *thread, bool wait)
 {
 	struct shmgc_gc *gc = thread->mutator->gc;
-	int err;
+	int err = -ENOTCONN;
 
 	mutex_lock(&gc->lock);
-	err = sync_locked(gc, thread, wait);
+	if (thread->mutator->gone)
+		goto unlock;
+	report(gc, thread);
+
+	err = -EAGAIN;
+	if (must_wait_for_room(gc, thread) && !wait)
+		goto unlock;
+	err = wait_for_room(gc, thread);
+	if (err)
+		goto unlock;
+
+	shmgc_thread_set_must_sync(thread, false);
+	if (thread->mutator->gone)
+		err = -ENOTCONN;
+	else if (!shmgc_safepoint_is_idle(gc) && wait)
+		return shmgc_safepoint_stand_by_and_unlock(gc);
+	else if (!shmgc_safepoint_is_idle(gc))
+		err = -EAGAIN;
+unlock:
 	mutex_unlock(&gc->lock);
 	return err;
 }
@@ -124,7 +106,6 @@ int shmgc_gc_sync(struct shmgc_mutator_thread *thread, bool wait)
 int shmgc_gc_collect(struct shmgc_gc *gc, u32 flags, u64 *cookie)
 {
 	u32 requests = flags & ~SHMGC_COLLECT_YOUNG;
-	struct shmgc_safepoint *safepoint = gc->safepoint;
 	u64 attempts;
 	int err = 0;
 
@@ -132,15 +113,16 @@ int shmgc_gc_collect(struct shmgc_gc *gc, u32 flags, u64 *cookie)
 		requests |= SHMGC_CYCLE_FULL;
 
 	mutex_lock(&gc->lock);
-	if (!*cookie || *cookie > safepoint->started)
-		*cookie = safepoint->started + 1;
-	attempts = safepoint->attempts;
+	if (!*cookie || *cookie > shmgc_safepoint_cycles(gc))
+		*cookie = shmgc_safepoint_cycles(gc) + 1;
+	attempts = gc->safepoint->attempts;
 
-	if (safepoint->started < *cookie)
-		safepoint->requests |= requests;
+	if (shmgc_safepoint_cycles(gc) < *cookie)
+		shmgc_safepoint_request(gc, requests);
 	while (!err && gc->stats.cycles < *cookie && !shmgc_gc_damaged(gc)) {
-		err = request_cycle(gc, 0);
-		if (!err && gc->blame->blocked && safepoint->attempts != attempts)
+		err = wait_for_attempt(gc);
+		if (!err && gc->safepoint->attempts != attempts && gc->safepoint->failures &&
+		    gc->safepoint->culprit && gc->stats.cycles < *cookie)
 			err = -EBUSY;
 	}
 	if (shmgc_gc_damaged(gc))
@@ -149,54 +131,26 @@ int shmgc_gc_collect(struct shmgc_gc *gc, u32 flags, u64 *cookie)
 	return err;
 }
 
-static int reserve_locked(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread, long regions)
-{
-	struct shmgc_alloc_state *alloc = &thread->alloc;
-	long room;
-	int err;
-
-	for (;;) {
-		err = alloc->reserving ? wait_for_room(gc, thread) : 0;
-		if (err)
-			return err;
-		err = shmgc_reservation_admit(gc, thread);
-		if (!err && regions > gc->space->max - gc->space->emergency)
-			err = -EFBIG;
-		room = shmgc_reservation_room(gc, thread, 0);
-		if (err || !regions || room >= regions)
-			break;
-		if (alloc->reserving && alloc->served && alloc->error) {
-			err = alloc->error;
-			break;
-		}
-		alloc->reserving = true;
-		alloc->served = false;
-		alloc->starved = regions;
-	}
-
-	alloc->reserving = false;
-	alloc->served = false;
-	if (err || !regions) {
-		shmgc_reservation_set(gc, thread, 0);
-		return err;
-	}
-	/* Some more if there is room, for the ends of regions that objects do not fit into. */
-	shmgc_reservation_set(gc, thread, min(room, regions + regions / 16 + 1));
-	alloc->requested = true;
-	return 0;
-}
-
 int shmgc_gc_reserve(struct shmgc_mutator_thread *thread, u64 bytes)
 {
 	struct shmgc_gc *gc = thread->mutator->gc;
+	bool has_waited = false;
 	int err;
 
 	if (READ_ONCE(thread->slot->state) & SHMGC_DEPTH_MASK)
 		return -EDEADLK;
-	err = shmgc_gate_enter(gc);
-	if (err)
-		return err;
-	err = reserve_locked(gc, thread, shmgc_bytes_to_regions(gc, bytes));
-	shmgc_gate_leave(gc);
-	return err;
+
+	/* It goes round again if others were given some of the room that a cycle found. */
+	for (;;) {
+		err = shmgc_gate_enter(gc);
+		if (err)
+			return err;
+		err = shmgc_reservation_hold(thread, bytes, has_waited);
+		has_waited = err == -EAGAIN;
+		if (has_waited)
+			err = wait_for_room(gc, thread);
+		mutex_unlock(&gc->lock);
+		if (err || !has_waited)
+			return err;
+	}
 }

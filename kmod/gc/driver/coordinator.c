@@ -26,6 +26,7 @@
  *    its own regions, and sends other references to their owners in batches. Marking ends
  *    when two waves of reports agree (sched/termination.c). If it meets an impossible
  *    reference or header, the heap is flagged and the cycle goes straight to step 7.
+ *    A thorough cycle marks in several rounds, to tell what fills the heap (attribute.c).
  *
  * 4. Plan (phases/plan.c, remap.c): large_query, large_info. Each worker measures its
  *    regions. The coordinator decides which are sparse enough to move, and where to.
@@ -49,7 +50,7 @@
 #include "gc/heap/gate.h"
 #include "gc/heap/space.h"
 #include "gc/mutator/pace.h"
-#include "gc/mutator/reservation.h"
+#include "gc/phases/attribute.h"
 #include "gc/phases/gather.h"
 #include "gc/phases/remap.h"
 #include "gc/phases/sweep.h"
@@ -131,9 +132,7 @@ static bool finish(struct shmgc_cycle *cycle)
 	else
 		count_cycle(cycle);
 	shmgc_roots_age(gc);
-	shmgc_reservation_after_cycle(gc, cycle->flags & SHMGC_CYCLE_THOROUGH,
-				      cycle->flags & SHMGC_CYCLE_REMAP);
-	shmgc_safepoint_end(gc, shmgc_cycle_full(cycle) ? SHMGC_PAUSE_FULL : SHMGC_PAUSE_YOUNG);
+	shmgc_safepoint_end_cycle(gc, cycle->flags, ktime_get_ns());
 	return true;
 }
 
@@ -161,6 +160,7 @@ static const struct stage stages[] = {
 	{ "cards", shmgc_gather_cards, IF_SOUND },
 	{ "pins", shmgc_gather_pins, IF_SOUND },
 	{ "mark", mark, IF_SOUND },
+	{ "attribute", shmgc_attribute, IF_SOUND },
 	{ "survey", survey, IF_SOUND },
 	{ "plan_large", shmgc_remap_plan, IF_SOUND },
 	{ "plan", shmgc_plan_regions, IF_SOUND },
@@ -177,8 +177,7 @@ static void begin(struct shmgc_cycle *cycle)
 	struct shmgc_gc *gc = cycle->gc;
 	unsigned int wanted, i;
 
-	cycle->number = gc->safepoint->started;
-	cycle->flags = gc->safepoint->granted;
+	cycle->number = shmgc_safepoint_cycles(gc);
 	if (shmgc_pace_wants_full(gc) || (cycle->flags & SHMGC_CYCLE_REMAP))
 		cycle->flags |= SHMGC_CYCLE_FULL;
 	if (READ_ONCE(gc->host.tunables->verify))
@@ -225,20 +224,25 @@ static bool advance(struct shmgc_cycle *cycle)
 
 static enum shmgc_step step_locked(struct shmgc_cycle *cycle)
 {
+	u64 now;
+
 	cycle->job.deadline = 0;
 	if (cycle->stage == ARRAY_SIZE(stages)) {
 		/* The last cycle's workers are used again, once they have all left. */
 		if (atomic_read_acquire(&cycle->active) > 1)
 			return SHMGC_STEP_STALLED;
 
-		switch (shmgc_safepoint_step(cycle->gc, &cycle->job.deadline)) {
-		case SHMGC_STOP_WAITING:
-			return SHMGC_STEP_IDLE;
-		case SHMGC_STOP_WORKING:
-			return SHMGC_STEP_WORKED;
-		case SHMGC_STOP_GAVE_UP:
+		now = ktime_get_ns();
+		switch (shmgc_safepoint_step(cycle->gc, now, &cycle->flags)) {
+		case SHMGC_SAFEPOINT_IDLE:
 			return SHMGC_STEP_GONE;
-		case SHMGC_STOP_DONE:
+		case SHMGC_SAFEPOINT_STOPPING:
+			cycle->job.deadline = now + SHMGC_SAFEPOINT_LOOK_NS;
+			return SHMGC_STEP_IDLE;
+		case SHMGC_SAFEPOINT_REVOKING_ALL:
+		case SHMGC_SAFEPOINT_REVOKING:
+			return SHMGC_STEP_WORKED;
+		case SHMGC_SAFEPOINT_COLLECTING:
 			begin(cycle);
 		}
 	}
@@ -285,21 +289,20 @@ void shmgc_coordinator_start(struct shmgc_gc *gc)
 
 	if (shmgc_gc_damaged(gc))
 		return;
-	shmgc_safepoint_begin(gc);
+	shmgc_safepoint_begin(gc, ktime_get_ns());
 	cycle->home = shmgc_pool_nearest(gc->host.pool, raw_smp_processor_id());
 	cycle->job.deadline = 0;
 	atomic_inc(&cycle->active);
-	trace_shmgc_phase(gc->host.id, gc->safepoint->started + 1, "stop");
+	trace_shmgc_phase(gc->host.id, gc->stats.cycles + 1, "stop");
 	shmgc_collector_submit(cycle->home, &cycle->job);
 }
 
-/* Tells the coordinator that a section may have ended. */
+/* Tells the coordinator that the last holdout has left. */
 void shmgc_coordinator_kick(struct shmgc_gc *gc)
 {
 	shmgc_assert_locked(gc);
 
-	if (gc->safepoint->state == SHMGC_SAFEPOINT_STOPPING)
-		shmgc_collector_kick(gc->cycle->home);
+	shmgc_collector_kick(gc->cycle->home);
 }
 
 int shmgc_coordinator_create(struct shmgc_gc *gc)

@@ -29,7 +29,8 @@
  * @mutators: the clients and their threads
  * @roots: the root table and the anchors
  * @pace: when to collect
- * @blame: which thread holds up collection
+ * @reservations: room that is set aside for threads
+ * @exhaustion: what the last cycle of a full heap found
  * @safepoint: getting the threads out of their sections
  * @cycle: the state of the current cycle
  * @grow_lock: serializes committing and decommitting
@@ -54,7 +55,8 @@ struct shmgc_gc {
 	struct shmgc_mutators *mutators;
 	struct shmgc_roots *roots;
 	struct shmgc_pace *pace;
-	struct shmgc_blame *blame;
+	struct shmgc_reservations *reservations;
+	struct shmgc_exhaustion *exhaustion;
 	struct shmgc_safepoint *safepoint;
 	struct shmgc_cycle *cycle;
 
@@ -126,6 +128,11 @@ static inline u8 *shmgc_cards_at(const struct shmgc_gc *gc, u64 address)
 {
 	return shmgc_table_at(&gc->card_pages, u8 *, address) +
 	       (address >> SHMGC_CARD_SHIFT) % PAGE_SIZE;
+}
+
+static inline u64 shmgc_gc_patience(const struct shmgc_gc *gc)
+{
+	return (u64)gc->config.patience_ms * NSEC_PER_MSEC;
 }
 
 static inline bool shmgc_gc_damaged(const struct shmgc_gc *gc)

@@ -34,6 +34,8 @@ enum shmgc_region_state {
  * @head: the first region of the large object that this is part of, or NULL
  * @live: words in marked objects
  * @top: end of what has been allocated or lent
+ * @capacity: end of what has memory, which is less than a region once it has been trimmed
+ * @slack: how much of a whole region does not count as used
  * @floor: below this, only objects with a start bit exist; above lie buffers
  * @state: enum shmgc_region_state
  * @parsed: has start bits that are not live
@@ -43,6 +45,7 @@ enum shmgc_region_state {
  * @buffers: the sixty-fourths of the region at which a buffer starts
  * @link: in a free list, the young or the old list, or a cycle's collection set
  * @recyclable: in the heap's list of old regions that have room at the end
+ * @trimmable: in the heap's list of old regions that have whole pages of it
  *
  * What a cycle needs besides is in struct shmgc_scratch.
  */
@@ -53,6 +56,8 @@ struct shmgc_region {
 	struct shmgc_region *head;
 	u32 live;
 	u32 top;
+	u32 capacity;
+	u32 slack;
 	u32 floor;
 	u8 state;
 	bool parsed;
@@ -62,6 +67,7 @@ struct shmgc_region {
 	u64 buffers;
 	struct list_head link;
 	struct list_head recyclable;
+	struct list_head trimmable;
 };
 
 static inline bool shmgc_region_in_use(const struct shmgc_region *region)

@@ -9,15 +9,19 @@
 /* The least room at the end of a region that is worth offering. */
 #define RECYCLE_MIN_WORDS 2
 
+#define PAGE_WORDS ((u32)(PAGE_SIZE / SHMGC_WORD_SIZE))
+
 void shmgc_space_init(struct shmgc_gc *gc)
 {
 	struct shmgc_space *space = gc->space;
+	unsigned int kind;
 
-	INIT_LIST_HEAD(&space->free[0]);
-	INIT_LIST_HEAD(&space->free[1]);
+	for (kind = 0; kind < SHMGC_FREE_KINDS; kind++)
+		INIT_LIST_HEAD(&space->free[kind]);
 	INIT_LIST_HEAD(&space->young);
 	INIT_LIST_HEAD(&space->old);
 	INIT_LIST_HEAD(&space->recyclable);
+	INIT_LIST_HEAD(&space->trimmable);
 	space->high_hint = gc->regions.count;
 	space->high_start = gc->regions.count;
 }
@@ -36,21 +40,28 @@ void shmgc_space_configure(struct shmgc_gc *gc)
 /* The most regions that the heap may have now. Statistics read it without the lock. */
 long shmgc_space_limit(const struct shmgc_gc *gc)
 {
-	const struct shmgc_space *space = gc->space;
-	long slice = gc->regions.count, stall = READ_ONCE(space->stall);
-	long allowances = READ_ONCE(space->allowances);
-
-	if (stall && allowances > slice / stall)
-		return slice;
-	return min(space->max + allowances * stall, slice);
+	return min_t(long, gc->space->max + READ_ONCE(gc->space->allowance), gc->regions.count);
 }
 
 /* The regions that an allocation with @flags may still take. Negative over the limit. */
 long shmgc_space_room(const struct shmgc_gc *gc, u32 flags)
 {
-	long room = shmgc_space_limit(gc) - gc->space->used;
+	/* A trimmed region still takes the addresses of a whole one. */
+	long room = min_t(long, shmgc_space_limit(gc) - shmgc_space_used(gc),
+			  gc->regions.count - gc->space->used);
 
 	return flags & SHMGC_ALLOC_RESERVE ? room : room - gc->space->emergency;
+}
+
+bool shmgc_space_has_free(const struct shmgc_gc *gc)
+{
+	unsigned int kind;
+
+	for (kind = 0; kind < SHMGC_FREE_KINDS; kind++) {
+		if (!list_empty(&gc->space->free[kind]))
+			return true;
+	}
+	return false;
 }
 
 /* A date that is later than the birth of every region so far, and earlier than the next. */
@@ -59,9 +70,9 @@ u64 shmgc_space_advance_clock(struct shmgc_gc *gc)
 	return ++gc->space->clock;
 }
 
-void shmgc_space_allow(struct shmgc_gc *gc, long allowances)
+void shmgc_space_allow(struct shmgc_gc *gc, long allowance)
 {
-	WRITE_ONCE(gc->space->allowances, allowances);
+	WRITE_ONCE(gc->space->allowance, allowance);
 }
 
 void shmgc_space_freeze(struct shmgc_gc *gc, u64 horizon)
@@ -91,6 +102,30 @@ static void use(struct shmgc_space *space, long regions)
 	space->least_free = clamp(space->committed - space->used, 0L, space->least_free);
 }
 
+/* The capacity that an old region needs. */
+static u32 needed_capacity(const struct shmgc_region *region)
+{
+	return round_up(region->top, PAGE_WORDS);
+}
+
+/* Follows a change of the region's state, top or capacity. */
+static void update_slack(struct shmgc_gc *gc, struct shmgc_region *region)
+{
+	u32 counted = region->state == SHMGC_REGION_OLD ? needed_capacity(region) :
+							  region->capacity;
+
+	gc->space->slack_words -= region->slack;
+	region->slack = region->state == SHMGC_REGION_FREE ? 0 : gc->region_words - counted;
+	gc->space->slack_words += region->slack;
+
+	/* Those that give much are trimmed first. */
+	list_del_init(&region->trimmable);
+	if (region->capacity - counted >= gc->region_words / 8)
+		list_add(&region->trimmable, &gc->space->trimmable);
+	else if (region->capacity > counted)
+		list_add_tail(&region->trimmable, &gc->space->trimmable);
+}
+
 /* Makes a free or claimed region young and empty. Its cards may stay dirty. */
 static void open_region(struct shmgc_gc *gc, struct shmgc_region *region)
 {
@@ -110,7 +145,8 @@ struct shmgc_region *shmgc_space_take(struct shmgc_gc *gc)
 {
 	struct shmgc_region *region;
 
-	region = list_first_entry_or_null(&gc->space->free[0], struct shmgc_region, link);
+	region = list_first_entry_or_null(&gc->space->free[SHMGC_FREE_SMALL], struct shmgc_region,
+					  link);
 	if (region) {
 		use(gc->space, 1);
 		open_region(gc, region);
@@ -130,16 +166,19 @@ static void reopen(struct shmgc_gc *gc, struct shmgc_region *region)
 		region->blocks[whole].live = shmgc_bit_of(region->floor) - 1;
 
 	region->state = SHMGC_REGION_YOUNG;
+	update_slack(gc, region);
 	list_del_init(&region->recyclable);
 	list_move(&region->link, &gc->space->young);
 }
 
 /*
- * Reopens an old region that has @words of room at its end, or returns NULL. Those
- * that it passes over are offered again by the next full cycle.
+ * Reopens an old region that has @words free at its end, or returns NULL. Its slack then
+ * counts as used, which may take up to @room regions. Those that it passes over
+ * are offered again by the next full cycle.
  */
-struct shmgc_region *shmgc_space_recycle(struct shmgc_gc *gc, u32 words)
+struct shmgc_region *shmgc_space_recycle(struct shmgc_gc *gc, u32 words, long room)
 {
+	u64 spare = gc->space->slack_words % gc->region_words + max(room, 0L) * gc->region_words;
 	struct list_head *list = &gc->space->recyclable;
 	struct shmgc_region *region;
 	int tries;
@@ -147,7 +186,8 @@ struct shmgc_region *shmgc_space_recycle(struct shmgc_gc *gc, u32 words)
 	for (tries = 0; tries < RECYCLE_TRIES && !list_empty(list); tries++) {
 		region = list_first_entry(list, struct shmgc_region, recyclable);
 		list_del_init(&region->recyclable);
-		if (gc->region_words - region->top >= words && !shmgc_region_frozen(gc, region)) {
+		if (region->capacity - region->top >= words && region->slack <= spare &&
+		    !shmgc_region_frozen(gc, region)) {
 			reopen(gc, region);
 			return region;
 		}
@@ -167,23 +207,26 @@ u32 shmgc_space_cut(struct shmgc_gc *gc, struct shmgc_region *region, u32 words,
 
 	if (start != region->floor)
 		region->buffers |= BIT_ULL(start / granule);
-	region->top = min(round_up(start + words, granule), gc->region_words);
+	region->top = min(round_up(start + words, granule), region->capacity);
 	if (shared)
 		gc->space->current_region = region;
 	return start;
 }
 
-static void make_free(struct shmgc_gc *gc, struct shmgc_region *region, bool large)
+static void make_free(struct shmgc_gc *gc, struct shmgc_region *region, unsigned int kind)
 {
 	struct shmgc_space *space = gc->space;
 
+	if (region->capacity < gc->region_words)
+		kind = SHMGC_FREE_TRIMMED;
 	if (space->survivors == region)
 		space->survivors = NULL;
 	region->state = SHMGC_REGION_FREE;
 	region->head = NULL;
 	region->fresh = false;
 	list_del_init(&region->recyclable);
-	list_move(&region->link, &space->free[large]);
+	update_slack(gc, region);
+	list_move(&region->link, &space->free[kind]);
 	space->high_hint = max(space->high_hint,
 			       shmgc_table_index(&gc->regions, region->address) + 1);
 	use(space, -1);
@@ -191,7 +234,24 @@ static void make_free(struct shmgc_gc *gc, struct shmgc_region *region, bool lar
 
 void shmgc_space_free(struct shmgc_gc *gc, struct shmgc_region *region)
 {
-	make_free(gc, region, region->head);
+	make_free(gc, region, region->head ? SHMGC_FREE_LARGE : SHMGC_FREE_SMALL);
+}
+
+static void place(struct shmgc_gc *gc, struct shmgc_region *region, size_t index)
+{
+	shmgc_table_set_index(&gc->regions, index, (unsigned long)region);
+	if (region)
+		region->address = shmgc_table_first(&gc->regions, index);
+	else
+		gc->space->low_hint = min(gc->space->low_hint, index);
+}
+
+static void withdraw(struct shmgc_gc *gc, struct shmgc_region *region, struct list_head *withdrawn)
+{
+	place(gc, NULL, shmgc_table_index(&gc->regions, region->address));
+	list_move(&region->link, withdrawn);
+	gc->space->committed--;
+	gc->space->trimmed_words -= gc->region_words - region->capacity;
 }
 
 static bool find_run(struct shmgc_gc *gc, struct shmgc_run *run)
@@ -225,16 +285,18 @@ bool shmgc_space_claim_run(struct shmgc_gc *gc, struct shmgc_run *run)
 		return false;
 	for (i = 0; i < run->count; i++) {
 		region = shmgc_region_number(gc, run->first + i);
-		if (region) {
+		if (region && region->capacity == gc->region_words) {
 			region->state = SHMGC_REGION_CLAIMED;
 			list_move(&region->link, &run->claimed);
-		} else {
-			run->missing++;
+			continue;
 		}
+		if (region)
+			withdraw(gc, region, &run->trimmed);
+		run->missing++;
 	}
 	use(space, run->count);
 	space->high_start = min(space->high_start, run->first);
-	space->claiming = true;
+	space->claims++;
 	return true;
 }
 
@@ -244,9 +306,9 @@ void shmgc_space_cancel_run(struct shmgc_gc *gc, struct shmgc_run *run)
 	struct shmgc_region *region, *next;
 
 	list_for_each_entry_safe(region, next, &run->claimed, link)
-		make_free(gc, region, true);
+		make_free(gc, region, SHMGC_FREE_LARGE);
 	use(gc->space, -run->missing);
-	gc->space->claiming = false;
+	gc->space->claims--;
 }
 
 /* Makes the run, which now has all its memory, a young object of @words. Returns its head. */
@@ -258,7 +320,7 @@ struct shmgc_region *shmgc_space_open_run(struct shmgc_gc *gc, struct shmgc_run 
 	list_for_each_entry(region, &run->added, link)
 		shmgc_table_set(&gc->regions, region->address, (unsigned long)region);
 	gc->space->committed += run->missing;
-	gc->space->claiming = false;
+	gc->space->claims--;
 
 	head = shmgc_region_number(gc, run->first);
 	head->size = words;
@@ -279,7 +341,7 @@ size_t shmgc_space_claim_index(struct shmgc_gc *gc)
 	shmgc_assert_behind_gate(gc);
 
 	space->low_hint = shmgc_table_find_clear(&gc->regions, space->low_hint, gc->regions.count);
-	space->claiming = true;
+	space->claims++;
 	return space->low_hint;
 }
 
@@ -290,40 +352,70 @@ void shmgc_space_add(struct shmgc_gc *gc, struct shmgc_region *region)
 
 	shmgc_assert_behind_gate(gc);
 
-	space->claiming = false;
+	space->claims--;
 	if (!region)
 		return;
 	shmgc_table_set(&gc->regions, region->address, (unsigned long)region);
-	list_add_tail(&region->link, &space->free[0]);
+	list_add_tail(&region->link, &space->free[SHMGC_FREE_SMALL]);
 	space->low_end = max(space->low_end, shmgc_table_index(&gc->regions, region->address) + 1);
 	space->committed++;
 }
 
-static void place(struct shmgc_gc *gc, struct shmgc_region *region, size_t index)
-{
-	shmgc_table_set_index(&gc->regions, index, (unsigned long)region);
-	if (region)
-		region->address = shmgc_table_first(&gc->regions, index);
-	else
-		gc->space->low_hint = min(gc->space->low_hint, index);
-}
-
-/* Takes the coldest free region out of the table. Returns false if none is free. */
+/* Takes the least useful free region out of the table. Returns false if none is free. */
 bool shmgc_space_withdraw(struct shmgc_gc *gc, struct list_head *withdrawn)
 {
-	struct shmgc_space *space = gc->space;
-	struct list_head *list = &space->free[!list_empty(&space->free[1])];
+	unsigned int kind = SHMGC_FREE_KINDS;
+	struct list_head *list;
+
+	shmgc_assert_behind_gate(gc);
+
+	while (kind--) {
+		list = &gc->space->free[kind];
+		if (!list_empty(list)) {
+			withdraw(gc, list_last_entry(list, struct shmgc_region, link), withdrawn);
+			return true;
+		}
+	}
+	return false;
+}
+
+/*
+ * A region that can be trimmed to *@capacity, or NULL. Regions keep their addresses until
+ * shmgc_space_unclaim(), which must follow if there is one.
+ */
+struct shmgc_region *shmgc_space_claim_trim(struct shmgc_gc *gc, u32 *capacity)
+{
 	struct shmgc_region *region;
 
 	shmgc_assert_behind_gate(gc);
 
-	if (list_empty(list))
+	region = list_first_entry_or_null(&gc->space->trimmable, struct shmgc_region, trimmable);
+	if (region) {
+		*capacity = needed_capacity(region);
+		gc->space->claims++;
+	}
+	return region;
+}
+
+/* Switches to the shorter view @mem. Returns false if the region has changed since the claim. */
+bool shmgc_space_trim(struct shmgc_gc *gc, struct shmgc_region *region, u32 capacity, u64 *mem)
+{
+	shmgc_assert_behind_gate(gc);
+
+	if (region->state != SHMGC_REGION_OLD || needed_capacity(region) != capacity)
 		return false;
-	region = list_last_entry(list, struct shmgc_region, link);
-	place(gc, NULL, shmgc_table_index(&gc->regions, region->address));
-	list_move(&region->link, withdrawn);
-	space->committed--;
+	gc->space->trimmed_words += region->capacity - capacity;
+	WRITE_ONCE(region->capacity, capacity);
+	/* Pairs with the acquire in shmgc_gc_memory_at(). */
+	smp_store_release(&region->mem, mem);
+	list_del_init(&region->recyclable);
+	update_slack(gc, region);
 	return true;
+}
+
+void shmgc_space_unclaim(struct shmgc_gc *gc)
+{
+	gc->space->claims--;
 }
 
 /* Swaps the addresses of two regions, either of which may be absent. Nobody has them mapped. */
@@ -397,7 +489,8 @@ void shmgc_space_put_back(struct shmgc_gc *gc, struct shmgc_region *region)
 /* Puts a region of the set back as old. It has @live words of objects, which end at @top. */
 void shmgc_space_promote(struct shmgc_gc *gc, struct shmgc_region *region, u32 top, u32 live)
 {
-	u32 room = region->head ? 0 : gc->region_words - top;
+	/* A trimmed region has less than a page left, and lends no more buffers. */
+	u32 room = region->head || region->capacity < gc->region_words ? 0 : region->capacity - top;
 
 	region->state = SHMGC_REGION_OLD;
 	region->live = live;
@@ -405,6 +498,7 @@ void shmgc_space_promote(struct shmgc_gc *gc, struct shmgc_region *region, u32 t
 	region->floor = top;
 	region->buffers = 0;
 	region->fresh = false;
+	update_slack(gc, region);
 	shmgc_space_put_back(gc, region);
 
 	/* Those with much room are tried first. */

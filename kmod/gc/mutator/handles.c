@@ -8,6 +8,9 @@
 /* Handles that are copied in one pass through the gate. */
 #define CLONE_BATCH 4096
 
+/* The most chunks that are compared with their copies. */
+#define COMPARE_CHUNKS_MAX 1024
+
 static u32 chunks_of(const struct shmgc_handles *handles)
 {
 	return handles->table.count / SHMGC_HANDLE_CHUNK;
@@ -131,6 +134,25 @@ int shmgc_handles_fill(struct shmgc_mutator *mutator, u32 index, u64 ref)
 	WRITE_ONCE(table->dirty[index >> SHMGC_HANDLE_SHIFT], 1);
 	WRITE_ONCE(table->entries[index], ref);
 	return 0;
+}
+
+/* After a full cycle: false if each handle that held an object then still holds it. */
+bool shmgc_handles_may_have_dropped(const struct shmgc_mutator *mutator)
+{
+	const struct shmgc_handles *handles = &mutator->handles;
+	u32 chunk, i, end;
+
+	if (handles->nr_chunks > COMPARE_CHUNKS_MAX)
+		return true;
+	for (chunk = 0; chunk < handles->nr_chunks; chunk++) {
+		i = handles->chunks[chunk] * SHMGC_HANDLE_CHUNK;
+		for (end = i + SHMGC_HANDLE_CHUNK; i < end; i++) {
+			if (shmgc_is_pointer(handles->copy[i]) &&
+			    handles->copy[i] != READ_ONCE(handles->table.entries[i]))
+				return true;
+		}
+	}
+	return false;
 }
 
 static void copy_chunk(struct shmgc_mutator *mutator, u32 chunk)

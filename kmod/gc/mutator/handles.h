@@ -22,6 +22,7 @@ struct shmgc_handles {
 	u32 nr_chunks;
 };
 
+bool shmgc_handles_may_have_dropped(const struct shmgc_mutator *mutator);
 bool shmgc_handles_snapshot(struct shmgc_mutator *mutator, size_t *chunk, bool all);
 
 #endif /* _SHMGC_GC_HANDLES_H */

@@ -53,7 +53,8 @@ void shmgc_thread_signal(struct shmgc_mutator_thread *thread)
 		status |= SHMGC_SLOT_EVICTED;
 	WRITE_ONCE(thread->slot->status, status);
 
-	if (gone || gc->mutators->polling || thread->must_sync || !list_empty(&thread->straggling))
+	if (gone || gc->mutators->polling || thread->must_sync ||
+	    shmgc_section_is_straggling(&thread->section))
 		poll |= SHMGC_POLL_SYNC;
 	if (mutator->checking)
 		poll |= SHMGC_POLL_CHECK;
@@ -71,33 +72,10 @@ void shmgc_mutators_poll(struct shmgc_gc *gc, bool polling)
 		shmgc_thread_signal(thread);
 }
 
-/* Strikes stay until a cycle, or a thread could shed them by changing its sequence number. */
-void shmgc_thread_forget_section(struct shmgc_mutator_thread *thread)
+void shmgc_thread_set_must_sync(struct shmgc_mutator_thread *thread, bool must_sync)
 {
-	thread->section.seen = 0;
-	thread->section.horizon = 0;
-	list_del_init(&thread->straggling);
-}
-
-/* Reads the thread's state, and brings thread->section up to date. */
-bool shmgc_thread_in_section(struct shmgc_mutator_thread *thread, u64 now)
-{
-	/* Pairs with the release in leave. */
-	u64 state = smp_load_acquire(&thread->slot->state);
-	u64 sequence = state / (SHMGC_DEPTH_MASK + 1), switches;
-	bool open = state & SHMGC_DEPTH_MASK;
-
-	shmgc_assert_locked(thread->mutator->gc);
-
-	if (open && shmgc_thread_observe(thread, &switches) == SHMGC_TASK_GONE)
-		open = false;
-	if (thread->section.seen && (!open || thread->section.sequence != sequence))
-		shmgc_thread_forget_section(thread);
-	if (open && !thread->section.seen) {
-		thread->section.sequence = sequence;
-		thread->section.seen = now;
-	}
-	return open;
+	thread->must_sync = must_sync;
+	shmgc_thread_signal(thread);
 }
 
 void shmgc_thread_drop_buffer(struct shmgc_mutator_thread *thread)

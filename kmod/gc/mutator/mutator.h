@@ -9,14 +9,16 @@
 
 #include "gc/heap/heap.h"
 #include "gc/mutator/handles.h"
+#include "gc/mutator/pace.h"
+#include "gc/mutator/reservation.h"
+#include "gc/mutator/section.h"
 
 /**
  * struct shmgc_mutators - a heap's clients
  * @list: their struct shmgc_mutator, by id
- * @stragglers: threads whose sections have held up a cycle, by horizon
+ * @stragglers: the struct shmgc_section that have outlasted an attempt, oldest first
  * @polling: every thread is asked to stay outside sections
  * @clearing: threads that are clearing a new buffer, without the lock
- * @reserved: regions that are set aside for threads
  * @writers_joined: how many clients have ever attached for writing
  */
 struct shmgc_mutators {
@@ -24,7 +26,6 @@ struct shmgc_mutators {
 	struct list_head stragglers;
 	bool polling;
 	unsigned int clearing;
-	long reserved;
 	u64 writers_joined;
 };
 
@@ -57,90 +58,32 @@ struct shmgc_mutator {
 };
 
 /**
- * struct shmgc_section - the open section of a thread, as far as the kernel has seen it
- * @sequence: its number
- * @seen: when the kernel first saw it, or 0 if none is known
- * @held_since: when the thread first made a stop fail since the last cycle, in any section
- * @strikes: the stops that it has made fail since then, or since another was blamed
- * @horizon: it can point only into regions born by this time, or 0 if not known
- * @switches: the thread's count of context switches that @horizon depends on
- */
-struct shmgc_section {
-	u64 sequence;
-	u64 seen;
-	u64 held_since;
-	unsigned int strikes;
-	u64 horizon;
-	u64 switches;
-};
-
-/**
- * struct shmgc_alloc_state - a thread's dealings with the allocator
- * @sequence: the section that last asked for memory
- * @taken: bytes that this section has been given
- * @buffer_words: size of the next buffer
- * @cycle: the heap's count of cycles at the last request
- * @reserved: regions set aside for the thread
- * @requested: it asked for @reserved, rather than being given it after a failure
- * @spending: it has started on @reserved, which ends with that section
- * @reserving: an interrupted call is waiting for @reserved
- * @starved: the regions that it waits for a cycle to find, or 0
- * @needed: the bytes that the failed section had asked for
- * @needs_run: there was room for its large object, but no run of addresses
- * @served: such a wait has ended, and the retry has neither got further nor failed
- * @served_at: its last section before it learnt of that, or U64_MAX until it has
- * @spared: a failure that might have been final has been answered with EAGAIN
- * @error: if the wait found all the room there is, the error for running out of it
- */
-struct shmgc_alloc_state {
-	u64 sequence;
-	u64 taken;
-	u32 buffer_words;
-	u64 cycle;
-	long reserved;
-	bool requested;
-	bool spending;
-	bool reserving;
-	long starved;
-	u64 needed;
-	bool needs_run;
-	bool served;
-	u64 served_at;
-	bool spared;
-	int error;
-};
-
-/**
  * struct shmgc_mutator_thread - a thread of a client
  * @link: in its client's list
- * @straggling: in the heap's list, by horizon, while its section holds up cycles
  * @mutator: its client
  * @task: the host's name for it
  * @slot: what it shares with the kernel; hostile
  * @section: its open section
- * @alloc: its allocations
+ * @reservation: the room that it has, or waits for
+ * @buffers: the size of its allocation buffers
+ * @holding_since: since when it has held up the attempt at a safepoint, or 0; safepoint.c's
  * @must_sync: it should call in when it leaves its section
  */
 struct shmgc_mutator_thread {
 	struct list_head link;
-	struct list_head straggling;
 	struct shmgc_mutator *mutator;
 	void *task;
 	struct shmgc_slot *slot;
 	struct shmgc_section section;
-	struct shmgc_alloc_state alloc;
+	struct shmgc_reservation reservation;
+	struct shmgc_buffer_pace buffers;
+	u64 holding_since;
 	bool must_sync;
 };
 
 static inline u64 shmgc_slot_sequence(const struct shmgc_slot *slot)
 {
 	return READ_ONCE(slot->state) / (SHMGC_DEPTH_MASK + 1);
-}
-
-static inline enum shmgc_task_state shmgc_thread_observe(const struct shmgc_mutator_thread *thread,
-							 u64 *switches)
-{
-	return thread->mutator->ops->observe(thread->mutator->client, thread->task, switches);
 }
 
 struct shmgc_mutator_thread *shmgc_mutator_next_thread(struct shmgc_gc *gc,
@@ -155,8 +98,7 @@ void shmgc_mutators_init(struct shmgc_gc *gc);
 /* These need the lock. */
 void shmgc_mutators_poll(struct shmgc_gc *gc, bool polling);
 void shmgc_thread_signal(struct shmgc_mutator_thread *thread);
-bool shmgc_thread_in_section(struct shmgc_mutator_thread *thread, u64 now);
-void shmgc_thread_forget_section(struct shmgc_mutator_thread *thread);
+void shmgc_thread_set_must_sync(struct shmgc_mutator_thread *thread, bool must_sync);
 void shmgc_thread_drop_buffer(struct shmgc_mutator_thread *thread);
 
 #endif /* _SHMGC_GC_MUTATOR_H */

@@ -4,6 +4,9 @@
 #include "gc/mutator/mutator.h"
 #include "gc/mutator/pace.h"
 #include "gc/sched/collector.h"
+#include "gc/util/trace.h"
+
+#define FIRST_BUFFER_WORDS (SZ_16K / SHMGC_WORD_SIZE)
 
 #define NURSERY_MIN SZ_256K
 #define NURSERY_FIRST SZ_1M
@@ -29,9 +32,17 @@
 /* An idle heap spends at most one part in this many on full cycles. */
 #define IDLE_RATIO 200
 
+/* For an empty heap: a new one, or one that has been reset. */
 void shmgc_pace_init(struct shmgc_gc *gc)
 {
-	*gc->pace = (struct shmgc_pace){ .nursery = NURSERY_FIRST };
+	struct shmgc_pace *pace = gc->pace;
+
+	pace->nursery = NURSERY_FIRST;
+	pace->allocated = 0;
+	pace->young_work = 0;
+	pace->used_after_full = 0;
+	pace->used_after_cycle = 0;
+	pace->idle_not_before = 0;
 }
 
 void shmgc_pace_schedule_tick(struct shmgc_gc *gc)
@@ -48,20 +59,73 @@ void shmgc_gc_stop_ticks(struct shmgc_gc *gc)
 	mutex_unlock(&gc->lock);
 }
 
-/* A thread asks for memory for the first time since the last cycle. */
-void shmgc_pace_count_allocator(struct shmgc_gc *gc)
+/* Counts the thread once between two cycles. */
+static void count_allocator(struct shmgc_mutator_thread *thread)
 {
+	struct shmgc_gc *gc = thread->mutator->gc;
+
+	if (thread->buffers.cycle == gc->stats.cycles + 1)
+		return;
+	thread->buffers.cycle = gc->stats.cycles + 1;
+	thread->buffers.words /= 4;
 	gc->pace->allocators++;
 }
 
-void shmgc_pace_count_bytes(struct shmgc_gc *gc, u64 bytes)
+/* Buffers double while a thread keeps asking, but all threads together stay inside the nursery. */
+u32 shmgc_pace_buffer_words(struct shmgc_mutator_thread *thread)
 {
+	struct shmgc_gc *gc = thread->mutator->gc;
+	u32 threads;
+
+	count_allocator(thread);
+	threads = max(gc->pace->allocators, gc->pace->were_allocators);
+	thread->buffers.words = clamp_t(u32, 2 * thread->buffers.words, FIRST_BUFFER_WORDS,
+					gc->region_words);
+	return min_t(u64, thread->buffers.words,
+		     gc->pace->trigger / SHMGC_WORD_SIZE / (2 * threads));
+}
+
+/* The thread has been handed @bytes. */
+void shmgc_pace_count_bytes(struct shmgc_mutator_thread *thread, u64 bytes)
+{
+	struct shmgc_gc *gc = thread->mutator->gc;
+
+	count_allocator(thread);
 	gc->pace->allocated += bytes;
 	gc->stats.allocated_bytes += bytes;
 	shmgc_pace_schedule_tick(gc);
+
+	/* No cycle can start before this thread leaves, so the others are not stopped yet. */
+	if (shmgc_pace_due(gc) && !thread->must_sync)
+		shmgc_thread_set_must_sync(thread, true);
 }
 
-/* The regions that pacing counts on. Allowances count once they are in use. */
+static unsigned int pause_bucket(u64 ns)
+{
+	u64 us = ns / NSEC_PER_USEC;
+	unsigned int octave;
+
+	if (us < 4)
+		return us;
+	octave = fls64(us) - 3;
+	return min_t(u64, 4 * octave + (us >> octave), SHMGC_PAUSE_BUCKETS - 1);
+}
+
+void shmgc_pace_record_pause(struct shmgc_gc *gc, unsigned int kind, u64 ns)
+{
+	gc->pace->pauses[kind][pause_bucket(ns)]++;
+	gc->stats.pause_total_ns += ns;
+	gc->stats.pause_max_ns = max(gc->stats.pause_max_ns, ns);
+	gc->stats.pause_last_ns = ns;
+	trace_shmgc_pause(gc->host.id, kind, ns);
+}
+
+void shmgc_pace_rest_until(struct shmgc_gc *gc, u64 time)
+{
+	gc->pace->rest_until = time;
+}
+
+/* The regions that pacing counts on. An allowance counts while its regions are frozen. */
 static long capacity(const struct shmgc_gc *gc)
 {
 	return (gc->space->horizon ? shmgc_space_limit(gc) : gc->space->max) - gc->space->emergency;
@@ -97,7 +161,8 @@ bool shmgc_pace_wants_full(const struct shmgc_gc *gc)
 
 unsigned int shmgc_pace_workers(const struct shmgc_gc *gc, bool full)
 {
-	u64 work = full ? shmgc_regions_to_bytes(gc, gc->space->used) : 4 * gc->pace->young_work;
+	u64 work = full ? shmgc_regions_to_bytes(gc, shmgc_space_used(gc)) :
+			  4 * gc->pace->young_work;
 
 	return min_t(u64, 1 + work / READ_ONCE(gc->host.tunables->bytes_per_collector),
 		     SHMGC_WORKERS_MAX);
@@ -128,14 +193,14 @@ void shmgc_pace_after_cycle(struct shmgc_gc *gc, bool full, u64 work, u64 durati
 	struct shmgc_pace *pace = gc->pace;
 
 	if (full) {
-		pace->used_after_full = gc->space->used;
+		pace->used_after_full = shmgc_space_used(gc);
 		pace->has_garbage = false;
 		pace->idle_not_before = ktime_get_ns() + IDLE_RATIO * duration;
 	} else {
 		size_nursery(gc, work, duration);
 		pace->young_work = work;
 	}
-	pace->used_after_cycle = gc->space->used;
+	pace->used_after_cycle = shmgc_space_used(gc);
 	pace->were_allocators = pace->allocators;
 	pace->allocators = 0;
 	pace->allocated = 0;
@@ -166,9 +231,9 @@ bool shmgc_pace_expects_garbage(const struct shmgc_gc *gc)
 {
 	long base = gc->pace->used_after_full;
 
-	if (!gc->space->used || shmgc_gc_damaged(gc))
+	if (!shmgc_space_used(gc) || shmgc_gc_damaged(gc))
 		return false;
-	return gc->pace->has_garbage || gc->space->used > base + base / 4 + 1 ||
+	return gc->pace->has_garbage || shmgc_space_used(gc) > base + base / 4 + 1 ||
 	       (gc->space->horizon && list_empty(&gc->mutators->stragglers));
 }
 

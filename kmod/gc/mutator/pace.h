@@ -18,6 +18,8 @@
  * @allocated_at_tick: the running total at the last tick
  * @has_garbage: something has let go of old objects since the last full cycle
  * @idle_not_before: an idle heap gets no full cycle before this time
+ * @rest_until: threads that wait for a cycle start no attempt before this time
+ * @pauses: histograms
  * @ticks_stopped: the heap is about to be destroyed
  */
 struct shmgc_pace {
@@ -32,14 +34,28 @@ struct shmgc_pace {
 	u64 allocated_at_tick;
 	bool has_garbage;
 	u64 idle_not_before;
+	u64 rest_until;
+	u64 pauses[SHMGC_PAUSE_KINDS][SHMGC_PAUSE_BUCKETS];
 	bool ticks_stopped;
+};
+
+/**
+ * struct shmgc_buffer_pace - one thread's
+ * @cycle: 1 more than the heap's count of cycles at the thread's last request
+ * @words: the size of its last buffer
+ */
+struct shmgc_buffer_pace {
+	u64 cycle;
+	u32 words;
 };
 
 void shmgc_pace_init(struct shmgc_gc *gc);
 void shmgc_pace_set_trigger(struct shmgc_gc *gc);
 void shmgc_pace_schedule_tick(struct shmgc_gc *gc);
-void shmgc_pace_count_allocator(struct shmgc_gc *gc);
-void shmgc_pace_count_bytes(struct shmgc_gc *gc, u64 bytes);
+u32 shmgc_pace_buffer_words(struct shmgc_mutator_thread *thread);
+void shmgc_pace_count_bytes(struct shmgc_mutator_thread *thread, u64 bytes);
+void shmgc_pace_record_pause(struct shmgc_gc *gc, unsigned int kind, u64 ns);
+void shmgc_pace_rest_until(struct shmgc_gc *gc, u64 time);
 bool shmgc_pace_wants_full(const struct shmgc_gc *gc);
 unsigned int shmgc_pace_workers(const struct shmgc_gc *gc, bool full);
 void shmgc_pace_after_cycle(struct shmgc_gc *gc, bool full, u64 work, u64 duration);

@@ -1,177 +1,288 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Who gets the room in a heap that is running out, and what the others are told.
- *
- * A thread that finds no room gets EAGAIN and is starved: its next enter waits
- * for a thorough cycle. That cycle sets aside twice what the failed section
- * needed, so that others cannot take it first and retries make progress. If that
- * was all the room there is and the section fails again, the failure is final.
- */
 #include "gc/heap/space.h"
-#include "gc/mutator/blame.h"
-#include "gc/mutator/pace.h"
+#include "gc/mutator/exhaustion.h"
+#include "gc/mutator/mutator.h"
 #include "gc/mutator/reservation.h"
+
+/* Cycles that a thread waits for a run of addresses, if none of them can pack large objects. */
+#define RUN_WAITS 3
+
+static struct shmgc_gc *heap_of(const struct shmgc_mutator_thread *thread)
+{
+	return thread->mutator->gc;
+}
 
 /* The regions that @thread, if any, may still take. Negative when the heap is over its limit. */
 long shmgc_reservation_room(const struct shmgc_gc *gc, const struct shmgc_mutator_thread *thread,
 			    u32 flags)
 {
-	return shmgc_space_room(gc, flags) - gc->mutators->reserved +
-	       (thread ? thread->alloc.reserved : 0);
+	return shmgc_space_room(gc, flags) - gc->reservations->regions +
+	       (thread ? thread->reservation.regions : 0);
 }
 
-void shmgc_reservation_set(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread, long regions)
+/* Every change of state or of regions comes through here, which keeps the heap's sums. */
+static void become(struct shmgc_mutator_thread *thread, enum shmgc_reservation_state state,
+		   long regions)
 {
-	struct shmgc_alloc_state *alloc = &thread->alloc;
+	struct shmgc_reservations *sums = heap_of(thread)->reservations;
+	struct shmgc_reservation *reservation = &thread->reservation;
 
-	gc->mutators->reserved += regions - alloc->reserved;
-	alloc->reserved = regions;
-	alloc->requested = false;
-	alloc->spending = false;
+	sums->waiting -= shmgc_reservation_is_waiting(reservation);
+	sums->regions += regions - reservation->regions;
+	reservation->state = state;
+	reservation->regions = regions;
+	sums->waiting += shmgc_reservation_is_waiting(reservation);
+
+	if (state == SHMGC_RESERVATION_NONE || state >= SHMGC_RESERVATION_RECOVERED)
+		reservation->waits = 0;
 }
 
-/* What a cycle found for an earlier failure says nothing about the next one. */
-static void forget_failure(struct shmgc_alloc_state *alloc)
+void shmgc_reservation_cancel(struct shmgc_mutator_thread *thread)
 {
-	alloc->served = false;
-	alloc->spared = false;
-	alloc->needs_run = false;
+	become(thread, SHMGC_RESERVATION_NONE, 0);
 }
 
-/* Checks that the thread may allocate at all, and notes which section is asking. */
-int shmgc_reservation_admit(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread)
+static int check_rights(struct shmgc_mutator_thread *thread)
 {
-	struct shmgc_alloc_state *alloc = &thread->alloc;
-	u64 sequence = shmgc_slot_sequence(thread->slot);
-
-	if (READ_ONCE(thread->mutator->gone))
+	if (thread->mutator->gone)
 		return -ENOTCONN;
 	if (thread->mutator->read_only)
 		return -EROFS;
-	if (shmgc_gc_damaged(gc))
-		return -EUCLEAN;
+	return shmgc_gc_damaged(heap_of(thread)) ? -EUCLEAN : 0;
+}
 
-	if (alloc->sequence != sequence) {
-		if (alloc->spending)
-			shmgc_reservation_set(gc, thread, 0);
-		alloc->sequence = sequence;
-		alloc->taken = 0;
+/* The thread asks for memory. Checks that it may, and starts or ends its reservation. */
+int shmgc_reservation_admit(struct shmgc_mutator_thread *thread)
+{
+	struct shmgc_reservation *reservation = &thread->reservation;
+	u64 sequence = shmgc_slot_sequence(thread->slot);
+	bool new_section = reservation->sequence != sequence;
+	int err = check_rights(thread);
+
+	if (err)
+		return err;
+	if (new_section) {
+		reservation->sequence = sequence;
+		reservation->taken = 0;
 	}
-	alloc->spending = true;
-	if (alloc->cycle != gc->stats.cycles) {
-		alloc->cycle = gc->stats.cycles;
-		alloc->buffer_words /= 4;
-		shmgc_pace_count_allocator(gc);
+
+	switch (reservation->state) {
+	case SHMGC_RESERVATION_GRANTED:
+		become(thread, SHMGC_RESERVATION_RETRYING, reservation->regions);
+		break;
+	case SHMGC_RESERVATION_HELD:
+		become(thread, SHMGC_RESERVATION_SPENDING, reservation->regions);
+		break;
+	case SHMGC_RESERVATION_RETRYING:
+		if (new_section)
+			become(thread, SHMGC_RESERVATION_RETRYING, 0);
+		break;
+	case SHMGC_RESERVATION_RECOVERED:
+	case SHMGC_RESERVATION_SPENDING:
+		if (new_section)
+			shmgc_reservation_cancel(thread);
+		break;
+	default:
+		break;
 	}
 	return 0;
 }
 
 /* Records that the thread has taken @regions, or has been handed @bytes. */
-void shmgc_reservation_spend(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread, long regions,
-			     u64 bytes)
+void shmgc_reservation_spend(struct shmgc_mutator_thread *thread, long regions, u64 bytes)
 {
-	struct shmgc_alloc_state *alloc = &thread->alloc;
+	struct shmgc_reservation *reservation = &thread->reservation;
+	enum shmgc_reservation_state state = reservation->state;
 
-	regions = min(regions, alloc->reserved);
-	alloc->reserved -= regions;
-	gc->mutators->reserved -= regions;
-
-	alloc->taken += bytes;
-	if (alloc->served && alloc->taken >= alloc->needed)
-		forget_failure(alloc);
-	shmgc_pace_count_bytes(gc, bytes);
-
-	/* No cycle can start before this thread leaves, so the others are not stopped yet. */
-	if (shmgc_pace_due(gc) && !thread->must_sync) {
-		thread->must_sync = true;
-		shmgc_thread_signal(thread);
-	}
+	reservation->taken += bytes;
+	if (state == SHMGC_RESERVATION_RETRYING && reservation->taken >= reservation->needed)
+		state = SHMGC_RESERVATION_RECOVERED;
+	become(thread, state, max(reservation->regions - regions, 0L));
 }
 
-/* The thread could not have @bytes because of @err. Returns the error that it gets. */
-int shmgc_reservation_refuse(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread, u64 bytes,
-			     int err)
+static enum shmgc_shortage shortage_of(int err)
 {
-	struct shmgc_alloc_state *alloc = &thread->alloc;
-	int error = err == -ENOSPC ? alloc->error : err;
+	if (err == -EADDRNOTAVAIL)
+		return SHMGC_SHORT_OF_ADDRESSES;
+	return err == -ENOSPC ? SHMGC_SHORT_OF_ROOM : SHMGC_SHORT_OF_MEMORY;
+}
 
-	if (READ_ONCE(thread->mutator->gone))
-		return -ENOTCONN;
+/* The error that ends a retry which has failed with @err, or 0 if another cycle may help. */
+static int final_error(const struct shmgc_reservation *reservation, int err)
+{
+	/* A section between the cycle and this one may have let go of something, once. */
+	if (reservation->state != SHMGC_RESERVATION_RETRYING ||
+	    (reservation->sequence - reservation->granted_at > 1 && reservation->waits < 2))
+		return 0;
+	return shortage_of(err) == SHMGC_SHORT_OF_MEMORY ? err : reservation->error;
+}
 
-	/* A later section may have let go of something, so it gets one more cycle. */
-	if (alloc->served && error) {
-		if (alloc->spared || alloc->sequence - alloc->served_at <= 1) {
-			forget_failure(alloc);
-			shmgc_reservation_set(gc, thread, 0);
-			return error;
-		}
-		alloc->spared = true;
-	}
+static int fail(struct shmgc_mutator_thread *thread, int err)
+{
+	shmgc_exhaustion_confirm(heap_of(thread));
+	shmgc_reservation_cancel(thread);
+	return err;
+}
 
-	alloc->served = false;
-	alloc->needed = alloc->taken + bytes;
-	alloc->starved = shmgc_bytes_to_regions(gc, alloc->needed);
-	thread->must_sync = true;
-	shmgc_thread_signal(thread);
+static int ask_for_cycle(struct shmgc_mutator_thread *thread, enum shmgc_reservation_state state,
+			 u64 needed, int err)
+{
+	struct shmgc_reservation *reservation = &thread->reservation;
+
+	reservation->needed = needed;
+	reservation->shortage = shortage_of(err);
+	reservation->waits += reservation->state != SHMGC_RESERVATION_REFUSED;
+	become(thread, state, reservation->regions);
+	shmgc_thread_set_must_sync(thread, true);
 	return -EAGAIN;
 }
 
-static void serve(struct shmgc_mutator_thread *thread, int error)
+/*
+ * The thread could not have @bytes with @flags. @err is -ENOSPC at the heap's limit,
+ * -EADDRNOTAVAIL for want of a run, or the host's error. Returns what the thread gets.
+ */
+int shmgc_reservation_refuse(struct shmgc_mutator_thread *thread, u64 bytes, u32 flags, int err)
 {
-	thread->alloc.starved = 0;
-	thread->alloc.served = true;
-	thread->alloc.served_at = U64_MAX;
-	thread->alloc.error = error;
+	u64 needed = thread->reservation.taken + bytes;
+	int final;
+
+	if (thread->mutator->gone)
+		return -ENOTCONN;
+	final = final_error(&thread->reservation, err) ?:
+			shmgc_exhaustion_error(thread->mutator, needed, flags, err);
+	if (final)
+		return fail(thread, final);
+	return ask_for_cycle(thread, SHMGC_RESERVATION_REFUSED, needed, err);
 }
 
-/* Ends reservations that have had their turn. A thorough cycle makes new ones for the starved. */
-void shmgc_reservation_after_cycle(struct shmgc_gc *gc, bool thorough, bool remapped)
+/* The thread has reported that it is outside sections. */
+void shmgc_reservation_left_section(struct shmgc_mutator_thread *thread)
 {
-	int error = gc->space->horizon ? -EBUSY : -ENOSPC;
-	struct shmgc_mutator_thread *thread;
-	bool busy = false;
+	if (thread->reservation.state == SHMGC_RESERVATION_REFUSED)
+		become(thread, SHMGC_RESERVATION_WAITING, 0);
+}
 
-	shmgc_for_each_thread(gc, thread) {
-		struct shmgc_alloc_state *alloc = &thread->alloc;
+/*
+ * Sets @bytes aside for the thread's next section that allocates, in place of what it had.
+ * After -EAGAIN the thread is waiting, and should try again with @has_waited.
+ */
+int shmgc_reservation_hold(struct shmgc_mutator_thread *thread, u64 bytes, bool has_waited)
+{
+	struct shmgc_reservation *reservation = &thread->reservation;
+	struct shmgc_gc *gc = heap_of(thread);
+	long regions = shmgc_bytes_to_regions(gc, bytes);
+	long room = shmgc_reservation_room(gc, thread, 0);
+	int err = check_rights(thread);
 
-		thread->must_sync = alloc->starved;
-		if (thread->section.seen)
-			continue;
-		if (!alloc->starved)
-			forget_failure(alloc);
-		if (!alloc->requested || alloc->spending || alloc->starved)
-			shmgc_reservation_set(gc, thread, 0);
+	if (!err && regions > gc->space->max - gc->space->emergency)
+		err = -EFBIG;
+	if (err || !regions) {
+		shmgc_reservation_cancel(thread);
+		return err;
 	}
-	if (!thorough)
-		return;
+	if (room >= regions) {
+		/* Some more if there is room, for the ends of regions that objects leave unused. */
+		become(thread, SHMGC_RESERVATION_HELD, min(room, regions + regions / 16 + 1));
+		return 0;
+	}
+
+	if (has_waited && reservation->state == SHMGC_RESERVATION_GRANTED)
+		err = reservation->error;
+	err = err ?: shmgc_exhaustion_error(thread->mutator, bytes, 0, -ENOSPC);
+	if (err)
+		return fail(thread, err);
+	return ask_for_cycle(thread, SHMGC_RESERVATION_WAITING, bytes, -ENOSPC);
+}
+
+/* Ends the reservations whose sections are over. Only those who want room still have to sync. */
+void shmgc_reservations_after_cycle(struct shmgc_gc *gc)
+{
+	struct shmgc_mutator_thread *thread;
 
 	shmgc_for_each_thread(gc, thread) {
-		long wanted = 2 * thread->alloc.starved;
-		long room = max(shmgc_reservation_room(gc, thread, 0), 0L);
-
-		if (!wanted || thread->section.seen)
+		switch (thread->reservation.state) {
+		case SHMGC_RESERVATION_RETRYING:
+		case SHMGC_RESERVATION_RECOVERED:
+		case SHMGC_RESERVATION_SPENDING:
+			if (!shmgc_section_is_open(&thread->section))
+				shmgc_reservation_cancel(thread);
+			break;
+		case SHMGC_RESERVATION_REFUSED:
+		case SHMGC_RESERVATION_WAITING:
 			continue;
-		shmgc_reservation_set(gc, thread, min(wanted, room));
-		if (thread->alloc.needs_run && remapped && room > wanted)
-			serve(thread, -ENOSPC);
+		default:
+			break;
+		}
+		if (thread->must_sync)
+			shmgc_thread_set_must_sync(thread, false);
+	}
+}
+
+static void grant(struct shmgc_mutator_thread *thread, long regions, int error)
+{
+	become(thread, SHMGC_RESERVATION_GRANTED, regions);
+	thread->reservation.granted_at = shmgc_slot_sequence(thread->slot);
+	thread->reservation.error = error;
+	shmgc_thread_set_must_sync(thread, false);
+}
+
+/* A thread may have left its section without having had the time to say so. */
+static bool wants_room(const struct shmgc_mutator_thread *thread)
+{
+	return shmgc_reservation_is_waiting(&thread->reservation) ||
+	       (thread->reservation.state == SHMGC_RESERVATION_REFUSED &&
+		!shmgc_section_is_open(&thread->section));
+}
+
+static bool has_no_hope_of_a_run(const struct shmgc_reservation *reservation, bool remapped)
+{
+	return reservation->shortage == SHMGC_SHORT_OF_ADDRESSES &&
+	       (remapped || reservation->waits >= RUN_WAITS);
+}
+
+/*
+ * After a thorough cycle: shares out the room among the threads that wait for it. Returns
+ * the error that awaits those who have been given all there is, or 0 if none has.
+ */
+int shmgc_reservations_grant(struct shmgc_gc *gc, bool remapped)
+{
+	int error = gc->space->horizon ? -EBUSY : -ENOSPC, result = 0;
+	struct shmgc_mutator_thread *thread;
+	long wanted, room;
+
+	/* What an earlier cycle granted, and nobody has come for, is shared out again. */
+	shmgc_for_each_thread(gc, thread) {
+		if (wants_room(thread) || thread->reservation.state == SHMGC_RESERVATION_GRANTED) {
+			become(thread, thread->reservation.state, 0);
+			thread->reservation.error = 0;
+		}
+	}
+
+	shmgc_for_each_thread(gc, thread) {
+		if (!wants_room(thread))
+			continue;
+		wanted = 2 * shmgc_bytes_to_regions(gc, thread->reservation.needed);
+		room = max(shmgc_reservation_room(gc, thread, 0), 0L);
+		if (room <= wanted)
+			grant(thread, room, error);
 		else
-			serve(thread, room <= wanted ? error : 0);
-		busy |= thread->alloc.error == -EBUSY;
+			grant(thread, wanted,
+			      has_no_hope_of_a_run(&thread->reservation, remapped) ? -ENOSPC : 0);
+		result = result ?: thread->reservation.error;
 		/* Those who come after this one have not seen all the room there is. */
 		if (room)
 			error = 0;
 	}
-	if (busy)
-		shmgc_blame_fix(gc, shmgc_blame_suspect(gc));
+	return result;
 }
 
-/* Ends the waits of the starved without a cycle: the limit has risen, or @error applies. */
-void shmgc_reservation_end_waits(struct shmgc_gc *gc, int error)
+/* Ends the waits without a cycle, because the limit has risen or because @error applies. */
+void shmgc_reservations_end_waits(struct shmgc_gc *gc, int error)
 {
 	struct shmgc_mutator_thread *thread;
 
 	shmgc_for_each_thread(gc, thread) {
-		if (thread->alloc.starved)
-			serve(thread, error);
+		if (shmgc_reservation_is_waiting(&thread->reservation))
+			grant(thread, 0, error);
 	}
 }

@@ -47,6 +47,7 @@ void shmgc_anchor_remove(struct shmgc_gc *gc, struct shmgc_anchor *anchor)
 
 	list_del(&anchor->link);
 	--*counter_of(gc, anchor);
+	gc->roots->removed++;
 }
 
 /* For a reset: no root or anchor leads anywhere afterwards. */
@@ -72,13 +73,36 @@ void shmgc_roots_age(struct shmgc_gc *gc)
 			      &gc->roots->anchors[SHMGC_ANCHORS_OLD]);
 }
 
-/* Covers the handles that this cycle has copied, and old anchors only if @all. */
-void shmgc_root_cursor_begin(struct shmgc_gc *gc, struct shmgc_root_cursor *cursor, bool all)
+/* A number that changes when a named root does, or when an anchor is removed. */
+u64 shmgc_roots_signature(const struct shmgc_gc *gc)
 {
-	cursor->source = SOURCE_TABLE;
-	cursor->last_source = all ? SOURCE_OLD_ANCHORS : SOURCE_NEW_ANCHORS;
-	cursor->index = 0;
-	cursor->at = gc->mutators->list.next;
+	u64 sum = gc->roots->removed;
+	u32 i;
+
+	for (i = 0; i < gc->roots->count; i++)
+		sum += READ_ONCE(gc->roots->table[i].version);
+	return sum;
+}
+
+void shmgc_root_cursor_begin(struct shmgc_gc *gc, struct shmgc_root_cursor *cursor,
+			     enum shmgc_root_set set)
+{
+	*cursor = (struct shmgc_root_cursor){
+		.source = SOURCE_TABLE,
+		.last_source = SOURCE_HANDLES + set,
+		.at = gc->mutators->list.next,
+	};
+}
+
+void shmgc_root_cursor_begin_anchors(struct shmgc_gc *gc, struct shmgc_root_cursor *cursor,
+				     u32 kind)
+{
+	*cursor = (struct shmgc_root_cursor){
+		.source = SOURCE_NEW_ANCHORS,
+		.last_source = SOURCE_OLD_ANCHORS,
+		.kind = kind,
+		.at = gc->roots->anchors[SHMGC_ANCHORS_NEW].next,
+	};
 }
 
 static bool next_in_table(struct shmgc_gc *gc, struct shmgc_root_cursor *cursor,
@@ -118,11 +142,14 @@ static bool next_in_handles(struct shmgc_gc *gc, struct shmgc_root_cursor *curso
 static bool next_in_anchors(struct list_head *anchors, struct shmgc_root_cursor *cursor,
 			    struct shmgc_root_run *run)
 {
+	struct shmgc_anchor *anchor;
+
 	if (cursor->at == anchors)
 		return false;
 
-	run->refs = &list_entry(cursor->at, struct shmgc_anchor, link)->ref;
-	run->count = 1;
+	anchor = list_entry(cursor->at, struct shmgc_anchor, link);
+	run->refs = &anchor->ref;
+	run->count = !cursor->kind || anchor->kind == cursor->kind;
 	cursor->at = cursor->at->next;
 	return true;
 }

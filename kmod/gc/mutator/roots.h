@@ -15,18 +15,28 @@ enum {
  * struct shmgc_roots - changes only behind the gate, or in a cycle
  * @table: the named roots; hostile
  * @count: its entries
+ * @removed: how many anchors have ever been removed
  * @anchors: struct shmgc_anchor. One whose kind is 0 is the bookmark of a listing.
  */
 struct shmgc_roots {
 	struct shmgc_root_entry *table;
 	u32 count;
+	u64 removed;
 	struct list_head anchors[SHMGC_ANCHOR_LISTS];
 };
 
-/* For going through them during a pause: the table, then handles, then each list of anchors. */
+/* How far a cursor goes. It takes the table, the handles that the cycle has copied, and anchors. */
+enum shmgc_root_set {
+	SHMGC_ROOTS_NO_ANCHORS,
+	SHMGC_ROOTS_NEW_ANCHORS,
+	SHMGC_ROOTS_ALL,
+};
+
+/* For going through them during a pause. Unless @kind is 0, it takes only such anchors. */
 struct shmgc_root_cursor {
 	unsigned int source;
 	unsigned int last_source;
+	u32 kind;
 	u32 index;
 	struct list_head *at;
 };
@@ -42,8 +52,12 @@ struct shmgc_root_run {
 void shmgc_roots_init(struct shmgc_gc *gc);
 void shmgc_roots_clear(struct shmgc_gc *gc);
 void shmgc_roots_age(struct shmgc_gc *gc);
+u64 shmgc_roots_signature(const struct shmgc_gc *gc);
 
-void shmgc_root_cursor_begin(struct shmgc_gc *gc, struct shmgc_root_cursor *cursor, bool all);
+void shmgc_root_cursor_begin(struct shmgc_gc *gc, struct shmgc_root_cursor *cursor,
+			     enum shmgc_root_set set);
+void shmgc_root_cursor_begin_anchors(struct shmgc_gc *gc, struct shmgc_root_cursor *cursor,
+				     u32 kind);
 bool shmgc_root_cursor_next(struct shmgc_gc *gc, struct shmgc_root_cursor *cursor,
 			    struct shmgc_root_run *run);
 

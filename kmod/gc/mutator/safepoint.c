@@ -1,36 +1,49 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Getting the threads out of their sections, and running around those that stay.
+ * An attempt sets every poll, and waits for the threads that are in sections: the holdouts.
+ * It goes on for as long as they are getting fewer, and is given up once none has left for
+ * a grace period. That is short while the heap has room, and the heap's patience when
+ * somebody is waiting for the cycle. A holdout that outlasts the patience is the culprit.
  *
- * An attempt sets every poll and waits for a grace period. If it fails, each
- * thread that is still inside and off its CPU gets a horizon: as long as it does
- * not run, it can point only into the regions that exist now. A later attempt
- * that finds it has not run takes its client's mappings away, makes sure once
- * more, and collects with those regions frozen.
+ * A thread that has a horizon (section.h) need not be waited for. The attempt closes the
+ * gate, takes its client's mappings away and makes sure that it has still not run. The cycle
+ * then runs with the regions up to the horizon frozen. tests/models/stop.pml checks this.
  */
 #include "gc/heap/gate.h"
 #include "gc/heap/space.h"
-#include "gc/mutator/blame.h"
-#include "gc/mutator/pace.h"
-#include "gc/mutator/reservation.h"
+#include "gc/mutator/exhaustion.h"
 #include "gc/mutator/safepoint.h"
-#include "gc/util/trace.h"
 
-#define GRACE_NS NSEC_PER_MSEC
+#define GRACE_NS SHMGC_SAFEPOINT_LOOK_NS
+#define GRACE_ROOMY_NS (8 * NSEC_PER_MSEC)
+#define GRACE_HALF_FULL_NS (64 * NSEC_PER_MSEC)
 
-/* The longest that back-to-back cycles leave to those whom the last one held up. */
-#define BREATHER_NS (10 * NSEC_PER_MSEC)
+/* Those whom a pause has held up get as long again before the next, but no more than this. */
+#define REST_NS (10 * NSEC_PER_MSEC)
 
-/* One step unmaps this much of a client. */
-#define UNMAP_BYTES SZ_32M
+/* Or this many times the pause, if the cycle has left the heap full. */
+#define REST_WHEN_FULL 4
 
-/* What the open sections mean for an attempt, from least to most in the way. */
-enum obstacle {
-	OBSTACLE_NONE,
-	OBSTACLE_READY, /* has a horizon, but may well leave if it gets a CPU */
-	OBSTACLE_ASLEEP, /* needs a horizon, and waiting will hardly help */
-	OBSTACLE_ACTIVE,
+/**
+ * struct look - what one look at all threads has found
+ * @holdouts: threads that a cycle cannot run around at once
+ * @runnable: those of them that are not asleep
+ * @preempted: those of these that are off their CPUs
+ * @passable: those of these that a cycle can run around once the grace period is over
+ * @oldest: the thread that has been a holdout the longest, or NULL
+ */
+struct look {
+	unsigned int holdouts;
+	unsigned int runnable;
+	unsigned int preempted;
+	unsigned int passable;
+	struct shmgc_mutator_thread *oldest;
 };
+
+static u64 count_held_up(const struct shmgc_gc *gc)
+{
+	return gc->gate->turned_away + gc->safepoint->bystanders;
+}
 
 void shmgc_safepoint_request(struct shmgc_gc *gc, u32 requests)
 {
@@ -38,327 +51,394 @@ void shmgc_safepoint_request(struct shmgc_gc *gc, u32 requests)
 	gc->safepoint->requests |= requests;
 }
 
-/* Asks every thread to stay outside sections. */
-void shmgc_safepoint_begin(struct shmgc_gc *gc)
+/* IDLE to STOPPING: asks every thread to stay outside sections. */
+void shmgc_safepoint_begin(struct shmgc_gc *gc, u64 now)
 {
-	struct shmgc_safepoint *safepoint = gc->safepoint;
-
 	shmgc_assert_locked(gc);
 
-	safepoint->state = SHMGC_SAFEPOINT_STOPPING;
-	safepoint->began = ktime_get_ns();
-	safepoint->kept_waiting = false;
-	safepoint->turned_away = gc->gate->turned_away;
+	gc->safepoint->state = SHMGC_SAFEPOINT_STOPPING;
+	gc->safepoint->attempt = (struct shmgc_attempt){
+		.began = now,
+		.fewest = UINT_MAX,
+		.held_up = count_held_up(gc),
+	};
 	shmgc_mutators_poll(gc, true);
 	/* Pairs with the exchange in enter: the thread sees its poll, or is seen to be inside. */
 	smp_mb();
 }
 
-static bool has_not_run(const struct shmgc_mutator_thread *thread, enum shmgc_task_state state,
-			u64 switches)
+/*
+ * Whether the section's horizon is worth collecting under. One from this same attempt would
+ * freeze everything. And a thread that is out of room needs what a short sleep keeps frozen.
+ */
+static bool has_useful_horizon(const struct shmgc_gc *gc, const struct shmgc_section *section)
 {
-	return thread->section.horizon && state != SHMGC_TASK_RUNNING &&
-	       switches == thread->section.switches;
+	return section->state >= SHMGC_SECTION_PARKED && !gc->reservations->waiting &&
+	       section->parked_at < gc->safepoint->attempt.began;
 }
 
-static enum obstacle obstacle_of(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread)
+/* Returns whether the thread is a holdout, and adds it to @look if so. */
+static bool look_at(struct shmgc_mutator_thread *thread, u64 now, struct look *look)
 {
-	u64 switches;
-	enum shmgc_task_state state = shmgc_thread_observe(thread, &switches);
+	const struct shmgc_section *section = &thread->section;
+	enum shmgc_task_state task;
+	bool passable;
 
-	if (state == SHMGC_TASK_GONE)
-		return OBSTACLE_NONE;
-	if (has_not_run(thread, state, switches))
-		return state == SHMGC_TASK_READY ? OBSTACLE_READY : OBSTACLE_NONE;
-	if (state == SHMGC_TASK_ASLEEP && !thread->section.strikes)
-		return OBSTACLE_ASLEEP;
-	return OBSTACLE_ACTIVE;
+	if (!shmgc_section_look(thread, now))
+		return false;
+	task = shmgc_section_observe(thread, now);
+	passable = has_useful_horizon(thread->mutator->gc, section);
+
+	if (task == SHMGC_TASK_GONE || (task == SHMGC_TASK_ASLEEP && passable) ||
+	    (task != SHMGC_TASK_READY && section->state == SHMGC_SECTION_STALLED))
+		return false;
+	look->holdouts++;
+	look->runnable += task != SHMGC_TASK_ASLEEP;
+	look->preempted += task == SHMGC_TASK_READY || task == SHMGC_TASK_BLOCKED;
+	look->passable += passable;
+	return true;
 }
 
-static enum obstacle worst_obstacle(struct shmgc_gc *gc, u64 now)
+static struct look look_at_all(struct shmgc_gc *gc, u64 now)
 {
-	enum obstacle worst = gc->mutators->clearing ? OBSTACLE_ACTIVE : OBSTACLE_NONE;
+	struct shmgc_attempt *attempt = &gc->safepoint->attempt;
 	struct shmgc_mutator_thread *thread;
+	struct look look = {};
 
 	shmgc_for_each_thread(gc, thread) {
-		if (shmgc_thread_in_section(thread, now))
-			worst = max(worst, obstacle_of(gc, thread));
+		if (!look_at(thread, now, &look)) {
+			thread->holding_since = 0;
+			continue;
+		}
+		thread->holding_since = thread->holding_since ?: now;
+		if (!look.oldest || thread->holding_since < look.oldest->holding_since)
+			look.oldest = thread;
 	}
-	return worst;
+
+	attempt->holdouts = look.holdouts;
+	/* Only a new low counts, so a thread cannot prolong the attempt by coming and going. */
+	if (look.holdouts < attempt->fewest) {
+		attempt->fewest = look.holdouts;
+		attempt->progressed = now;
+	}
+	return look;
 }
 
-/* Doubles with each failure, up to a limit that rises as the heap's need does. */
-static u64 grace(struct shmgc_gc *gc)
+static bool is_urgent(const struct shmgc_gc *gc)
 {
-	u64 most = 8 * GRACE_NS;
+	return gc->safepoint->waiters || gc->reservations->waiting;
+}
 
-	if (gc->blame->blocked)
+static bool culprit_holds_out(const struct shmgc_gc *gc)
+{
+	return gc->safepoint->culprit && gc->safepoint->culprit->holding_since;
+}
+
+/* How long the attempt goes on after a holdout has last left. */
+static u64 grace(const struct shmgc_gc *gc, const struct look *look)
+{
+	u64 most = GRACE_ROOMY_NS;
+
+	if (culprit_holds_out(gc))
 		return GRACE_NS;
-	if (gc->safepoint->waiters)
-		most = (u64)gc->config.patience_ms * NSEC_PER_MSEC;
-	else if (gc->space->used > gc->space->max / 2)
-		most = 64 * GRACE_NS;
+	if (is_urgent(gc))
+		most = shmgc_gc_patience(gc);
+	else if (shmgc_space_used(gc) > gc->space->max / 2)
+		most = GRACE_HALF_FULL_NS;
+
+	/* A preempted thread needs its turn on a CPU, which the others' polls are making free. */
+	if (gc->reservations->waiting || look->preempted || (is_urgent(gc) && look->runnable))
+		return most;
 	return min(most, (u64)GRACE_NS << min(gc->safepoint->failures, 20U));
 }
 
-/* The list is in order of horizons. */
-static long count_allowances(struct shmgc_gc *gc, u64 *newest)
+static bool has_expired(const struct shmgc_gc *gc, const struct look *look, u64 now)
 {
-	struct shmgc_mutator_thread *thread;
-	long count = 0;
-
-	*newest = 0;
-	list_for_each_entry(thread, &gc->mutators->stragglers, straggling) {
-		if (thread->section.horizon > *newest) {
-			*newest = thread->section.horizon;
-			count++;
-		}
-	}
-	gc->safepoint->renewed &= !!count;
-	return count + gc->safepoint->renewed;
+	return now - gc->safepoint->attempt.progressed >= grace(gc, look);
 }
 
-/* Gives the section a horizon if it can. Returns false if the one that it has is still good. */
-static bool note_straggler(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread)
+/* To IDLE: lets everyone go on, and records the pause. Waiters rest for up to @rest. */
+static void end_attempt(struct shmgc_gc *gc, unsigned int kind, u64 now, u64 rest)
 {
-	struct shmgc_section *section = &thread->section;
-	u64 switches = 0;
-	enum shmgc_task_state state = shmgc_thread_observe(thread, &switches);
-
-	if (has_not_run(thread, state, switches))
-		return false;
-
-	/* The lock keeps regions from being born between the proof and the horizon. */
-	if (state != SHMGC_TASK_RUNNING && !list_empty(&thread->straggling) &&
-	    (gc->safepoint->requests & SHMGC_CYCLE_THOROUGH))
-		gc->safepoint->renewed = true;
-	section->horizon = state == SHMGC_TASK_RUNNING ? 0 : gc->space->clock;
-	section->switches = switches;
-	list_move_tail(&thread->straggling, &gc->mutators->stragglers);
-	return true;
-}
-
-/* @stuck is a client whose mappings could not be revoked, or NULL. */
-static void give_up(struct shmgc_gc *gc, const struct shmgc_mutator *stuck, u64 now)
-{
-	long limit = shmgc_space_limit(gc);
 	struct shmgc_safepoint *safepoint = gc->safepoint;
-	struct shmgc_mutator_thread *thread, *culprit = NULL;
-	u64 newest;
 
-	shmgc_space_advance_clock(gc);
+	shmgc_pace_record_pause(gc, kind, now - safepoint->attempt.began);
+	if (kind != SHMGC_PAUSE_ABANDONED && safepoint->waiters <= 1 &&
+	    safepoint->attempt.held_up == count_held_up(gc))
+		rest = 0;
+	shmgc_pace_rest_until(gc, now + rest);
+
+	shmgc_revoke_undo(gc);
+	safepoint->state = SHMGC_SAFEPOINT_IDLE;
+	shmgc_mutators_poll(gc, false);
+	shmgc_count(safepoint->attempts, 1);
+	shmgc_gate_open(gc);
+}
+
+static u64 usual_rest(const struct shmgc_gc *gc, u64 now)
+{
+	return min_t(u64, now - gc->safepoint->attempt.began, REST_NS);
+}
+
+/* STOPPING to IDLE. If the waiters' patience is at an end, they fail because of @suspect. */
+static void give_up(struct shmgc_gc *gc, struct shmgc_mutator_thread *suspect, u64 now)
+{
+	struct shmgc_safepoint *safepoint = gc->safepoint;
+	struct shmgc_mutator_thread *thread;
+
+	if (!culprit_holds_out(gc))
+		safepoint->culprit = now - safepoint->attempt.progressed >= shmgc_gc_patience(gc) ?
+					     suspect :
+					     NULL;
+	if (safepoint->culprit)
+		shmgc_reservations_end_waits(gc, -EBUSY);
+
 	shmgc_for_each_thread(gc, thread) {
-		if (shmgc_thread_in_section(thread, now) &&
-		    (note_straggler(gc, thread) || thread->mutator == stuck))
-			shmgc_blame_strike(gc, thread, now, &culprit);
+		thread->holding_since = 0;
+		if (shmgc_section_is_open(&thread->section))
+			shmgc_section_straggle(thread);
 	}
-	shmgc_blame_judge(gc, culprit, safepoint->failures,
-			  safepoint->waiters ? now - safepoint->began : 0);
-
-	/* An allowance lasts until a cycle completes without its horizon. */
-	shmgc_space_allow(gc, max(gc->space->allowances, count_allowances(gc, &newest)));
-	if (shmgc_space_limit(gc) > limit) {
-		shmgc_reservation_end_waits(gc, 0);
-	} else if (gc->blame->blocked) {
-		shmgc_blame_fix(gc, culprit);
-		shmgc_reservation_end_waits(gc, -EBUSY);
-	}
-
 	safepoint->failures++;
 	gc->stats.abandoned_stops++;
 	shmgc_pace_after_failure(gc, safepoint->failures, shmgc_reservation_room(gc, NULL, 0));
-	shmgc_safepoint_end(gc, SHMGC_PAUSE_ABANDONED);
+	end_attempt(gc, SHMGC_PAUSE_ABANDONED, now, usual_rest(gc, now));
 }
 
-static void restore_all(struct shmgc_gc *gc)
+/* Raises the limit for stalled sections. Returns true if that has ended anybody's wait. */
+static bool raise_limit(struct shmgc_gc *gc)
 {
-	struct shmgc_mutator *mutator;
+	long allowance = shmgc_stragglers_sum(gc).allowance;
 
-	list_for_each_entry(mutator, &gc->mutators->list, link) {
-		if (mutator->revoked)
-			mutator->ops->restore(mutator->client);
-		mutator->revoked = false;
-	}
-}
-
-static bool has_open_section(const struct shmgc_mutator *mutator)
-{
-	struct shmgc_mutator_thread *thread;
-
-	list_for_each_entry(thread, &mutator->threads, link) {
-		if (thread->section.seen)
-			return true;
-	}
-	return false;
-}
-
-/* Revokes some more of a client. Returns true when it is done, or cannot be revoked. */
-static bool revoke_part(struct shmgc_gc *gc, struct shmgc_mutator *mutator)
-{
-	size_t first = gc->safepoint->unmapped, end;
-	bool more = shmgc_space_next_stretch(gc, &first, &end, UNMAP_BYTES >> gc->region_shift);
-
-	mutex_unlock(&gc->lock);
-	mutator->revoked = mutator->revoked || mutator->ops->revoke(mutator->client);
-	if (mutator->revoked && more)
-		mutator->ops->unmap(mutator->client, shmgc_table_first(&gc->regions, first),
-				    shmgc_regions_to_bytes(gc, end - first));
-	mutex_lock(&gc->lock);
-
-	gc->safepoint->unmapped = end;
-	return !mutator->revoked || !more;
-}
-
-/*
- * Takes a step in revoking the stragglers' clients, or all for a remap. Returns true at
- * the end, or at a client that is @stuck. The closed gate keeps the list as it is.
- */
-static bool revoke(struct shmgc_gc *gc, struct shmgc_mutator **stuck)
-{
-	struct shmgc_safepoint *safepoint = gc->safepoint;
-	struct shmgc_mutator *mutator;
-
-	while (safepoint->revoking != &gc->mutators->list) {
-		mutator = list_entry(safepoint->revoking, struct shmgc_mutator, link);
-		if (!safepoint->remap && !has_open_section(mutator)) {
-			safepoint->revoking = safepoint->revoking->next;
-			continue;
-		}
-		if (revoke_part(gc, mutator)) {
-			safepoint->revoking = safepoint->revoking->next;
-			safepoint->unmapped = 0;
-		}
-		*stuck = mutator->revoked ? NULL : mutator;
-		return *stuck;
-	}
+	/* An allowance lasts until a cycle starts without its section. */
+	if (allowance <= gc->space->allowance)
+		return false;
+	shmgc_space_allow(gc, allowance);
+	shmgc_exhaustion_forget(gc);
+	if (!gc->reservations->waiting)
+		return false;
+	shmgc_reservations_end_waits(gc, 0);
 	return true;
 }
 
-/* Once revoked, a straggler that has still not run cannot touch the heap before the end. */
-static bool stragglers_hold_still(struct shmgc_gc *gc)
+static void start_revoking(struct shmgc_gc *gc, enum shmgc_safepoint_state state)
 {
-	struct shmgc_mutator_thread *thread;
-
-	list_for_each_entry(thread, &gc->mutators->stragglers, straggling) {
-		if (obstacle_of(gc, thread) > OBSTACLE_READY)
-			return false;
-	}
-	return true;
-}
-
-/* Only a straggler keeps its buffer, and only if it can go on where it was. */
-static void settle_threads(struct shmgc_gc *gc)
-{
-	struct shmgc_mutator_thread *thread;
-
-	shmgc_for_each_thread(gc, thread) {
-		thread->section.strikes = 0;
-		if (thread->section.horizon)
-			continue;
-		shmgc_thread_forget_section(thread);
-		shmgc_thread_drop_buffer(thread);
-	}
-}
-
-static void close_gate(struct shmgc_gc *gc, bool remap)
-{
-	struct shmgc_safepoint *safepoint = gc->safepoint;
-
-	safepoint->state = SHMGC_SAFEPOINT_PAUSED;
+	gc->safepoint->state = state;
 	shmgc_gate_close(gc);
-	safepoint->remap = remap;
-	safepoint->revoking = gc->mutators->list.next;
-	safepoint->unmapped = 0;
+	shmgc_revoke_begin(gc, &gc->safepoint->attempt.revocation);
 }
 
-static void start_cycle(struct shmgc_gc *gc)
+static void step_stopping(struct shmgc_gc *gc, u64 now)
 {
-	struct shmgc_safepoint *safepoint = gc->safepoint;
+	bool remap = (gc->safepoint->requests & SHMGC_CYCLE_REMAP) && !gc->space->claims;
+	struct look look = look_at_all(gc, now);
+	bool expired = has_expired(gc, &look, now);
+
+	if (raise_limit(gc))
+		give_up(gc, NULL, now);
+	else if (!gc->mutators->clearing && look.holdouts == (expired ? look.passable : 0))
+		start_revoking(gc, remap ? SHMGC_SAFEPOINT_REVOKING_ALL : SHMGC_SAFEPOINT_REVOKING);
+	else if (expired)
+		give_up(gc, look.oldest, now);
+}
+
+/* Once revoked, a thread that has still not run cannot touch the heap before the cycle ends. */
+static struct shmgc_mutator_thread *find_woken(struct shmgc_gc *gc, u64 now)
+{
+	struct shmgc_mutator_thread *thread;
 	u64 horizon;
 
-	settle_threads(gc);
-	shmgc_space_allow(gc, count_allowances(gc, &horizon));
-	shmgc_space_freeze(gc, horizon);
-	safepoint->granted = safepoint->requests & ~(safepoint->remap ? 0 : SHMGC_CYCLE_REMAP);
-	safepoint->started++;
+	shmgc_for_each_thread(gc, thread) {
+		if (!shmgc_section_is_open(&thread->section))
+			continue;
+		horizon = thread->section.horizon;
+		if (shmgc_section_observe(thread, now) == SHMGC_TASK_RUNNING ||
+		    thread->section.horizon != horizon)
+			return thread;
+	}
+	return NULL;
+}
+
+/* A thread of the client that could not be revoked whose section is open, or NULL. */
+static struct shmgc_mutator_thread *find_stuck(struct shmgc_gc *gc)
+{
+	struct list_head *link = gc->safepoint->attempt.revocation.client;
+	struct shmgc_mutator_thread *thread;
+
+	list_for_each_entry(thread, &list_entry(link, struct shmgc_mutator, link)->threads, link) {
+		if (shmgc_section_is_open(&thread->section))
+			return thread;
+	}
+	return NULL;
+}
+
+/* To COLLECTING. Returns the cycle's flags. */
+static u32 start_cycle(struct shmgc_gc *gc)
+{
+	struct shmgc_safepoint *safepoint = gc->safepoint;
+	struct shmgc_mutator_thread *thread;
+	u32 flags = safepoint->requests;
+	struct shmgc_straggler_sum sum;
+
+	/* Only a straggler keeps its buffer, since it has to go on where it was. */
+	shmgc_for_each_thread(gc, thread) {
+		thread->holding_since = 0;
+		if (shmgc_section_is_open(&thread->section))
+			shmgc_section_straggle(thread);
+		else
+			shmgc_thread_drop_buffer(thread);
+	}
+	sum = shmgc_stragglers_sum(gc);
+	shmgc_space_allow(gc, sum.allowance);
+	shmgc_space_freeze(gc, sum.horizon);
+
+	if (safepoint->state != SHMGC_SAFEPOINT_REVOKING_ALL)
+		flags &= ~SHMGC_CYCLE_REMAP;
+	safepoint->state = SHMGC_SAFEPOINT_COLLECTING;
 	safepoint->requests = 0;
 	safepoint->failures = 0;
-	shmgc_blame_lift(gc);
+	safepoint->culprit = NULL;
+	return flags;
 }
 
-/* Looks at the threads once. While it is waiting, sets when to look again at the latest. */
-enum shmgc_safepoint_outcome shmgc_safepoint_step(struct shmgc_gc *gc, u64 *deadline)
+static void step_revoking(struct shmgc_gc *gc, u64 now, u32 *flags)
 {
-	u64 now = ktime_get_ns(), waited = now - gc->safepoint->began;
 	struct shmgc_safepoint *safepoint = gc->safepoint;
-	struct shmgc_mutator *stuck = NULL;
+	bool all = safepoint->state == SHMGC_SAFEPOINT_REVOKING_ALL;
+	struct shmgc_mutator_thread *obstacle;
+	bool expired;
+
+	switch (shmgc_revoke_step(gc, &safepoint->attempt.revocation, all)) {
+	case SHMGC_REVOKE_MORE:
+		return;
+	case SHMGC_REVOKE_DONE:
+		obstacle = find_woken(gc, now);
+		if (!obstacle) {
+			*flags |= start_cycle(gc);
+			return;
+		}
+		break;
+	default:
+		obstacle = find_stuck(gc);
+	}
+
+	shmgc_revoke_undo(gc);
+	expired = has_expired(gc, &(struct look){}, now);
+	/* Packing large objects is given up only after it has been tried. */
+	if (expired && all) {
+		start_revoking(gc, SHMGC_SAFEPOINT_REVOKING);
+		return;
+	}
+	/* A thread that has woken may be waiting at the gate. */
+	safepoint->state = SHMGC_SAFEPOINT_STOPPING;
+	shmgc_gate_open(gc);
+	if (expired)
+		give_up(gc, obstacle, now);
+}
+
+/**
+ * shmgc_safepoint_step() - takes the attempt a bounded step further
+ * @gc: the heap
+ * @now: the time
+ * @flags: zero when the attempt begins, and kept between its steps. It ends up as what the
+ *	cycle has to be.
+ *
+ * Return: the new state. While that is STOPPING, the next step is due after
+ * SHMGC_SAFEPOINT_LOOK_NS, or when the last holdout has reported back.
+ */
+enum shmgc_safepoint_state shmgc_safepoint_step(struct shmgc_gc *gc, u64 now, u32 *flags)
+{
+	struct shmgc_safepoint *safepoint = gc->safepoint;
+
+	shmgc_assert_locked(gc);
 
 	if (safepoint->state == SHMGC_SAFEPOINT_STOPPING) {
-		bool remap = (safepoint->requests & SHMGC_CYCLE_REMAP) && !gc->space->claiming;
-		enum obstacle worst = worst_obstacle(gc, now);
-
-		safepoint->expired = waited >= (worst == OBSTACLE_ASLEEP ? GRACE_NS : grace(gc));
-		if (worst == OBSTACLE_NONE || (worst == OBSTACLE_READY && safepoint->expired))
-			close_gate(gc, remap);
+		step_stopping(gc, now);
+		/* This look has judged the stragglers for the threads that are waiting now. */
+		*flags = gc->reservations->waiting ? SHMGC_CYCLE_FULL | SHMGC_CYCLE_THOROUGH : 0;
 	}
-
-	if (safepoint->state == SHMGC_SAFEPOINT_PAUSED) {
-		if (!revoke(gc, &stuck))
-			return SHMGC_STOP_WORKING;
-		if (!stuck && stragglers_hold_still(gc)) {
-			start_cycle(gc);
-			return SHMGC_STOP_DONE;
-		}
-		restore_all(gc);
-		/* Packing large objects is given up only after it has been tried. */
-		if (safepoint->expired && safepoint->remap) {
-			close_gate(gc, false);
-			return SHMGC_STOP_WORKING;
-		}
-		/* The straggler that has woken may be waiting at the gate. */
-		safepoint->state = SHMGC_SAFEPOINT_STOPPING;
-		shmgc_gate_open(gc);
-	}
-
-	if (safepoint->expired) {
-		give_up(gc, stuck, now);
-		return SHMGC_STOP_GAVE_UP;
-	}
-	*deadline = waited < GRACE_NS ? safepoint->began + GRACE_NS : now + GRACE_NS;
-	return SHMGC_STOP_WAITING;
+	if (safepoint->state == SHMGC_SAFEPOINT_REVOKING ||
+	    safepoint->state == SHMGC_SAFEPOINT_REVOKING_ALL)
+		step_revoking(gc, now, flags);
+	return safepoint->state;
 }
 
-static unsigned int pause_bucket(u64 ns)
+/* COLLECTING to IDLE, after a cycle with @flags. Shares out the room that it has found. */
+void shmgc_safepoint_end_cycle(struct shmgc_gc *gc, u32 flags, u64 now)
 {
-	u64 us = ns / NSEC_PER_USEC;
-	unsigned int octave;
+	u64 pause = now - gc->safepoint->attempt.began;
+	int error = 0;
 
-	if (us < 4)
-		return us;
-	octave = fls64(us) - 3;
-	return min_t(u64, 4 * octave + (us >> octave), SHMGC_PAUSE_BUCKETS - 1);
+	shmgc_reservations_after_cycle(gc);
+	if (flags & SHMGC_CYCLE_THOROUGH) {
+		shmgc_exhaustion_measure(gc, pause);
+		error = shmgc_reservations_grant(gc, flags & SHMGC_CYCLE_REMAP);
+	} else {
+		shmgc_exhaustion_forget(gc);
+	}
+	if (error == -EBUSY)
+		gc->safepoint->culprit = shmgc_stragglers_oldest(gc);
+
+	end_attempt(gc, flags & SHMGC_CYCLE_FULL ? SHMGC_PAUSE_FULL : SHMGC_PAUSE_YOUNG, now,
+		    error ? REST_WHEN_FULL * pause : usual_rest(gc, now));
 }
 
-/* Lets everyone go on, and records the pause. */
-void shmgc_safepoint_end(struct shmgc_gc *gc, unsigned int kind)
+/* The thread's section is over. Returns true if the coordinator should look again now. */
+static bool release(struct shmgc_mutator_thread *thread)
 {
-	struct shmgc_safepoint *safepoint = gc->safepoint;
-	u64 now = ktime_get_ns(), pause = now - safepoint->began;
+	struct shmgc_safepoint *safepoint = thread->mutator->gc->safepoint;
 
-	safepoint->pauses[kind][pause_bucket(pause)]++;
-	gc->stats.pause_total_ns += pause;
-	gc->stats.pause_max_ns = max(gc->stats.pause_max_ns, pause);
-	gc->stats.pause_last_ns = pause;
-	trace_shmgc_pause(gc->host.id, kind, pause);
+	if (safepoint->culprit == thread)
+		safepoint->culprit = NULL;
+	if (!thread->holding_since)
+		return false;
+	thread->holding_since = 0;
+	return !--safepoint->attempt.holdouts && safepoint->state == SHMGC_SAFEPOINT_STOPPING;
+}
 
-	safepoint->not_before = now;
-	if (safepoint->kept_waiting || safepoint->turned_away != gc->gate->turned_away ||
-	    safepoint->waiters > 1 || kind == SHMGC_PAUSE_ABANDONED)
-		safepoint->not_before += min_t(u64, pause, BREATHER_NS);
+/* The thread says that it is outside sections. Returns true if it was the last holdout. */
+bool shmgc_safepoint_report(struct shmgc_mutator_thread *thread, u64 now)
+{
+	/* A cycle that is running around this thread's section still needs its record. */
+	if (thread->mutator->gc->gate->closed)
+		return false;
+	return !shmgc_section_look(thread, now) && release(thread);
+}
 
-	restore_all(gc);
-	safepoint->state = SHMGC_SAFEPOINT_IDLE;
-	shmgc_mutators_poll(gc, false);
-	WRITE_ONCE(safepoint->attempts, safepoint->attempts + 1);
-	shmgc_gate_open(gc);
+/* The same for a thread that is leaving the heap, which it may do during a pause. */
+bool shmgc_safepoint_dismiss(struct shmgc_mutator_thread *thread)
+{
+	shmgc_assert_locked(thread->mutator->gc);
+
+	shmgc_section_forget(&thread->section);
+	return release(thread);
+}
+
+static int unlock_and_sleep(struct shmgc_gc *gc, long timeout)
+{
+	u64 attempts = gc->safepoint->attempts;
+
+	mutex_unlock(&gc->lock);
+	timeout = wait_event_interruptible_timeout(gc->wait,
+						   READ_ONCE(gc->safepoint->attempts) != attempts,
+						   timeout);
+	return min(timeout, 0L);
+}
+
+/* For a thread that wants a cycle: sleeps until an attempt ends, or for @timeout jiffies. */
+int shmgc_safepoint_wait(struct shmgc_gc *gc, long timeout)
+{
+	int err;
+
+	gc->safepoint->waiters++;
+	err = unlock_and_sleep(gc, timeout);
+	mutex_lock(&gc->lock);
+	gc->safepoint->waiters--;
+	return err;
+}
+
+/* For a thread that only wants to enter. A crowd of them wakes without queueing for the lock. */
+int shmgc_safepoint_stand_by_and_unlock(struct shmgc_gc *gc)
+{
+	gc->safepoint->bystanders++;
+	return unlock_and_sleep(gc, MAX_SCHEDULE_TIMEOUT);
 }

@@ -1,71 +1,92 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Getting all of a heap's threads out of their sections. All of it needs the lock. */
+/*
+ * Getting a heap's threads out of their sections, and running around those that cannot leave.
+ * docs/design.md has a diagram of the states. All of it needs the heap's lock.
+ */
 #ifndef _SHMGC_GC_SAFEPOINT_H
 #define _SHMGC_GC_SAFEPOINT_H
 
-#include "gc/heap/heap.h"
+#include "gc/mutator/mutator.h"
+#include "gc/mutator/revoke.h"
 
 enum shmgc_safepoint_state {
 	SHMGC_SAFEPOINT_IDLE,
 	SHMGC_SAFEPOINT_STOPPING, /* threads may not enter sections */
-	SHMGC_SAFEPOINT_PAUSED, /* and the gate is closed */
+	/* From here on the gate is closed. */
+	SHMGC_SAFEPOINT_REVOKING_ALL, /* every client loses its mappings, for SHMGC_CYCLE_REMAP */
+	SHMGC_SAFEPOINT_REVOKING, /* only the stragglers' clients do */
+	SHMGC_SAFEPOINT_COLLECTING,
 };
 
-/* What the next cycle has to be, besides SHMGC_COLLECT_VERIFY and _SHUFFLE. */
+/* The longest time between two looks at the holdouts. */
+#define SHMGC_SAFEPOINT_LOOK_NS NSEC_PER_MSEC
+
+/* What a cycle has to be, besides SHMGC_COLLECT_VERIFY and _SHUFFLE. */
 #define SHMGC_CYCLE_FULL BIT(8)
 #define SHMGC_CYCLE_THOROUGH BIT(9) /* leaves no gaps, because someone is out of room */
 #define SHMGC_CYCLE_REMAP BIT(10) /* packs large objects, because a run was not found */
 
 /**
- * struct shmgc_safepoint - the current attempt, and what the earlier ones have left
- * @state: where the attempt stands
+ * struct shmgc_attempt - one try at a safepoint
+ * @began: when the polls were set
+ * @holdouts: threads that are in the way and have not reported back
+ * @fewest: the fewest that any look has found
+ * @progressed: when that number last fell
+ * @held_up: the count of calls that were turned away at the gate or the poll, when it began
+ * @revocation: how far revoking has come
+ */
+struct shmgc_attempt {
+	u64 began;
+	unsigned int holdouts;
+	unsigned int fewest;
+	u64 progressed;
+	u64 held_up;
+	struct shmgc_revocation revocation;
+};
+
+/**
+ * struct shmgc_safepoint - only safepoint.c writes it
+ * @state: where the current attempt stands
+ * @attempt: the current attempt, or the last one
  * @requests: SHMGC_CYCLE_* and SHMGC_COLLECT_* for the next cycle
- * @granted: the same for the cycle that has started
- * @began: when the current attempt did
  * @attempts: how many have ended, one way or the other
- * @started: how many cycles have started
- * @failures: attempts given up since the last cycle
- * @waiters: threads that wait for a cycle
- * @kept_waiting: the attempt has held up a thread that did not ask for it
- * @turned_away: the gate's count when the attempt began
- * @not_before: waiters start no attempt before this time
- * @renewed: a straggler has had a fresh horizon at the limit, which is one more allowance
- * @expired: the grace period was over when the gate closed
- * @remap: every client is being revoked, so that large objects can move
- * @revoking: the client that is being revoked
- * @unmapped: it has no region below this index mapped
- * @pauses: histograms
+ * @failures: how many have been given up since the last cycle
+ * @waiters: threads that have asked for a cycle and sleep until it comes
+ * @bystanders: how often a thread has slept through an attempt that it did not ask for
+ * @culprit: the thread that waiters last got -EBUSY for, while that still holds
  */
 struct shmgc_safepoint {
 	enum shmgc_safepoint_state state;
+	struct shmgc_attempt attempt;
 	u32 requests;
-	u32 granted;
-	u64 began;
 	u64 attempts;
-	u64 started;
 	unsigned int failures;
 	unsigned int waiters;
-	bool kept_waiting;
-	u64 turned_away;
-	u64 not_before;
-	bool renewed;
-	bool expired;
-	bool remap;
-	struct list_head *revoking;
-	size_t unmapped;
-	u64 pauses[SHMGC_PAUSE_KINDS][SHMGC_PAUSE_BUCKETS];
+	u64 bystanders;
+	struct shmgc_mutator_thread *culprit;
 };
 
-enum shmgc_safepoint_outcome {
-	SHMGC_STOP_WAITING,
-	SHMGC_STOP_WORKING,
-	SHMGC_STOP_GAVE_UP,
-	SHMGC_STOP_DONE,
-};
+static inline bool shmgc_safepoint_is_idle(const struct shmgc_gc *gc)
+{
+	return gc->safepoint->state == SHMGC_SAFEPOINT_IDLE;
+}
 
+/* How many cycles have started. */
+static inline u64 shmgc_safepoint_cycles(const struct shmgc_gc *gc)
+{
+	return gc->stats.cycles + (gc->safepoint->state == SHMGC_SAFEPOINT_COLLECTING);
+}
+
+/* For the coordinator */
+void shmgc_safepoint_begin(struct shmgc_gc *gc, u64 now);
+enum shmgc_safepoint_state shmgc_safepoint_step(struct shmgc_gc *gc, u64 now, u32 *flags);
+void shmgc_safepoint_end_cycle(struct shmgc_gc *gc, u32 flags, u64 now);
+
+/* For threads. The two that wait drop the lock, and the second does not take it again. */
 void shmgc_safepoint_request(struct shmgc_gc *gc, u32 requests);
-void shmgc_safepoint_begin(struct shmgc_gc *gc);
-enum shmgc_safepoint_outcome shmgc_safepoint_step(struct shmgc_gc *gc, u64 *deadline);
-void shmgc_safepoint_end(struct shmgc_gc *gc, unsigned int kind);
+bool shmgc_safepoint_report(struct shmgc_mutator_thread *thread, u64 now);
+bool shmgc_safepoint_dismiss(struct shmgc_mutator_thread *thread);
+int shmgc_safepoint_wait(struct shmgc_gc *gc, long timeout);
+int shmgc_safepoint_stand_by_and_unlock(struct shmgc_gc *gc);
 
 #endif /* _SHMGC_GC_SAFEPOINT_H */

@@ -74,6 +74,20 @@ struct shmgc_worker {
 };
 
 /**
+ * struct shmgc_attribution - how far attribute.c has come
+ * @kind: the SHMGC_HELD_* that was marked from last
+ * @words_before: what was marked before that
+ * @words: and what is now, in the regions counted so far
+ * @gap_words: not marked, between the objects of those that hold a pin
+ */
+struct shmgc_attribution {
+	u32 kind;
+	u64 words_before;
+	u64 words;
+	u64 gap_words;
+};
+
+/**
  * struct shmgc_cycle - the coordinator's state
  * @job: in the list of @home
  * @gc: the heap
@@ -104,6 +118,7 @@ struct shmgc_worker {
  * @failed: 1 once damage has been found; the finder then fills in @damage
  * @damage: what was found, and where
  * @termination: detects the end of marking
+ * @attribution: what keeps the live objects
  * @plan: where objects go
  */
 struct shmgc_cycle {
@@ -137,12 +152,18 @@ struct shmgc_cycle {
 	atomic_t failed;
 	struct shmgc_damage damage;
 	struct shmgc_termination termination;
+	struct shmgc_attribution attribution;
 	struct shmgc_plan plan;
 };
 
 static inline bool shmgc_cycle_full(const struct shmgc_cycle *cycle)
 {
 	return cycle->flags & SHMGC_CYCLE_FULL;
+}
+
+static inline enum shmgc_root_set shmgc_cycle_roots(const struct shmgc_cycle *cycle)
+{
+	return shmgc_cycle_full(cycle) ? SHMGC_ROOTS_ALL : SHMGC_ROOTS_NEW_ANCHORS;
 }
 
 static inline bool shmgc_cycle_failed(const struct shmgc_cycle *cycle)

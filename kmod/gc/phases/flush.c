@@ -157,7 +157,7 @@ void shmgc_flush_info(struct shmgc_worker *worker, u64 first, u64 end)
 
 	if (!worker->id && flushing->end)
 		shmgc_root_cursor_begin(worker->gc, &worker->roots,
-					shmgc_cycle_full(worker->gc->cycle));
+					shmgc_cycle_roots(worker->gc->cycle));
 	worker->task = rewrite_step;
 }
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "gc/heap/object.h"
 #include "gc/heap/space.h"
-#include "gc/mutator/reservation.h"
 #include "gc/phases/gather.h"
 
 /* Regions whose summary bytes one search passes over. */

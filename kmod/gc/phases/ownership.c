@@ -191,11 +191,30 @@ static enum shmgc_step mark_step(struct shmgc_worker *worker)
 
 void shmgc_ownership_begin(struct shmgc_worker *worker)
 {
+	struct shmgc_cycle *cycle = worker->gc->cycle;
+	enum shmgc_root_set set = shmgc_cycle_roots(cycle);
+
+	/* A thorough cycle leaves the anchors to attribute.c. */
 	if (!worker->id)
 		shmgc_root_cursor_begin(worker->gc, &worker->roots,
-					shmgc_cycle_full(worker->gc->cycle));
+					cycle->flags & SHMGC_CYCLE_THOROUGH ?
+						SHMGC_ROOTS_NO_ANCHORS :
+						set);
 	worker->marking.scanning = worker->scans;
 	worker->task = mark_step;
+}
+
+/* For the coordinator, after marking has ended: has it go on from the anchors of one @kind. */
+void shmgc_ownership_resume(struct shmgc_cycle *cycle, u32 kind)
+{
+	struct shmgc_worker *first = cycle->workers[0];
+
+	/* Worker 0 is on this collector. It reports again, which starts a new wave. */
+	shmgc_root_cursor_begin_anchors(cycle->gc, &first->roots, kind);
+	first->marking.reported = false;
+	WRITE_ONCE(first->idle, false);
+	cycle->marking = true;
+	cycle->awaited = cycle->nr_workers;
 }
 
 /* Returns false if another worker has borrowed this one's regions. */

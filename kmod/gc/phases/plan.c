@@ -20,7 +20,8 @@ static bool is_candidate(const struct shmgc_cycle *cycle, const struct shmgc_reg
 		return false;
 	if (cycle->flags & SHMGC_COLLECT_SHUFFLE)
 		return true;
-	return words - region->live > words / (cycle->flags & SHMGC_CYCLE_THOROUGH ? 1024 : 8);
+	return region->capacity - region->live >
+	       words / (cycle->flags & SHMGC_CYCLE_THOROUGH ? 1024 : 8);
 }
 
 /* Each owner measures its regions, for the coordinator to plan with. */
@@ -42,7 +43,7 @@ static enum shmgc_step survey_step(struct shmgc_worker *worker)
 			scratch_of(region)->used = shmgc_marks_end(region);
 			survey->small += region->live;
 			if (is_candidate(cycle, region))
-				survey->gain += worker->gc->region_words - region->live;
+				survey->gain += region->capacity - region->live;
 		}
 	}
 
@@ -83,6 +84,22 @@ static void assign(struct shmgc_region *source, int part, struct shmgc_region *d
 	}
 }
 
+/*
+ * Where the rest of @source goes. That is at worst the region itself, where it is sure to fit.
+ * A trimmed region is passed over, and so freed, if it is too short or has less than half left.
+ */
+static struct shmgc_region *next_destination(struct shmgc_plan *plan, struct shmgc_region *source,
+					     u32 region_words)
+{
+	u32 least = max(source->live - scratch_of(source)->split, region_words / 2);
+	struct shmgc_region *dest;
+
+	do {
+		dest = shmgc_queue_pop(&plan->candidates);
+	} while (dest != source && dest->capacity < least);
+	return dest;
+}
+
 /* Finds room for the objects of @region, whose live and used are known. */
 void shmgc_plan_move(struct shmgc_plan *plan, struct shmgc_region *region, u32 region_words)
 {
@@ -93,7 +110,7 @@ void shmgc_plan_move(struct shmgc_plan *plan, struct shmgc_region *region, u32 r
 	scratch->kept = 0;
 	shmgc_queue_push(&plan->candidates, region);
 
-	scratch->split = dest ? shmgc_marks_split(region, region_words - scratch_of(dest)->fill) :
+	scratch->split = dest ? shmgc_marks_split(region, dest->capacity - scratch_of(dest)->fill) :
 				0;
 	if (scratch->split) {
 		scratch->at = scratch_of(dest)->fill;
@@ -101,9 +118,8 @@ void shmgc_plan_move(struct shmgc_plan *plan, struct shmgc_region *region, u32 r
 	}
 	assign(region, 0, dest, scratch->split);
 
-	/* The next destination is at worst the region itself, where the rest is sure to fit. */
 	if (scratch->split < region->live) {
-		dest = shmgc_queue_pop(&plan->candidates);
+		dest = next_destination(plan, region, region_words);
 		plan->dest = dest;
 		scratch->to[1] = shmgc_address_of(dest, 1) - scratch->split * SHMGC_WORD_SIZE;
 	}

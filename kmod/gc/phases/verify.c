@@ -68,7 +68,7 @@ static bool is_consistent(struct shmgc_gc *gc, struct shmgc_region *region, u8 s
 
 	return shmgc_region_at(gc, region->address) == region && region->state == state &&
 	       !shmgc_table_get(&gc->roles, region->address) && region->floor <= region->top &&
-	       region->top <= gc->region_words &&
+	       region->top <= region->capacity &&
 	       (!head || (head->state == state && shmgc_region_at(gc, head->address) == head &&
 			  region->address - head->address < head->size * SHMGC_WORD_SIZE));
 }
@@ -130,7 +130,7 @@ bool shmgc_verify(struct shmgc_cycle *cycle)
 	if (!cycle->entered) {
 		cycle->index = SHMGC_REGION_YOUNG;
 		cycle->cursor = space->young.next;
-		shmgc_root_cursor_begin(cycle->gc, &cycle->roots, true);
+		shmgc_root_cursor_begin(cycle->gc, &cycle->roots, SHMGC_ROOTS_ALL);
 	}
 
 	if (cycle->cursor == &space->young) {

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The heap and its clients. Each piece is an allocation of its own, so that an overrun shows. */
+#include <sanitizer/asan_interface.h>
+
 #include "fuzz.h"
 
 #define BASE BIT_ULL(45)
@@ -48,9 +50,17 @@ static void *commit(void *heap, u64 address, size_t size)
 	return alloc_counted(heap, size);
 }
 
-static void decommit(void *heap, u64 address, void *memory, size_t size)
+static void *narrow(void *heap, const struct shmgc_extent *part)
 {
-	free_counted(heap, memory, size);
+	return should_fail() ? ERR_PTR(-ENOMEM) : part->memory;
+}
+
+static void decommit(void *heap, const struct shmgc_extent *view, size_t keep)
+{
+	if (!keep)
+		return free_counted(heap, view->memory, view->size);
+	outstanding_bytes -= view->size - keep;
+	ASAN_POISON_MEMORY_REGION(view->memory + keep, view->size - keep);
 }
 
 static u8 *card_page(void *heap, size_t index)
@@ -114,6 +124,7 @@ static const struct shmgc_gc_ops ops = {
 	.alloc = alloc_counted,
 	.free = free_counted,
 	.commit = commit,
+	.narrow = narrow,
 	.decommit = decommit,
 	.card_page = card_page,
 	.schedule_tick = ignore_request,
@@ -131,9 +142,11 @@ static const struct shmgc_mutator_ops mutator_ops = {
 /* Where a client's access to @address goes, or NULL if it would fault. */
 u64 *heap_word(u64 address)
 {
-	struct shmgc_region *region = shmgc_region_at(world.gc, address);
+	struct shmgc_extent view;
 
-	return region ? &region->mem[shmgc_word_of(world.gc, address)] : NULL;
+	return shmgc_gc_memory_at(world.gc, address, &view) ?
+		       view.memory + (address - view.address) / 8 * 8 :
+		       NULL;
 }
 
 static void actor_add(struct actor *actor, struct client *client)

@@ -20,7 +20,8 @@ u64 take(unsigned int bytes)
 static void set_state(struct actor *actor)
 {
 	static const enum shmgc_task_state states[] = { SHMGC_TASK_ASLEEP, SHMGC_TASK_ASLEEP,
-							SHMGC_TASK_READY, SHMGC_TASK_RUNNING };
+							SHMGC_TASK_READY, SHMGC_TASK_RUNNING,
+							SHMGC_TASK_BLOCKED };
 
 	if (actor->state != SHMGC_TASK_GONE)
 		actor->state = states[take(1) % ARRAY_SIZE(states)];
@@ -250,8 +251,9 @@ static void finish(void)
 	memset(world.roots, 0, ROOTS * sizeof(*world.roots));
 	memset(world.root_ids, 0, sizeof(world.root_ids));
 	collect_verified();
-	expect(shmgc_gc_damaged(world.gc) || (!space->used && !space->live_words));
-	expect(!world.gc->mutators->reserved);
+	expect(shmgc_gc_damaged(world.gc) ||
+	       (!space->used && !space->live_words && !space->slack_words));
+	expect(!world.gc->reservations->regions && !world.gc->reservations->waiting);
 }
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)

@@ -47,9 +47,14 @@ static void *commit(void *heap, u64 address, size_t size)
 	return memory == MAP_FAILED ? ERR_PTR(-ENOMEM) : memory;
 }
 
-static void decommit(void *heap, u64 address, void *memory, size_t size)
+static void *narrow(void *heap, const struct shmgc_extent *part)
 {
-	(void)mmap(memory, size, PROT_NONE, ANONYMOUS | MAP_FIXED, -1, 0);
+	return part->memory;
+}
+
+static void decommit(void *heap, const struct shmgc_extent *view, size_t keep)
+{
+	(void)mmap(view->memory + keep, view->size - keep, PROT_NONE, ANONYMOUS | MAP_FIXED, -1, 0);
 }
 
 static u8 *card_page(void *context, size_t index)
@@ -69,6 +74,7 @@ static const struct shmgc_gc_ops ops = {
 	.alloc = alloc_metadata,
 	.free = free_metadata,
 	.commit = commit,
+	.narrow = narrow,
 	.decommit = decommit,
 	.card_page = card_page,
 	.schedule_tick = ignore_request,

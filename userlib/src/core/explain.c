@@ -7,9 +7,10 @@
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "core/explain.h"
+#include "core/fullness.h"
 #include "core/heap.h"
 
-#define CAUSE_SIZE 400
+#define CAUSE_SIZE 640
 
 const char *shmgc_damage_text(uint32_t cause)
 {
@@ -56,6 +57,7 @@ static const char *explain_straggler(shmgc_heap *heap, char *buffer)
 {
 	struct shmgc_heap_stats stats;
 	struct shmgc_straggler *who = &stats.straggler;
+	size_t length;
 
 	if (!read_stats(heap, &stats) || !who->client)
 		return "a thread stayed in its section and held up collection; try again";
@@ -64,6 +66,11 @@ static const char *explain_straggler(shmgc_heap *heap, char *buffer)
 		"thread %d (%.*s) of process %d has stayed in a section for %llu ms and holds up collection; make it leave, or end client %llu with 'shmgc evict'",
 		who->tid, (int)sizeof(who->comm), who->comm, who->pid, who->age_ns / 1000000,
 		who->client);
+	/* Cycles run around a stopped section, so the heap may be full for other reasons too. */
+	if (stats.frozen_bytes) {
+		length = strlen(strcat(buffer, "; "));
+		shmgc__describe_fullness(&stats, buffer + length, CAUSE_SIZE - length);
+	}
 	return buffer;
 }
 
@@ -73,10 +80,7 @@ static const char *explain_full(shmgc_heap *heap, char *buffer)
 
 	if (!read_stats(heap, &stats))
 		return "the heap is full; drop references or raise its max_size";
-	snprintf(
-		buffer, CAUSE_SIZE,
-		"the heap is full, with %llu live bytes and a max_size of %llu; drop references or raise max_size",
-		stats.live_bytes, stats.max_size);
+	shmgc__describe_fullness(&stats, buffer, CAUSE_SIZE);
 	return buffer;
 }
 
