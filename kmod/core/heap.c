@@ -99,6 +99,13 @@ static void decommit(void *context, const struct shmgc_extent *view, size_t keep
 	shmgc_backing_decommit(&heap->backing, view, keep);
 }
 
+static void exchange(void *context, struct shmgc_extent *a, struct shmgc_extent *b)
+{
+	struct shmgc_heap *heap = context;
+
+	shmgc_backing_exchange(&heap->backing, a, b);
+}
+
 static u8 *card_page(void *context, size_t index)
 {
 	struct shmgc_heap *heap = context;
@@ -120,6 +127,7 @@ static const struct shmgc_gc_ops gc_ops = {
 	.commit = commit,
 	.narrow = narrow,
 	.decommit = decommit,
+	.exchange = SHMGC_BACKING_IS_LINEAR ? exchange : NULL,
 	.card_page = card_page,
 	.schedule_tick = schedule_tick,
 };

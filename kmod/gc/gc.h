@@ -119,6 +119,9 @@ struct shmgc_extent {
  *	the same address as the old view.
  * @decommit: ends a view. Takes all but its first @keep bytes from the clients, and frees
  *	them; shmgc_gc_memory_at() no longer finds those.
+ * @exchange: only for a host whose memory is tied to its addresses, and otherwise NULL. Gives
+ *	each extent the address of the other, by copying, and sets its memory. One without a
+ *	size is absent. A collector calls it during a pause, and it cannot fail.
  * @card_page: page @index of the card table, zeroed, or an ERR_PTR(). It lasts as
  *	long as the heap.
  * @schedule_tick: asks for a call of shmgc_gc_tick() in about a second
@@ -131,6 +134,7 @@ struct shmgc_gc_ops {
 	void *(*commit)(void *heap, u64 address, size_t size);
 	void *(*narrow)(void *heap, const struct shmgc_extent *part);
 	void (*decommit)(void *heap, const struct shmgc_extent *view, size_t keep);
+	void (*exchange)(void *heap, struct shmgc_extent *a, struct shmgc_extent *b);
 	u8 *(*card_page)(void *heap, size_t index);
 	void (*schedule_tick)(void *heap);
 };
@@ -301,6 +305,7 @@ struct shmgc_mutator *shmgc_mutator_create(struct shmgc_gc *gc, const struct shm
 					   void *client);
 int shmgc_mutator_attach(struct shmgc_mutator *mutator, u64 id, u32 flags);
 int shmgc_mutator_restrict(struct shmgc_mutator *mutator);
+bool shmgc_mutator_shut_out(struct shmgc_mutator *mutator);
 void shmgc_mutator_count_death(struct shmgc_mutator *mutator);
 void shmgc_mutator_detach(struct shmgc_mutator *mutator, bool evicted);
 void shmgc_mutator_destroy(struct shmgc_mutator *mutator);

@@ -31,4 +31,12 @@ void shmgc_backing_decommit(struct shmgc_backing *backing, const struct shmgc_ex
 struct page *shmgc_backing_page(const struct shmgc_extent *extent, u64 address);
 bool shmgc_backing_is_under_io(const struct shmgc_extent *extent, u64 address);
 
+/* Pages can be mapped at any address, so two regions change places without a copy. */
+#define SHMGC_BACKING_IS_LINEAR false
+
+static inline void shmgc_backing_exchange(struct shmgc_backing *backing, struct shmgc_extent *a,
+					  struct shmgc_extent *b)
+{
+}
+
 #endif /* _SHMGC_BACKING_H */

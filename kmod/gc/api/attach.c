@@ -89,6 +89,31 @@ bool shmgc_gc_is_collecting(struct shmgc_gc *gc)
 	return collecting;
 }
 
+/*
+ * For a host that cannot take mappings away, before it detaches a client. Keeps the client's
+ * threads out of further sections, and returns whether one is still inside.
+ */
+bool shmgc_mutator_shut_out(struct shmgc_mutator *mutator)
+{
+	struct shmgc_mutator_thread *thread;
+	bool in_section = false;
+	u64 switches;
+
+	mutex_lock(&mutator->gc->lock);
+	mutator->shut_out = true;
+	list_for_each_entry(thread, &mutator->threads, link) {
+		shmgc_thread_signal(thread);
+		/* Its barrier pairs with the exchange in enter, as at the start of a safepoint. */
+		if (mutator->ops->observe(mutator->client, thread->task, &switches) ==
+		    SHMGC_TASK_GONE)
+			continue;
+		/* Pairs with the release in leave. */
+		in_section |= !!(smp_load_acquire(&thread->slot->state) & SHMGC_DEPTH_MASK);
+	}
+	mutex_unlock(&mutator->gc->lock);
+	return in_section;
+}
+
 /* For the statistics, at the moment that a client ends. Does nothing unless it is attached. */
 void shmgc_mutator_count_death(struct shmgc_mutator *mutator)
 {

@@ -418,11 +418,35 @@ void shmgc_space_unclaim(struct shmgc_gc *gc)
 	gc->space->claims--;
 }
 
+static struct shmgc_extent extent_at(struct shmgc_gc *gc, size_t index)
+{
+	struct shmgc_region *region = shmgc_region_number(gc, index);
+
+	return (struct shmgc_extent){
+		.address = shmgc_table_first(&gc->regions, index),
+		.memory = region ? region->mem : NULL,
+		.size = region ? region->capacity * SHMGC_WORD_SIZE : 0,
+	};
+}
+
+static void exchange_contents(struct shmgc_gc *gc, size_t a, size_t b)
+{
+	struct shmgc_extent first = extent_at(gc, a), second = extent_at(gc, b);
+
+	gc->host.ops->exchange(gc->host.heap, &first, &second);
+	if (first.size)
+		shmgc_region_number(gc, a)->mem = first.memory;
+	if (second.size)
+		shmgc_region_number(gc, b)->mem = second.memory;
+}
+
 /* Swaps the addresses of two regions, either of which may be absent. Nobody has them mapped. */
 void shmgc_space_exchange(struct shmgc_gc *gc, size_t a, size_t b)
 {
 	struct shmgc_region *displaced = shmgc_region_number(gc, b);
 
+	if (gc->host.ops->exchange)
+		exchange_contents(gc, a, b);
 	place(gc, shmgc_region_number(gc, a), b);
 	place(gc, displaced, a);
 	gc->space->high_hint = gc->regions.count;

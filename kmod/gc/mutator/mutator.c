@@ -53,7 +53,7 @@ void shmgc_thread_signal(struct shmgc_mutator_thread *thread)
 		status |= SHMGC_SLOT_EVICTED;
 	WRITE_ONCE(thread->slot->status, status);
 
-	if (gone || gc->mutators->polling || thread->must_sync ||
+	if (gone || mutator->shut_out || gc->mutators->polling || thread->must_sync ||
 	    shmgc_section_is_straggling(&thread->section))
 		poll |= SHMGC_POLL_SYNC;
 	if (mutator->checking)

@@ -40,6 +40,7 @@ struct shmgc_mutators {
  * @handles: its handle table
  * @read_only: it may not allocate, and its references are checked before use
  * @checking: its threads always take the slow paths
+ * @shut_out: it is about to be evicted, and its threads may not enter sections
  * @gone: it has ended or been evicted
  * @revoked: its mappings have been taken away for the current cycle
  */
@@ -53,6 +54,7 @@ struct shmgc_mutator {
 	struct shmgc_handles handles;
 	bool read_only;
 	bool checking;
+	bool shut_out;
 	bool gone;
 	bool revoked;
 };

@@ -227,9 +227,15 @@ static void start_revoking(struct shmgc_gc *gc, enum shmgc_safepoint_state state
 	shmgc_revoke_begin(gc, &gc->safepoint->attempt.revocation);
 }
 
+/* Where memory is tied to addresses, one that is still being decommitted must not be filled. */
+static bool may_remap(struct shmgc_gc *gc)
+{
+	return !gc->space->claims && !(gc->host.ops->exchange && mutex_is_locked(&gc->grow_lock));
+}
+
 static void step_stopping(struct shmgc_gc *gc, u64 now)
 {
-	bool remap = (gc->safepoint->requests & SHMGC_CYCLE_REMAP) && !gc->space->claims;
+	bool remap = (gc->safepoint->requests & SHMGC_CYCLE_REMAP) && may_remap(gc);
 	struct look look = look_at_all(gc, now);
 	bool expired = has_expired(gc, &look, now);
 

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Large objects are never copied. When no run of addresses is long enough for a new
+ * Large objects are not copied. When no run of addresses is long enough for a new
  * one, a cycle packs them against the top of the slice by exchanging entries of the
- * region table, while no client has them mapped.
+ * region table, while no client has them mapped. Only a host that cannot move pages copies them.
  */
 #include "gc/heap/space.h"
 #include "gc/phases/remap.h"

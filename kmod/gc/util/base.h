@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * All that the collector takes from the kernel, and the arithmetic that its
- * files share. tests/host supplies the same headers on pthreads.
+ * files share. daemon/include supplies the same headers on pthreads.
  */
 #ifndef _SHMGC_GC_BASE_H
 #define _SHMGC_GC_BASE_H

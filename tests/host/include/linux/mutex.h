@@ -37,6 +37,14 @@ static inline int mutex_lock_killable(struct mutex *lock)
 	return 0;
 }
 
+static inline bool mutex_is_locked(struct mutex *lock)
+{
+	if (pthread_mutex_trylock(&lock->mutex))
+		return true;
+	pthread_mutex_unlock(&lock->mutex);
+	return false;
+}
+
 static inline void mutex_unlock(struct mutex *lock)
 {
 	WRITE_ONCE(lock->owner, 0);
