@@ -29,7 +29,7 @@ $(BUILD)/obj/%.o: %.c
 	$(call say,CC)
 	$(Q)$(CC) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
-PARTS := $(sort $(shell find $(wildcard userlib tests packaging) -name build.mk))
+PARTS := $(sort $(shell find $(wildcard userlib daemon tests packaging) -name build.mk))
 include $(filter userlib/build.mk,$(PARTS))
 include $(filter-out userlib/build.mk,$(filter userlib/%,$(PARTS)))
 include $(filter-out userlib/%,$(PARTS))

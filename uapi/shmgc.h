@@ -270,6 +270,9 @@ struct shmgc_straggler {
 	char comm[16];
 };
 
+#define SHMGC_HOST_MODULE 0
+#define SHMGC_HOST_DAEMON 1 /* shmgcd, whose guarantees are weaker */
+
 struct shmgc_heap_stats {
 	__u64 max_size;
 	__u64 limit_bytes; /* max_size and what stopped sections retain */
@@ -304,11 +307,12 @@ struct shmgc_heap_stats {
 	struct shmgc_straggler straggler; /* the oldest */
 	struct shmgc_damage damage;
 	__u64 reserved_bytes; /* set aside for threads */
-	/* The rest is as of the last cycle that ran because the heap was full. */
+	/* The next four are as of the last cycle that ran because the heap was full. */
 	__u64 pin_bytes; /* of live_bytes, what only pins keep */
 	__u64 ticket_bytes; /* what only tickets keep */
 	__u64 message_bytes; /* what only queued messages keep */
 	__u64 pin_gap_bytes; /* room between objects that pins keep from being compacted */
+	__u64 host; /* SHMGC_HOST_* */
 };
 
 #define SHMGC_PAUSE_YOUNG 0

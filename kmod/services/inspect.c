@@ -4,6 +4,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "host/identity.h"
 #include "services/handle.h"
 #include "services/inspect.h"
 #include "services/pin.h"
@@ -20,6 +21,7 @@ static void complete_stats(struct shmgc_heap *heap, struct shmgc_heap_stats *sta
 
 	stats->metadata_bytes = sizeof(*heap) + shmgc_services_heap_size() + charged -
 				min(charged, stats->committed_bytes);
+	stats->host = SHMGC_THIS_HOST;
 	stats->roots = shmgc_root_count(heap);
 }
 

@@ -1,20 +1,38 @@
 # SPDX-License-Identifier: MIT
-"""The output and the exit status of each subcommand, on the real module."""
+"""The output and the exit status of each subcommand, on the module or on shmgcd."""
 
 import json
 import os
+import pwd
 import re
 import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 
 USAGE, NOT_FOUND, EXISTS, DENIED, FULL, DAMAGED, BAD_DATA, NO_MODULE, TIMED_OUT = range(2, 11)
 NODE = 24
 NOBODY = 65534
 HOSTILE = 'a"\\\n\x1b[2J\x9b\u202eé'
 HOSTILE_ESCAPED = r'a"\\\x0a\x1b[2J\xc2\x9b\xe2\x80\xaeé'
+ON_DAEMON = bool(os.environ.get("SHMGC_SOCKET"))
+SCRATCH = tempfile.mkdtemp() if ON_DAEMON else "/run/cli"
 children = []
+
+
+def module_only(needs):
+    """On shmgcd the test is neither run nor counted."""
+    def declare(test):
+        test.needs = needs
+        return test
+    return declare
+
+
+def daemon_only(test):
+    """For the part of a module's test that shmgcd can pass."""
+    test.only_on_daemon = True
+    return test
 
 
 def run(*words, status=0, wrapper=(), **options):
@@ -60,11 +78,13 @@ def has(record, **fields):
     assert {key: record[key] for key in fields} == fields, record
 
 
+@module_only("root")
 def test_create_set_and_stat():
     has(data("create", "new", "--max-size", "1.5G", "--stall-size=0", "--mode=640",
              "--owner=nobody", "--pause-goal=500us", "--auto-evict=yes"),
         name="new", max_size=3 << 29, stall_size=0, mode="0640", uid=NOBODY,
-        pause_goal_ns=500_000, auto_evict=True, state="ok", damage=None, straggler=None)
+        pause_goal_ns=500_000, auto_evict=True, state="ok", damage=None, straggler=None,
+        host="module")
     assert "exists" in error(EXISTS, "create", "new")
     assert text("set", "new", "--max-size=2G", "--young-enabled=no") == ""
     shown = dict(rows("stat", "new"))
@@ -79,6 +99,7 @@ def test_create_set_and_stat():
     assert '"absent"' in error(NOT_FOUND, "stat", "absent")
 
 
+@module_only("a second user")
 def test_ls_and_rm():
     run("create", "mine", "--owner=nobody", "--max-size=1M")
     header, first, second = rows("ls")
@@ -95,6 +116,7 @@ def test_ls_and_rm():
                                    for h in data("ls", "--all")]
 
 
+@module_only("a second user")
 def test_rm_checks_every_operand_first():
     run("create", "mine", "--owner=nobody", "--max-size=1M", "--mode=0")
     run("create", "open", "--max-size=1M", "--mode=666")
@@ -111,6 +133,37 @@ def test_rm_checks_every_operand_first():
     assert data("ls", "--names") == ["h", "mine", "open"] and text("get", "h", "doc") == "1\n"
     assert data("rm", "mine", "mine", user=NOBODY) == ["mine"]
     assert data("rm", "h", "open") == ["h", "open"]
+
+
+@daemon_only
+def test_create_set_ls_and_rm_as_one_user():
+    has(data("create", "new", "--max-size=1.5G", "--mode=640"), max_size=3 << 29, host="daemon")
+    run("set", "new", "--max-size=2G")
+    has(dict(rows("stat", "new")), max_size="2G", host="daemon", mode="0640",
+        owner=pwd.getpwuid(os.geteuid()).pw_name)
+    assert data("ls", "--names") == ["h", "new"]
+    assert "nothing was removed" in error(NOT_FOUND, "rm", "new", "typo")
+    assert data("rm", "new") == ["new"] and data("ls", "--names") == ["h"]
+
+
+@daemon_only
+def test_a_stopped_section_is_named_and_its_eviction_kills():
+    run("set", "h", "--patience=50ms")
+    child = tenant("share", "linger")
+    client, = data("who", "h")
+    has(client, pid=child.pid, command="tenant", handles=1, sections=1, oldest_tid=child.pid)
+    child.send_signal(signal.SIGSTOP)
+    assert f"(tenant) of process {child.pid}" in error(TIMED_OUT, "gc", "h")
+    has(data("evict", "h", str(client["client"])), evictions=1, clients=0)
+    assert child.wait(20) == -signal.SIGKILL
+    run("verify", "h")
+
+
+@daemon_only
+def test_doctor_names_the_daemon():
+    assert [row[:2] for row in rows("doctor")] == [["ok", "daemon:"], ["ok", "heap:"]]
+    finding, = data("doctor", status=NO_MODULE, env={**os.environ, "SHMGC_SOCKET": "/absent"})
+    assert "no shmgcd is listening at /absent" in finding["finding"], finding
 
 
 def test_load_spares_a_table_in_use():
@@ -132,10 +185,11 @@ def test_load_spares_a_table_made_during_the_import():
 
 
 def test_a_file_s_error_is_not_the_heap_s():
-    os.symlink("loop", "/run/cli/loop")
-    assert "symbolic links" in error(1, "load", "h", "doc", "/run/cli/loop")
+    os.symlink("loop", f"{SCRATCH}/loop")
+    assert "symbolic links" in error(1, "load", "h", "doc", f"{SCRATCH}/loop")
 
 
+@module_only("a second user")
 def test_unreadable_heaps_are_reported():
     run("create", "open", "--max-size=1M", "--mode=644")
     done = run("metrics", user=NOBODY)
@@ -163,10 +217,11 @@ def test_names_are_escaped():
 def test_load_then_get():
     document = {"": [None, True, -2**63, 2**63 - 1, 0.1, 5e-324, -0.0, 1e308], "a/b": "\0😀",
                 "rows": [{"id": i} for i in range(300)]}
-    with open("/tmp/input.json", "w", encoding="utf-8-sig", newline="\r\n") as file:
+    path = f"{SCRATCH}/input.json"
+    with open(path, "w", encoding="utf-8-sig", newline="\r\n") as file:
         json.dump(document, file, indent=1)
-    done = run("load", "h", "doc", "/tmp/input.json", "--progress", "--json")
-    has(json.loads(done.stdout), root="doc", input_bytes=os.path.getsize("/tmp/input.json"))
+    done = run("load", "h", "doc", path, "--progress", "--json")
+    has(json.loads(done.stdout), root="doc", input_bytes=os.path.getsize(path))
     assert done.stderr.endswith("(100%)\n"), done
     assert repr(data("get", "h", "doc")) == repr(document)
     assert text("get", "h", "doc", "/a~1b") == '"\\u0000😀"\n'
@@ -239,6 +294,7 @@ def test_pins_tickets_and_messages():
     assert holders == {"client": 48, "tickets": 20 * NODE, "messages": 30 * NODE}, holders
 
 
+@module_only("cycles around a stopped section")
 def test_who_and_evict():
     child = tenant("share", "linger")
     client, = data("who", "h")
@@ -274,12 +330,17 @@ def test_damaged_heap_and_reset():
     has(data("why", "h"), objects=6, bad_references=5)
     assert [root["kind"] for root in data("roots", "h")] == ["list", "object", "invalid"]
     assert text("get", "h", "doc") == '["a string of some length"]\n'
-    assert "damaged" in error(DAMAGED, "get", "h", "wild")
     assert "reset" in error(DAMAGED, "load", "h", "doc", "-", input='["another long string"]')
     assert re.search(r"^shmgc_damaged{.*} 1$", text("metrics"), re.M)
     has(data("reset", "h"), state="ok", clients=0, live_bytes=0)
     assert "empty" in error(NOT_FOUND, "get", "h", "doc")
     load("doc", "[]")
+
+
+@module_only("a fault on memory that is not committed")
+def test_a_wild_reference_is_damage():
+    tenant("damage")
+    assert "damaged" in error(DAMAGED, "get", "h", "wild")
 
 
 def test_top():
@@ -317,6 +378,7 @@ def diagnosis(status, setup=":", **options):
     return data("doctor", status=status, wrapper=wrapper, **options)[-1]
 
 
+@module_only("the device")
 def test_doctor():
     assert [row[:2] for row in rows("doctor")] == [
         ["ok", "module:"], ["ok", "device:"], ["ok", "abi:"], ["ok", "heap:"],
@@ -324,7 +386,8 @@ def test_doctor():
     no_device = "mount -t tmpfs none /dev"
     assert "--device" in diagnosis(NO_MODULE, no_device)["remedy"]
     no_module = f"{no_device}; mount -t tmpfs none /sys/module"
-    assert "not installed" in diagnosis(NO_MODULE, no_module)["finding"]
+    missing = diagnosis(NO_MODULE, no_module)
+    assert "not installed" in missing["finding"] and "shmgc run" in missing["remedy"], missing
     newer = {**os.environ, "LD_PRELOAD": os.path.abspath("build/tests/cli/newer_module.so")}
     has(diagnosis(NO_MODULE, env=newer), check="abi", ok=False,
         remedy="Upgrade the library and this command.")
@@ -352,7 +415,7 @@ def test_completion():
 
 def copy_programs_to_memory():
     """The loader's search of the host's files takes most of a short program's time."""
-    directory = "/run/cli"
+    directory = SCRATCH
     os.makedirs(directory, exist_ok=True)
     listing = subprocess.check_output(["build/bin/shmgc"], env={"LD_TRACE_LOADED_OBJECTS": "1"})
     for path in "build/bin/shmgc", *re.findall(r"=> (.+) \(", listing.decode()):
@@ -364,7 +427,8 @@ def copy_programs_to_memory():
 def main():
     directory = copy_programs_to_memory()
     tests = {name[5:]: test for name, test in globals().items()
-             if name.startswith("test_") and all(word in name for word in sys.argv[1:])}
+             if name.startswith("test_") and all(word in name for word in sys.argv[1:])
+             and not hasattr(test, "needs" if ON_DAEMON else "only_on_daemon")}
     print(f"1..{len(tests)}")
     for number, (name, test) in enumerate(tests.items(), 1):
         verdict = "ok"

@@ -14,10 +14,9 @@
 
 #define NOBODY 65534
 
-/* The names die with the case. */
 static shmgc_heap *new_named_heap(const char *name, unsigned int flags)
 {
-	CHECK(!unshare(CLONE_NEWIPC));
+	use_private_names();
 	return MUST(shmgc_open(name, SHMGC_CREATE | flags, &SHMGC_OPTIONS(.max_size = 4 * MIB)));
 }
 
@@ -229,7 +228,7 @@ static const struct test_case cases[] = {
 	TEST(heaps_and_clients_are_listed),
 	TEST(structs_may_be_older_or_newer),
 	TEST(bad_arguments_are_named),
-	TEST(a_missing_or_closed_device_is_explained),
+	MODULE_TEST(a_missing_or_closed_device_is_explained, "the device"),
 	TEST(a_collision_is_named),
 	TEST(damage_is_explained_until_a_reset),
 	TEST(a_failed_clone_is_an_error),

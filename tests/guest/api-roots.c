@@ -138,7 +138,7 @@ static const struct test_case cases[] = {
 	TEST(opens_are_counted),
 	TEST(names_are_checked_and_listed),
 	TEST(only_changes_raise_the_version),
-	TEST(readers_and_the_evicted_get_errors),
+	MODULE_TEST(readers_and_the_evicted_get_errors, "to survive eviction in a section"),
 	TEST(a_watch_sees_changes),
 };
 

@@ -230,7 +230,7 @@ static const struct test_case cases[] = {
 	TEST(versions_are_told_apart),
 	TEST(bad_layouts_are_refused),
 	TEST(readers_only_repeat),
-	TEST(false_descriptions_are_ignored),
+	MODULE_TEST(false_descriptions_are_ignored, "raw ioctls"),
 	TEST(keywords_are_no_part_of_a_name),
 };
 

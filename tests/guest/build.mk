@@ -18,4 +18,4 @@ $(GUEST_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/guest/%.o $(GUEST_LIB) $(LI
 # The graph test also runs on the native rig.
 test-programs: $(BUILD)/host/asan/tests/guest/graph
 $(BUILD)/host/asan/tests/guest/graph: $(patsubst %,$(BUILD)/host/asan/tests/guest/lib/%.o, \
-	check graph heap model process random runner sysfs)
+	check graph heap model process random runner sysfs wire)

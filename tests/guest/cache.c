@@ -261,15 +261,27 @@ static void inspect_accounts(struct crew *crew)
 	shmgc_drop(crew->heap, copy);
 }
 
-static void bound_and_expiry_under_kills(void)
+static void harass_putters(bool never_stopped)
 {
-	struct crew crew = { .work = keep_putting, .heap = new_heap(8 * MIB) };
+	struct crew crew = { .work = keep_putting,
+			     .heap = new_heap(8 * MIB),
+			     .never_stopped = never_stopped };
 
 	crew.map = MUST(shmgc_cache_open(crew.heap, "cache", SHMGC_CREATE, CREW_BOUND, 0));
 	harass(&crew, repeats(20, 3000), inspect_accounts);
 	CHECK(ALONE(crew.heap, cache_stats(t, CACHE(crew.map)).evictions));
 	CHECK(ALONE(crew.heap, cache_stats(t, CACHE(crew.map)).expirations));
 	CHECK_OP(live_bytes(crew.heap), <, CREW_BOUND + KIB);
+}
+
+static void bound_and_expiry_under_kills(void)
+{
+	harass_putters(false);
+}
+
+static void bound_and_expiry_without_stops(void)
+{
+	harass_putters(true);
 }
 
 static void structs_may_be_older_or_newer(void)
@@ -293,7 +305,8 @@ static const struct test_case cases[] = {
 	TEST(charges),
 	TEST(expiry_times),
 	TEST(expired_entries_go_first),
-	TEST(bound_and_expiry_under_kills),
+	MODULE_TEST(bound_and_expiry_under_kills, "cycles around a stopped section"),
+	DAEMON_TEST(bound_and_expiry_without_stops),
 	TEST(structs_may_be_older_or_newer),
 };
 

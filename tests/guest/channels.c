@@ -345,7 +345,7 @@ static void receive_until_killed(void *unused __attribute__((unused)))
 }
 
 /* A killed receiver takes with it at most the one message that it had in its handle. */
-static void survive_random_kills(void)
+static void kill_at_random(bool stop_first)
 {
 	static void (*const roles[])(void *) = { send_until_killed, receive_until_killed };
 	unsigned int dead_receivers = 2, unseen = 0, seen = 0;
@@ -362,7 +362,7 @@ static void survive_random_kills(void)
 		int i = rng_below(&rng, 4);
 
 		sleep_ms(rng_below(&rng, 20));
-		CHECK(!kill(workers[i], SIGSTOP));
+		CHECK(!stop_first || !kill(workers[i], SIGSTOP));
 		collect_verified(heap, SHMGC_COLLECT_SHUFFLE);
 		CHECK(!kill(workers[i], SIGCONT));
 		kill_and_join(workers[i]);
@@ -379,6 +379,16 @@ static void survive_random_kills(void)
 	}
 	note("%u messages seen, %u held by %u killed receivers", seen, unseen, dead_receivers);
 	CHECK(seen && unseen <= dead_receivers && !stats_of(heap).messages);
+}
+
+static void survive_random_kills(void)
+{
+	kill_at_random(true);
+}
+
+static void survive_kills_without_stops(void)
+{
+	kill_at_random(false);
 }
 
 static void wait_until_evicted(void *unused __attribute__((unused)))
@@ -451,7 +461,7 @@ static void count_items_and_elements(void)
 static const struct test_case cases[] = {
 	TEST(keep_order_within_a_tag),
 	TEST(keep_deadlines_and_bounds),
-	TEST(use_the_callers_clock),
+	MODULE_TEST(use_the_callers_clock, "time namespaces"),
 	TEST(refuse_misuse),
 	TEST(have_names),
 	TEST(work_with_epoll),
@@ -459,7 +469,8 @@ static const struct test_case cases[] = {
 	TEST(outwait_signals),
 	TEST(pass_over_dead_and_stopped_receivers),
 	TEST(pass_over_dead_and_stopped_senders),
-	TEST(survive_random_kills),
+	MODULE_TEST(survive_random_kills, "cycles around a stopped section"),
+	DAEMON_TEST(survive_kills_without_stops),
 	TEST(are_emptied_by_a_reset),
 	TEST(count_items_and_elements),
 };

@@ -37,7 +37,7 @@ static long number_in(shmgc_heap *in, shmgc_handle held)
 static void open_one_of_each(void)
 {
 	closefrom(3);
-	CHECK(!unshare(CLONE_NEWIPC));
+	use_private_names();
 	heap = MUST(shmgc_open("a", SHMGC_CREATE, &SHMGC_OPTIONS(.max_size = 4 * MIB)));
 	root = MUST(shmgc_root_open(heap, "r", SHMGC_CREATE));
 	watch = MUST(shmgc_watch_open(root));
@@ -290,11 +290,11 @@ static const struct test_case cases[] = {
 	TEST(replaced_descriptors_are_left_alone),
 	TEST(opening_again_recovers_the_heap),
 	TEST(an_unnamed_heap_is_recovered_by_id_or_by_ticket),
-	TEST(only_the_caller_s_own_client_is_found),
+	MODULE_TEST(only_the_caller_s_own_client_is_found, "raw ioctls"),
 	TEST(another_heap_takes_over_the_numbers),
 	TEST(another_channel_takes_over_the_number),
 	TEST(a_fork_needs_three_spare_descriptors),
-	TEST(another_device_is_not_an_old_module),
+	MODULE_TEST(another_device_is_not_an_old_module, "the device"),
 };
 
 TEST_MAIN(cases)

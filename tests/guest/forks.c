@@ -327,13 +327,13 @@ static void calls_are_not_cancellation_points(void)
 
 static const struct test_case cases[] = {
 	TEST(parent_exits_at_once),
-	TEST(fork_among_threads_and_drop_privileges),
-	TEST(fork_inside_a_section),
+	MODULE_TEST(fork_among_threads_and_drop_privileges, "root"),
+	MODULE_TEST(fork_inside_a_section, "cycles around a sleeping section"),
 	TEST(exec_ends_the_client),
 	TEST(exit_ends_the_client),
 	TEST(posix_spawn_keeps_the_client),
 	TEST(thread_returns_in_a_section),
-	TEST(thread_is_cancelled_in_a_section),
+	MODULE_TEST(thread_is_cancelled_in_a_section, "cycles around a sleeping section"),
 	TEST(thread_exits_without_destructors),
 	TEST(calls_are_not_cancellation_points),
 };

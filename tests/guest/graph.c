@@ -200,7 +200,7 @@ static void read_work(struct work *work, long cpus)
 static void processes(void)
 {
 	long cpus = sysconf(_SC_NPROCESSORS_ONLN), busy[COUNTERS] = {};
-	long ring_size = atol(read_text("/sys/module/shmgc/parameters/ring_size"));
+	long ring_size = atol(read_parameter("ring_size"));
 	struct work before, after;
 
 	CHECK_OP(cpus, <=, CPUS_MAX);

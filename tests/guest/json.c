@@ -297,9 +297,13 @@ static void an_import_stalls_nobody(void)
 }
 
 static const struct test_case cases[] = {
-	TEST(valid_documents),	       TEST(invalid_documents), TEST(nesting_limit),
-	TEST(doubles_to_the_last_bit), TEST(output_options),	TEST(large_document),
-	TEST(an_import_stalls_nobody),
+	TEST(valid_documents),
+	TEST(invalid_documents),
+	TEST(nesting_limit),
+	TEST(doubles_to_the_last_bit),
+	TEST(output_options),
+	TEST(large_document),
+	MODULE_TEST(an_import_stalls_nobody, "a guest's slow parser"),
 };
 
 TEST_MAIN(cases)

@@ -175,7 +175,9 @@ static void random_kills(void)
 	await_no_heaps();
 	set_parameter("bytes_per_collector", 65536);
 	kills = shared_memory(sizeof(*kills));
-	become(ALICE);
+	/* A daemon serves only its own user. */
+	if (!on_daemon())
+		become(ALICE);
 	heap = MUST(shmgc_open(name, SHMGC_CREATE | SHMGC_EXCLUSIVE,
 			       &SHMGC_OPTIONS(.max_size = HEAP_SIZE)));
 

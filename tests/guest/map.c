@@ -327,13 +327,25 @@ static void inspect_updates(struct crew *crew)
 	check_whole(t, MAP(crew->map));
 }
 
-static void kills_and_stops(void)
+static void harass_updaters(bool never_stopped)
 {
-	struct crew crew = { .work = keep_updating, .heap = new_heap(8 * MIB) };
+	struct crew crew = { .work = keep_updating,
+			     .heap = new_heap(8 * MIB),
+			     .never_stopped = never_stopped };
 
 	crew.map = MUST(shmgc_map_open(crew.heap, "map", SHMGC_CREATE));
 	harass(&crew, repeats(24, 3000), inspect_updates);
 	CHECK_OP(live_bytes(crew.heap), <, 16 * KIB);
+}
+
+static void kills_and_stops(void)
+{
+	harass_updaters(false);
+}
+
+static void kills_alone(void)
+{
+	harass_updaters(true);
 }
 
 static void a_failed_value_is_no_condition(void)
@@ -394,7 +406,8 @@ static const struct test_case cases[] = {
 	TEST(agrees_with_a_model),
 	TEST(keys_with_equal_hashes),
 	TEST(removal_in_a_full_heap),
-	TEST(kills_and_stops),
+	MODULE_TEST(kills_and_stops, "cycles around a stopped section"),
+	DAEMON_TEST(kills_alone),
 	TEST(a_failed_value_is_no_condition),
 	TEST(conditional_removal_in_a_full_heap),
 };

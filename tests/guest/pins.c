@@ -311,10 +311,16 @@ static void end_with_eviction(void)
 }
 
 static const struct test_case cases[] = {
-	TEST(stay_across_cycles),  TEST(only_while_pinned),	 TEST(cross_fork),
-	TEST(take_a_blocked_read), TEST(take_direct_io),	 TEST(are_aligned),
-	TEST(ranges_stay_inside),  TEST(never_cover_references), TEST(are_shared_by_key),
-	TEST(end_with_eviction),
+	TEST(stay_across_cycles),
+	TEST(only_while_pinned),
+	TEST(cross_fork),
+	TEST(take_a_blocked_read),
+	MODULE_TEST(take_direct_io, "a block device"),
+	TEST(are_aligned),
+	TEST(ranges_stay_inside),
+	TEST(never_cover_references),
+	TEST(are_shared_by_key),
+	MODULE_TEST(end_with_eviction, "to survive eviction with a pin"),
 };
 
 TEST_MAIN(cases)

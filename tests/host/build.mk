@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 #
-# The native rig. build/host/VARIANT/libshmgc.a is the library and the collector in one, and
+# The native rig. build/host/VARIANT/libshmgc.a is the library and the module in one, and
 # build/host/VARIANT/DIR/NAME is the program DIR/NAME.c linked with it. A program of several files
 # lists the other objects, which are under build/host/VARIANT/ too, as prerequisites.
 
@@ -9,26 +9,27 @@ RIG_FLAGS_opt :=
 RIG_FLAGS_asan := -fsanitize=address,undefined -fno-sanitize-recover=all -DCONFIG_LOCKDEP
 RIG_FLAGS_tsan := -fsanitize=thread -Wno-tsan -DCONFIG_LOCKDEP
 
-GC_SOURCES := $(sort $(wildcard kmod/gc/*/*.c)) tests/host/kernel.c
-RIG_SOURCES := $(GC_SOURCES) $(sort $(wildcard tests/host/rig/*.c))
+RIG_SOURCES := $(filter-out daemon/host/memory.c,$(HOSTED_SOURCES)) \
+	$(sort $(wildcard tests/host/rig/*.c))
 RIG_LIBRARY_SOURCES := $(filter-out userlib/src/base/sys.c,$(LIBSHMGC_SOURCES))
 
-# The kernel's dialect of C. On x86-64 it has popcnt, and no vector registers.
-GC_FLAGS := -I. -Ikmod -Itests/host/include -fno-strict-aliasing -fno-strict-overflow \
-	-fno-delete-null-pointer-checks -Wno-unused-parameter -Wno-sign-compare
-ifneq ($(filter x86_64-%,$(shell $(CC) -dumpmachine)),)
-$(GC_SOURCES:%.c=$(BUILD)/host/opt/%.o): override CFLAGS += -mpopcnt -mgeneral-regs-only
-endif
+$(GC_SOURCES:%.c=$(BUILD)/host/opt/%.o): override CFLAGS += $(GC_MACHINE_FLAGS)
 
 define rig_variant
 $(BUILD)/host/$(1)/%.o: %.c
 	$$(call say,CC)
 	$$(Q)$$(CC) $$(CPPFLAGS) $$(CFLAGS) $$(RIG_FLAGS_$(1)) -c -o $$@ $$<
 
-$(RIG_SOURCES:%.c=$(BUILD)/host/$(1)/%.o): override CFLAGS += $(GC_FLAGS)
+$(patsubst %.c,$(BUILD)/host/$(1)/%.o,$(sort $(RIG_SOURCES) $(DAEMON_SOURCES))): \
+	override CFLAGS += $(HOSTED_FLAGS)
 
-$(BUILD)/host/$(1)/libshmgc.a: \
-		$(patsubst %.c,$(BUILD)/host/$(1)/%.o,$(RIG_SOURCES) $(RIG_LIBRARY_SOURCES))
+# The module and the library have names in common, so the module keeps its own to itself.
+$(BUILD)/host/$(1)/module.o: $(RIG_SOURCES:%.c=$(BUILD)/host/$(1)/%.o)
+	$$(call say,LD)
+	$$(Q)$$(LD) -r -o $$@ $$^ && objcopy --wildcard --keep-global-symbol='shmgc__sys_*' $$@
+
+$(BUILD)/host/$(1)/libshmgc.a: $(BUILD)/host/$(1)/module.o \
+		$(RIG_LIBRARY_SOURCES:%.c=$(BUILD)/host/$(1)/%.o)
 	$$(call say,AR)
 	$$(Q)rm -f $$@ && $$(AR) qcs $$@ $$^
 
@@ -40,3 +41,9 @@ endef
 $(foreach variant,$(RIG_VARIANTS),$(eval $(call rig_variant,$(variant))))
 
 test-programs: $(BUILD)/host/asan/tests/host/stress $(BUILD)/host/tsan/tests/host/stress
+
+# The daemon under AddressSanitizer and UBSan.
+test-programs: $(BUILD)/host/asan/shmgcd
+$(BUILD)/host/asan/shmgcd: $(DAEMON_SOURCES:%.c=$(BUILD)/host/asan/%.o)
+	$(call say,LD)
+	$(Q)$(CC) $(LDFLAGS) $(RIG_FLAGS_asan) -o $@ $^ -pthread

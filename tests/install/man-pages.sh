@@ -14,7 +14,7 @@ undocumented() {
 }
 
 complaints() {
-	for page in userlib/cli/shmgc.1 build/man/man3/shmgc-*.3; do
+	for page in userlib/cli/shmgc.1 daemon/shmgcd.1 build/man/man3/shmgc-*.3; do
 		groff -man -Tutf8 -ww -z "$page" 2>&1 | sed 's/^/# /'
 	done
 }

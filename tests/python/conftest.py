@@ -15,7 +15,14 @@ def pytest_configure(config):
     global tap
     tap = os.fdopen(os.dup(1), "w", buffering=1)
     config.option.verbose = 0  # the terminal plug-in's, without which no assert can be explained
+    config.addinivalue_line("markers", "module_only(needs): it needs what only the module has")
     gc.disable()
+
+
+def pytest_collection_modifyitems(items):
+    """On shmgcd, a test that is marked module_only is neither run nor counted."""
+    if os.environ.get("SHMGC_SOCKET"):
+        items[:] = [item for item in items if not item.get_closest_marker("module_only")]
 
 
 def pytest_collection_finish():

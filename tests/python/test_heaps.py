@@ -45,6 +45,7 @@ def test_opening(named):
             kind()
 
 
+@pytest.mark.module_only("root")
 def test_rights(named):
     def reader():
         named.close()
@@ -62,6 +63,10 @@ def test_rights(named):
     name = named.name
     named.map("table")["b"] = b"x"
     assert status_of(fork(reader)) == 0
+
+
+def test_statistics_name_the_host(heap):
+    assert heap.stats().host == ("daemon" if os.environ.get("SHMGC_SOCKET") else "module")
 
 
 def test_closing_under_proxies(heap):
@@ -87,6 +92,7 @@ def test_two_opens_close_apart(named):
         named.put([large])
 
 
+@pytest.mark.module_only("sysfs")
 def test_a_heap_lasts_as_long_as_its_proxies():
     data = shmgc.Heap(max_size="1M").put(["alone"])
     directory = f"/sys/kernel/shmgc/heaps/{data.heap.id}"

@@ -226,6 +226,7 @@ def test_a_dead_watch_does_not_keep_a_child_from_the_others(heap, named):
         assert status_of(pid) == 0
 
 
+@pytest.mark.module_only("a fork with one spare descriptor")
 def test_a_child_without_descriptors_for_a_watch_misses_nothing(heap):
     def child():
         with pytest.raises(OSError) as failure:

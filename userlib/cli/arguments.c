@@ -33,6 +33,7 @@ enum key {
 	KEY_MODE,
 	KEY_OWNER,
 	KEY_GROUP,
+	KEY_PARAM,
 };
 
 #define OPTION(name, key, value, help)       \
@@ -69,6 +70,7 @@ static const struct argp_option all_options[] = {
 	       "read and write permissions (600); readers can also send and receive on channels"),
 	OPTION("owner", KEY_OWNER, "USER", "the owner, by name or number"),
 	OPTION("group", KEY_GROUP, "GROUP", "the group, by name or number"),
+	OPTION("param", KEY_PARAM, "NAME=VALUE", "set a parameter of the daemon; see shmgcd(1)"),
 };
 
 struct unit {
@@ -254,6 +256,13 @@ static bool *find_switch(struct request *request, int key)
 	}
 }
 
+static void add_parameter(struct request *request, char *text)
+{
+	request->parameters = allocated(
+		reallocarray(request->parameters, request->parameter_count + 1, sizeof(text)));
+	request->parameters[request->parameter_count++] = text;
+}
+
 static error_t parse_option(int key, char *text, struct argp_state *state)
 {
 	struct request *request = state->input;
@@ -268,6 +277,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		die(STATUS_USAGE, "--root can be given only once");
 	else if (key == KEY_ROOT)
 		request->root = text;
+	else if (key == KEY_PARAM)
+		add_parameter(request, text);
 	else if (key == KEY_COUNT)
 		request->count = parse_number(text, "--count");
 	else if (key == KEY_INTERVAL)
@@ -311,7 +322,10 @@ void parse_arguments(const struct command *command, int argc, char **argv, struc
 	snprintf(title, sizeof(title), "shmgc %s", command->name);
 	argv[0] = title;
 	argp_err_exit_status = STATUS_USAGE;
-	if (argp_parse(&parser, argc, argv, 0, &first, request))
+	/* What follows the name of another command is that command's. */
+	if (argp_parse(&parser, argc, argv,
+		       strstr(command->operands ?: "", "COMMAND") ? ARGP_IN_ORDER : 0, &first,
+		       request))
 		die(STATUS_FAILED, "cannot read the command line");
 
 	request->operands = argv + first;

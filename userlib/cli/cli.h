@@ -27,6 +27,10 @@ enum status {
 	STATUS_BAD_DATA = 8,
 	STATUS_NO_MODULE = 9,
 	STATUS_TIMED_OUT = 10,
+	/* Only from run, which otherwise ends as its command does. */
+	STATUS_RUN_FAILED = 125,
+	STATUS_CANNOT_RUN = 126,
+	STATUS_NO_COMMAND = 127,
 };
 
 /* The command line. */
@@ -35,6 +39,8 @@ struct request {
 	int operand_count;
 	bool json, by_id, all, names, progress, pretty, lossy, ascii, young;
 	const char *root;
+	char **parameters; /* for shmgcd */
+	size_t parameter_count;
 	uint64_t count; /* 0 for no limit */
 	uint64_t interval_ns;
 	uint64_t timeout_ns;
@@ -138,6 +144,7 @@ enum status run_metrics(const struct request *request);
 enum status run_reset(const struct request *request);
 enum status run_rm(const struct request *request);
 enum status run_roots(const struct request *request);
+enum status run_run(const struct request *request);
 enum status run_set(const struct request *request);
 enum status run_stat(const struct request *request);
 enum status run_top(const struct request *request);

@@ -13,6 +13,7 @@
 #include "report.h"
 
 #define GROUP "shmgc"
+#define OR_RUN " To do without the module, start programs with 'shmgc run --'."
 
 struct finding {
 	char text[1024];
@@ -71,16 +72,16 @@ static enum status check_module(struct finding *finding)
 	if (!file_contains(index, "/shmgc.ko")) {
 		note(finding, "not loaded, and not installed for Linux %s", system.release);
 		finding->remedy =
-			"Install shmgc-dkms and linux-headers-$(uname -r), then run 'sudo dkms autoinstall' and 'sudo modprobe shmgc'. For a container, do this on the host.";
+			"Install shmgc-dkms and linux-headers-$(uname -r), then run 'sudo dkms autoinstall' and 'sudo modprobe shmgc'. For a container, do this on the host." OR_RUN;
 	} else if (requires_signatures()) {
 		note(finding,
 		     "not loaded, and this kernel refuses modules without a trusted signature");
 		finding->remedy =
-			"Run 'sudo modprobe shmgc'. If the key is rejected, run 'sudo mokutil --import /var/lib/dkms/mok.pub', reboot, and enrol the key when the firmware asks.";
+			"Run 'sudo modprobe shmgc'. If the key is rejected, run 'sudo mokutil --import /var/lib/dkms/mok.pub', reboot, and enrol the key when the firmware asks." OR_RUN;
 	} else {
 		note(finding, "installed, but not loaded");
 		finding->remedy =
-			"Run 'sudo modprobe shmgc'. If that fails, 'sudo dmesg' says why.";
+			"Run 'sudo modprobe shmgc'. If that fails, 'sudo dmesg' says why." OR_RUN;
 	}
 	return STATUS_NO_MODULE;
 }
@@ -131,7 +132,7 @@ static enum status check_device(struct finding *finding)
 	    error != EPERM)
 		return STATUS_FAILED;
 	finding->remedy = "Give a container '--device " SHMGC_DEVICE
-			  "', and run a systemd service without 'PrivateDevices=yes'.";
+			  "', and run a systemd service without 'PrivateDevices=yes'." OR_RUN;
 	return STATUS_NO_MODULE;
 }
 
@@ -217,6 +218,18 @@ static enum status check_memory(struct finding *finding)
 	return STATUS_OK;
 }
 
+static enum status check_daemon(struct finding *finding)
+{
+	struct shmgc_ioc_version version;
+
+	if (shmgc_module_version(&version))
+		return note_library_error(finding);
+	note(finding,
+	     "shmgcd serves these heaps at %s, and the module is not used; its guarantees are weaker",
+	     secure_getenv("SHMGC_SOCKET"));
+	return STATUS_OK;
+}
+
 static void report_finding(const char *check, bool ok, const struct finding *finding, bool json)
 {
 	if (json) {
@@ -237,21 +250,31 @@ static void report_finding(const char *check, bool ok, const struct finding *fin
 
 enum status run_doctor(const struct request *request)
 {
-	static const struct {
+	static const struct check {
 		const char *name;
 		enum status (*run)(struct finding *finding);
-	} checks[] = {
-		{ "module", check_module }, { "device", check_device }, { "abi", check_abi },
-		{ "heap", check_heap },	    { "memory", check_memory },
+	} for_module[] = {
+		{ "module", check_module },
+		{ "device", check_device },
+		{ "abi", check_abi },
+		{ "heap", check_heap },
+		{ "memory", check_memory },
+		{},
+	}, for_daemon[] = {
+		{ "daemon", check_daemon },
+		{ "heap", check_heap },
+		{},
 	};
+	const char *socket = secure_getenv("SHMGC_SOCKET");
+	const struct check *check = socket && *socket ? for_daemon : for_module;
 	enum status status = STATUS_OK;
 
 	begin_list(NULL);
-	for (size_t i = 0; i < ARRAY_SIZE(checks) && !status; i++) {
+	for (; check->name && !status; check++) {
 		struct finding finding = {};
 
-		status = checks[i].run(&finding);
-		report_finding(checks[i].name, !status, &finding, request->json);
+		status = check->run(&finding);
+		report_finding(check->name, !status, &finding, request->json);
 	}
 	end_list();
 	return status;

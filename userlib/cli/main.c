@@ -34,6 +34,8 @@ static const struct command commands[] = {
 	  "Show the heaps' activity as it happens" },
 	{ "metrics", run_metrics, "[HEAP...]", 0, INT_MAX, "id all ",
 	  "Print statistics in Prometheus's text format" },
+	{ "run", run_run, "[--] COMMAND...", 1, INT_MAX, "param ",
+	  "Run a command with heaps of its own, without the module or root" },
 	{ "doctor", run_doctor, NULL, 0, 0, "", "Check the installation, and say how to mend it" },
 };
 

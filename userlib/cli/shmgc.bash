@@ -40,6 +40,8 @@ _shmgc() {
 	--auto-evict:* | --young-enabled:*) _shmgc_offer "$word" <<<$'yes\nno' ;;
 	:-*) _shmgc_offer "$word" < <(sed -n 's/^  \(-?,\|   \) \(--[a-z-]*\).*/\2/p' <<<"$usage") ;;
 	--* | *:create:* | *:ls:* | *:doctor:*) ;;
+	*:run:0) _shmgc_offer "$word" < <(compgen -c) ;;
+	*:run:*) compopt -o default ;;
 	*:0 | *:rm:* | *:top:* | *:metrics:*)
 		_shmgc_offer "$word" < <("$shmgc" ls --names 2>/dev/null)
 		;;

@@ -140,6 +140,13 @@ static const char *scope_of(const struct shmgc_heap_info *info)
 	return info->flags & SHMGC_HEAP_FOREIGN ? "foreign" : "local";
 }
 
+static const char *host_of(const struct sample *sample)
+{
+	if (!sample->readable)
+		return NULL;
+	return sample->stats.host == SHMGC_HOST_DAEMON ? "daemon" : "module";
+}
+
 void report_sample(const struct sample *sample)
 {
 	const struct shmgc_heap_info *info = &sample->info;
@@ -148,6 +155,7 @@ void report_sample(const struct sample *sample)
 	begin_record(NULL);
 	put_text("name", "name", name_of(info));
 	put_count("id", "id", info->id);
+	put_text("host", "host", host_of(sample));
 	put_text("scope", "scope", scope_of(info));
 	put_text("state", "state", heap_state(sample));
 	put_user("uid", "owner", config->uid);

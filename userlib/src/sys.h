@@ -12,6 +12,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* The socket of the shmgcd that these calls go to, or NULL if they go to the module. */
+const char *shmgc__sys_daemon(void);
 int shmgc__sys_open_device(void);
 int shmgc__sys_ioctl(int fd, unsigned long request, void *argument);
 void *shmgc__sys_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset);

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Steps that many tests take with a heap. */
+#include <sched.h>
+
 #include "test.h"
 
 #define GARBAGE_PER_SECTION (64 * KIB)
@@ -7,6 +9,12 @@
 shmgc_heap *new_heap(uint64_t max_size)
 {
 	return MUST(shmgc_open(NULL, SHMGC_CREATE, &SHMGC_OPTIONS(.max_size = max_size)));
+}
+
+/* A daemon has one set of names, which the runner empties after each case. */
+void use_private_names(void)
+{
+	CHECK(on_daemon() || !unshare(CLONE_NEWIPC));
 }
 
 struct shmgc_heap_stats stats_of(shmgc_heap *heap)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Runs cases, each in its own processes, and prints TAP. */
 #include <fnmatch.h>
-#include <glob.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
@@ -14,34 +13,21 @@
 
 #include "test.h"
 
-static glob_t parameters;
-static char **first_values;
-
-static void save_parameters(void)
-{
-	glob("/sys/module/shmgc/parameters/*", 0, NULL, &parameters);
-	first_values = MUST(calloc(parameters.gl_pathc + 1, sizeof(*first_values)));
-	for (size_t i = 0; i < parameters.gl_pathc; i++)
-		first_values[i] = read_text("%s", parameters.gl_pathv[i]);
-}
-
-static void restore_parameters(void)
-{
-	for (size_t i = 0; i < parameters.gl_pathc; i++) {
-		char *value = read_text("%s", parameters.gl_pathv[i]);
-
-		if (strcmp(value, first_values[i]))
-			write_text(parameters.gl_pathv[i], first_values[i]);
-		free(value);
-	}
-}
-
 static void case_process(void *arg)
 {
 	const struct test_case *test = arg;
 
 	CHECK(!setpgid(0, 0));
 	test->run();
+}
+
+static void unlink_all(void *unused __attribute__((unused)))
+{
+	struct shmgc_heap_info info;
+	uint64_t cursor = 0;
+
+	while (shmgc_heap_next(&cursor, 0, &info) > 0)
+		CHECK(!shmgc_unlink_id(info.id));
 }
 
 static bool run_case(const struct test_case *test)
@@ -64,6 +50,8 @@ static bool run_case(const struct test_case *test)
 		note("died of signal %d, with seed %llu", WTERMSIG(status),
 		     (unsigned long long)test_seed());
 	restore_parameters();
+	if (on_daemon())
+		join(spawn(unlink_all, NULL));
 	return !status;
 }
 
@@ -89,8 +77,12 @@ void test_main(const struct test_case *cases, size_t count, size_t rounds, int a
 		uint64_t start = now_ns();
 		bool passed;
 
-		if (!is_chosen(test->name, argv + 1))
+		if (!is_chosen(test->name, argv + 1) || (test->only_on_daemon && !on_daemon()))
 			continue;
+		if (test->needs && on_daemon()) {
+			note("%s is for the module, since it needs %s", test->name, test->needs);
+			continue;
+		}
 		passed = run_case(test);
 		failed += !passed;
 		dprintf(STDOUT_FILENO, "%s %u %s # %.1f s\n", passed ? "ok" : "not ok", ++ran,

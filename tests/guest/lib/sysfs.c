@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
-/* Reading and writing the kernel's text files. */
+/* Reading and writing the kernel's text files, and those that shmgcd serves in their place. */
 #include <fcntl.h>
+#include <glob.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -9,6 +10,16 @@
 #include <unistd.h>
 
 #include "test.h"
+#include "wire.h"
+
+#define MODULE "/sys/module/shmgc/"
+#define PARAMETERS_MAX 32
+
+static struct {
+	char *name;
+	char *value;
+} saved[PARAMETERS_MAX];
+static size_t nr_saved;
 
 char *read_text(const char *format, ...)
 {
@@ -43,7 +54,7 @@ uint64_t sysfs_read(const char *format, ...)
 	vsnprintf(name, sizeof(name), format, args);
 	va_end(args);
 
-	text = read_text("/sys/kernel/shmgc/%s", name);
+	text = on_daemon() ? wire_attribute(name, NULL) : read_text("/sys/kernel/shmgc/%s", name);
 	value = strtoull(text, &end, 0);
 	if (end == text || strcmp(end, "\n"))
 		FAIL("%s holds '%s', not a number", name, text);
@@ -60,11 +71,64 @@ void write_text(const char *path, const char *text)
 	close(fd);
 }
 
+char *read_parameter(const char *name)
+{
+	char path[NAME_MAX];
+
+	snprintf(path, sizeof(path), "parameters/%s", name);
+	return on_daemon() ? wire_attribute(path, NULL) : read_text(MODULE "%s", path);
+}
+
+static void write_parameter(const char *name, const char *text)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), MODULE "parameters/%s", name);
+	if (on_daemon())
+		free(wire_attribute(path + strlen(MODULE), text));
+	else
+		write_text(path, text);
+}
+
 void set_parameter(const char *name, uint64_t value)
 {
-	char path[PATH_MAX], text[32];
+	char text[32];
 
-	snprintf(path, sizeof(path), "/sys/module/shmgc/parameters/%s", name);
 	snprintf(text, sizeof(text), "%llu", (unsigned long long)value);
-	write_text(path, text);
+	write_parameter(name, text);
+}
+
+static void save_parameter(const char *name)
+{
+	CHECK_OP(nr_saved, <, PARAMETERS_MAX);
+	saved[nr_saved].name = MUST(strdup(name));
+	saved[nr_saved++].value = read_parameter(name);
+}
+
+void save_parameters(void)
+{
+	glob_t files = {};
+
+	if (on_daemon()) {
+		char *names = wire_attribute("parameters/", NULL);
+
+		for (char *name = strtok(names, "\n"); name; name = strtok(NULL, "\n"))
+			save_parameter(name);
+		free(names);
+	} else if (!glob(MODULE "parameters/*", 0, NULL, &files)) {
+		for (size_t i = 0; i < files.gl_pathc; i++)
+			save_parameter(basename(files.gl_pathv[i]));
+		globfree(&files);
+	}
+}
+
+void restore_parameters(void)
+{
+	for (size_t i = 0; i < nr_saved; i++) {
+		char *value = read_parameter(saved[i].name);
+
+		if (strcmp(value, saved[i].value))
+			write_parameter(saved[i].name, saved[i].value);
+		free(value);
+	}
 }

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "system.h"
@@ -49,6 +50,9 @@ pid_t find_thread(const char *name)
 
 void await_syscall(pid_t tid, long number)
 {
+	/* That is where the library waits for the result of an ioctl. */
+	if (number == SYS_ioctl && on_daemon())
+		number = SYS_ppoll;
 	for (;; sleep_ms(2)) {
 		char *text = read_text("/proc/%d/syscall", tid);
 		long found = -1;

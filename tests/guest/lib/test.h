@@ -8,6 +8,9 @@
  * Each case runs in a process group of its own, which is killed afterwards, and
  * the module's parameters are then put back. Arguments are patterns that pick
  * cases. SHMGC_SEED sets the seed, and SHMGC_SOAK=1 asks for the long form.
+ *
+ * On shmgcd, the cases that are declared with MODULE_TEST() are neither run nor counted. A
+ * DAEMON_TEST() is the part of such a case that shmgcd can pass, and the module does not repeat it.
  */
 #ifndef TEST_H
 #define TEST_H
@@ -30,6 +33,8 @@ struct test_case {
 	const char *name;
 	void (*run)(void);
 	unsigned int seconds; /* twenty times as many in a soak */
+	const char *needs; /* what only the module has, or NULL */
+	bool only_on_daemon;
 };
 
 #define TEST_WITHIN(function, limit)                                 \
@@ -37,6 +42,15 @@ struct test_case {
 		.name = #function, .run = function, .seconds = limit \
 	}
 #define TEST(function) TEST_WITHIN(function, 60)
+#define MODULE_TEST_WITHIN(function, limit, what)                                   \
+	{                                                                           \
+		.name = #function, .run = function, .seconds = limit, .needs = what \
+	}
+#define MODULE_TEST(function, what) MODULE_TEST_WITHIN(function, 60, what)
+#define DAEMON_TEST(function)                                                             \
+	{                                                                                 \
+		.name = #function, .run = function, .seconds = 60, .only_on_daemon = true \
+	}
 /* For cases that have no long form of their own: a soak runs them all @rounds times. */
 #define TEST_MAIN_REPEATED(cases, rounds)                                           \
 	int main(int argc, char **argv)                                             \
@@ -96,6 +110,8 @@ _Noreturn void fail_at(const char *file, int line, const char *format, ...)
 			sleep_ms(2); \
 	} while (0)
 
+/* Whether shmgcd serves the heaps. */
+bool on_daemon(void);
 bool soaking(void);
 /* @brief in an ordinary run, and @soak in the long form. */
 uint64_t scaled(uint64_t brief, uint64_t soak);
@@ -143,12 +159,19 @@ uint64_t sysfs_read(const char *format, ...) __attribute__((format(printf, 1, 2)
 /* A whole file, with a NUL after it. The caller frees it. */
 char *read_text(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void write_text(const char *path, const char *text);
+/* The caller frees the text. */
+char *read_parameter(const char *name);
 void set_parameter(const char *name, uint64_t value);
+/* Notes the parameters, and puts back those that have changed since. */
+void save_parameters(void);
+void restore_parameters(void);
 
 /* Heaps: heap.c */
 
 /* An unnamed heap. */
 shmgc_heap *new_heap(uint64_t max_size);
+/* Gives the case names of its own, which die with it. */
+void use_private_names(void);
 struct shmgc_heap_stats stats_of(shmgc_heap *heap);
 /* Runs a cycle with SHMGC_COLLECT_* @flags and the verifier, which must find nothing. */
 void collect_verified(shmgc_heap *heap, unsigned int flags);

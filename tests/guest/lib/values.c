@@ -108,7 +108,7 @@ void harass(struct crew *crew, unsigned int count, void (*inspect)(struct crew *
 
 		await_rounds(crew, worker, 1);
 		usleep(rng_below(&rng, 3000));
-		if (i % 4 == 3) {
+		if (i % 4 == 3 && !crew->never_stopped) {
 			stop_for_a_while(crew, worker);
 		} else {
 			kill_and_join(crew->pids[worker]);

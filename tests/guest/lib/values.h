@@ -52,6 +52,7 @@ struct crew {
 	pid_t pids[CREW_SIZE];
 	volatile uint64_t *rounds;
 	uint64_t births;
+	bool never_stopped;
 };
 
 /*

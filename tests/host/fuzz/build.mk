@@ -4,19 +4,19 @@
 
 FUZZ_CC ?= clang-14
 FUZZ_FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all -DCONFIG_LOCKDEP \
-	-Wno-missing-field-initializers
-FUZZ_SOURCES := $(GC_SOURCES) $(sort $(wildcard tests/host/fuzz/*.c))
+	-Wno-c2x-extensions
+FUZZ_SOURCES := $(GC_SOURCES) daemon/kernel/base.c $(sort $(wildcard tests/host/fuzz/*.c))
 
 .PHONY: fuzz
-fuzz: ## fuzz the collector for TIME seconds, by default 60
-	$(Q)tests/host/fuzz/run $(or $(TIME),60)
+fuzz: ## fuzz the collector, or with TARGET=wire the daemon, for TIME seconds
+	$(Q)tests/host/fuzz/run $(or $(TIME),60) $(TARGET)
 
-# Only the collector's coverage guides the search.
+# The module's coverage guides the search.
 $(BUILD)/fuzz/kmod/%.o: FUZZ_FLAGS += -fsanitize=fuzzer-no-link -fno-sanitize-coverage=trace-cmp
 
 $(BUILD)/fuzz/%.o: %.c
 	$(call say,CC)
-	$(Q)$(FUZZ_CC) $(CPPFLAGS) $(CFLAGS) $(GC_FLAGS) $(FUZZ_FLAGS) -c -o $@ $<
+	$(Q)$(FUZZ_CC) $(CPPFLAGS) $(CFLAGS) $(HOSTED_FLAGS) $(FUZZ_FLAGS) -c -o $@ $<
 
 $(BUILD)/fuzz/collector: $(FUZZ_SOURCES:%.c=$(BUILD)/fuzz/%.o)
 	$(call say,LD)

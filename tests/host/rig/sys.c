@@ -1,25 +1,32 @@
 // SPDX-License-Identifier: MIT
-/* Takes the place of the library's sys.c. A descriptor is an eventfd, for the sake of its number. */
+/*
+ * The native rig: the module's source and the library in one process, which trusts itself. This
+ * takes the place of the library's sys.c and of the daemon's server. A descriptor is an eventfd,
+ * for the sake of its number.
+ */
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-#include "rig.h"
+#include <linux/cred.h>
+#include <linux/module.h>
+#include <linux/sizes.h>
+
+#include "base/arena.h"
+#include "core/client.h"
+#include "files/mapping.h"
 #include "userlib/src/sys.h"
 
 #define DESCRIPTORS 4096
+/* ThreadSanitizer leaves a program little more. */
+#define ARENA_SIZE (512ULL * SZ_1G)
 
-/* Without a heap, it is the device. */
-static struct descriptor {
-	bool open;
-	bool writable;
-	struct rig_heap *heap;
-	struct rig_client *client;
-} descriptors[DESCRIPTORS];
+static struct file *files[DESCRIPTORS];
 
-static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
-static LIST_HEAD(named_heaps);
-
-static int with_errno(int result)
+static int with_errno(long result)
 {
 	if (result >= 0)
 		return result;
@@ -27,145 +34,175 @@ static int with_errno(int result)
 	return -1;
 }
 
-static void release(struct descriptor descriptor)
+/* SHMGC_RIG_NAME sets the parameter NAME. */
+static void set_parameter(const struct kernel_param *param)
 {
-	if (descriptor.client)
-		rig_client_destroy(descriptor.client);
-	if (descriptor.heap && !--descriptor.heap->users)
-		rig_heap_destroy(descriptor.heap);
-}
+	char variable[64];
+	const char *text;
 
-static int install(struct descriptor descriptor)
-{
-	int fd = eventfd(0, EFD_CLOEXEC);
-
-	descriptor.open = true;
-	if (descriptor.heap)
-		descriptor.heap->users++;
-	if (fd < 0 || fd >= DESCRIPTORS) {
-		close(fd);
-		release(descriptor);
-		return -EMFILE;
+	snprintf(variable, sizeof(variable), "SHMGC_RIG_%s", param->name);
+	for (char *letter = variable; *letter; letter++)
+		*letter = toupper(*letter);
+	text = getenv(variable);
+	if (text && *text && param->ops->set(text, param)) {
+		pr_err("%s cannot be \"%s\"\n", variable, text);
+		exit(2);
 	}
-	/* The program closes exported descriptors itself, and this is the first sign of it. */
-	swap(descriptors[fd], descriptor);
-	release(descriptor);
-	return fd;
 }
 
-static struct rig_heap *find_heap(u64 id, const char *name)
+static void load(void)
 {
-	struct rig_heap *heap;
+	void *arena = mmap(NULL, ARENA_SIZE + BIT(SHMGC_ARENA_SHIFT), PROT_NONE,
+			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
-	list_for_each_entry(heap, &named_heaps, link) {
-		if (id ? heap->params.id == id : !strcmp(heap->name, name))
-			return heap;
+	shmgc_arena_base = ALIGN((unsigned long)arena, BIT(SHMGC_ARENA_SHIFT));
+	shmgc_arena_size = ARENA_SIZE;
+	for (const struct kernel_param *param = host_params; param; param = param->next)
+		set_parameter(param);
+	if (arena == MAP_FAILED || host_module_init()) {
+		pr_err("cannot start the native rig\n");
+		exit(2);
 	}
-	return NULL;
 }
 
-static int open_heap(const struct shmgc_ioc_open *request)
+static void put_task(void *task)
 {
-	struct rig_heap *heap = find_heap(request->id, request->name);
-
-	if (heap && (request->flags & SHMGC_OPEN_EXCLUSIVE))
-		return -EEXIST;
-	if (!heap && !(request->flags & SHMGC_OPEN_CREATE))
-		return -ENOENT;
-	if (!heap) {
-		heap = rig_heap_create(request->config);
-		if (IS_ERR(heap))
-			return PTR_ERR(heap);
-		memcpy(heap->name, request->name, sizeof(heap->name));
-		heap->linked = heap->name[0];
-		heap->users = heap->linked;
-		if (heap->linked)
-			list_add_tail(&heap->link, &named_heaps);
-	}
-	return install((struct descriptor){
-		.heap = heap,
-		.writable = !(request->flags & SHMGC_OPEN_READ_ONLY),
-	});
+	current = NULL;
+	put_task_struct(task);
 }
 
-static int unlink_heap(const struct shmgc_ioc_unlink *request)
-{
-	struct rig_heap *heap = find_heap(request->id, request->name);
+static pthread_key_t task_key;
 
-	if (!heap)
-		return -ENOENT;
-	list_del(&heap->link);
-	WRITE_ONCE(heap->linked, false);
-	release((struct descriptor){ .heap = heap });
+static void start(void)
+{
+	WARN_ON_ONCE(pthread_key_create(&task_key, put_task));
+	load();
+}
+
+/* Makes the calling thread the current task. It counts as root, so no quota applies. */
+static void enter(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	if (current)
+		return;
+	pthread_once(&once, start);
+	current = host_task_get(getpid(), 0, gettid(), gettid());
+	WARN_ON_ONCE(!current || pthread_setspecific(task_key, current));
+}
+
+/* What the module asks of its caller */
+
+unsigned long copy_from_user(void *to, const void __user *from, unsigned long size)
+{
+	memcpy(to, from, size);
 	return 0;
 }
 
-static int device_ioctl(unsigned long request, void *argument)
+unsigned long copy_to_user(void __user *to, const void *from, unsigned long size)
 {
-	switch (request) {
-	case SHMGC_IOC_VERSION:
-		*(struct shmgc_ioc_version *)argument = (struct shmgc_ioc_version){
-			.abi = SHMGC_ABI_VERSION,
-			.features = SHMGC_FEATURE_YOUNG_CYCLES,
-		};
-		return 0;
-	case SHMGC_IOC_OPEN:
-		return open_heap(argument);
-	case SHMGC_IOC_UNLINK:
-		return unlink_heap(argument);
-	default:
-		return -ENOTTY;
-	}
+	return copy_from_user(to, from, size);
 }
 
-static int derive(struct descriptor from, unsigned long request, const struct shmgc_ioc_flags *how)
+struct file *fget(unsigned int fd)
 {
-	u32 read_only = request == SHMGC_IOC_ATTACH ? SHMGC_ATTACH_READ_ONLY : SHMGC_OPEN_READ_ONLY;
+	/* Pairs with the exchange in fd_install(). */
+	struct file *file = fd < DESCRIPTORS ? smp_load_acquire(&files[fd]) : NULL;
 
-	if (how->flags & ~read_only)
-		return -EOPNOTSUPP;
-	if (!from.writable && !how->flags)
-		return -EROFS;
-	from.writable = !how->flags;
-	if (request == SHMGC_IOC_ATTACH)
-		from.client = rig_client_create(from.heap, !from.writable);
-	return IS_ERR(from.client) ? PTR_ERR(from.client) : install(from);
+	return file ? get_file(file) : NULL;
 }
 
-static int dispatch(int fd, unsigned long request, void *argument)
+int get_unused_fd_flags(unsigned int flags)
 {
-	struct descriptor *descriptor;
-	int result;
+	int fd = eventfd(0, EFD_CLOEXEC);
 
-	if (fd < 0 || fd >= DESCRIPTORS || !descriptors[fd].open)
-		return -EBADF;
-	descriptor = &descriptors[fd];
-	if (descriptor->client)
-		return rig_client_ioctl(descriptor->client, request, argument);
-	if (descriptor->heap && request != SHMGC_IOC_ATTACH && request != SHMGC_IOC_REOPEN)
-		return rig_heap_ioctl(descriptor->heap, descriptor->writable, request, argument);
+	if (fd >= DESCRIPTORS)
+		close(fd);
+	return fd < 0 || fd >= DESCRIPTORS ? -EMFILE : fd;
+}
 
-	pthread_mutex_lock(&table_lock);
-	result = descriptor->heap ? derive(*descriptor, request, argument) :
-				    device_ioctl(request, argument);
-	pthread_mutex_unlock(&table_lock);
-	return result;
+/* The program closes exported descriptors itself, and reuse is the first sign of that. */
+void fd_install(unsigned int fd, struct file *file)
+{
+	struct file *old = xchg(&files[fd], file);
+
+	if (old)
+		fput(old);
+}
+
+bool in_egroup_p(kgid_t gid)
+{
+	return gid == current_egid();
+}
+
+bool signal_pending(struct task_struct *task)
+{
+	return false;
+}
+
+bool fatal_signal_pending(struct task_struct *task)
+{
+	return false;
+}
+
+int host_sleep(wait_queue_head_t *queue, u32 wakes, u64 deadline, bool interruptible)
+{
+	return host_sleep_soundly(queue, wakes, deadline);
+}
+
+int shmgc_mapping_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	return -ENODEV;
+}
+
+struct file *shmgc_mapping_find_file(struct shmgc_heap *heap)
+{
+	return ERR_PTR(-EOPNOTSUPP);
+}
+
+/* What the library asks of its host */
+
+const char *shmgc__sys_daemon(void)
+{
+	return NULL;
 }
 
 int shmgc__sys_open_device(void)
 {
+	struct file *file;
 	int fd;
 
-	pthread_mutex_lock(&table_lock);
-	fd = install((struct descriptor){});
-	pthread_mutex_unlock(&table_lock);
+	enter();
+	file = host_open_device();
+	if (IS_ERR(file))
+		return with_errno(PTR_ERR(file));
+	fd = get_unused_fd_flags(O_CLOEXEC);
+	if (fd < 0)
+		fput(file);
+	else
+		fd_install(fd, file);
 	return with_errno(fd);
+}
+
+/* A clone would share its parent's pages, and checking and watching need faults and polls. */
+static bool is_possible(unsigned long request, const struct shmgc_ioc_flags *argument)
+{
+	return request != SHMGC_IOC_CLONE && request != SHMGC_IOC_ROOT_WATCH &&
+	       !(request == SHMGC_IOC_ATTACH && (argument->flags & SHMGC_ATTACH_CHECK));
 }
 
 int shmgc__sys_ioctl(int fd, unsigned long request, void *argument)
 {
-	int saved = errno, result = dispatch(fd, request, argument);
+	struct file *file = fget(fd);
+	int saved = errno;
+	long result = -EOPNOTSUPP;
 
+	if (!file)
+		return with_errno(-EBADF);
+	enter();
+	if (is_possible(request, argument))
+		result = file->f_op->unlocked_ioctl(file, request, (uintptr_t)argument);
+	fput(file);
 	errno = saved;
 	return with_errno(result);
 }
@@ -173,9 +210,17 @@ int shmgc__sys_ioctl(int fd, unsigned long request, void *argument)
 /* The memory is there already, and writable even for a read-only client. */
 void *shmgc__sys_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
 {
+	struct shmgc_client *client = files[fd]->private_data;
+
+	enter();
+	mutex_lock(&client->lock);
+	if (!client->mm)
+		shmgc_client_bind_locked(client, current->mm);
+	mutex_unlock(&client->lock);
 	return address;
 }
 
+/* The client ends when its descriptor is closed. */
 int shmgc__sys_munmap(void *address, size_t size)
 {
 	return 0;
@@ -183,20 +228,16 @@ int shmgc__sys_munmap(void *address, size_t size)
 
 int shmgc__sys_close(int fd)
 {
-	pthread_mutex_lock(&table_lock);
-	release(descriptors[fd]);
-	descriptors[fd] = (struct descriptor){};
-	pthread_mutex_unlock(&table_lock);
+	fd_install(fd, NULL);
 	return close(fd);
 }
 
-/* Only watches and channels are read or polled, and the rig has neither. */
 ssize_t shmgc__sys_read(int fd, void *buffer, size_t size)
 {
-	return with_errno(-EBADF);
+	return with_errno(-EOPNOTSUPP);
 }
 
 int shmgc__sys_poll(int fd, short events, uint64_t deadline)
 {
-	return with_errno(-EBADF);
+	return with_errno(-EOPNOTSUPP);
 }

@@ -43,6 +43,7 @@ class Stats:
     messages: int
     evictions: int
     damaged: bool
+    host: str = "module"  # or "daemon"
 
 
 class Heap:

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The C library's open(), close() and read() are cancellation points, so these go around it. */
+/*
+ * Each call goes to the module, or to shmgcd if SHMGC_SOCKET is set. The C library's open(),
+ * close() and read() are cancellation points, so these go around it.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -10,13 +13,26 @@
 
 #include <shmgc.h>
 
+#include "base/link.h"
+#include "base/range.h"
+#include "base/remote.h"
 #include "base/standard.h"
 #include "sys.h"
 
+const char *shmgc__sys_daemon(void)
+{
+	return shmgc__link_path();
+}
+
 int shmgc__sys_open_device(void)
 {
-	return shmgc__avoid_standard_fds(
-		syscall(SYS_openat, AT_FDCWD, SHMGC_DEVICE, O_RDWR | O_CLOEXEC));
+	int fd = shmgc__sys_daemon() ?
+			 shmgc__remote_open_device() :
+			 syscall(SYS_openat, AT_FDCWD, SHMGC_DEVICE, O_RDWR | O_CLOEXEC);
+
+	if (fd >= 0)
+		shmgc__link_settle();
+	return shmgc__avoid_standard_fds(fd);
 }
 
 static bool gives_descriptor(unsigned long request, const void *argument)
@@ -40,59 +56,34 @@ static bool gives_descriptor(unsigned long request, const void *argument)
 
 int shmgc__sys_ioctl(int fd, unsigned long request, void *argument)
 {
-	int result = ioctl(fd, request, argument);
+	int result = shmgc__sys_daemon() ? shmgc__remote_ioctl(fd, request, argument) :
+					   ioctl(fd, request, argument);
 
+	/* A process that was given a heap descriptor need never open the device. */
+	if (request == SHMGC_IOC_INFO && !result)
+		shmgc__link_settle();
 	return gives_descriptor(request, argument) ? shmgc__avoid_standard_fds(result) : result;
 }
 
-/* Takes a free range of addresses, with a mapping that is not locked and has no memory. */
-static bool claim_range(void *address, size_t size)
-{
-	size_t page = getpagesize();
-	void *start = mmap(address, page, PROT_NONE,
-			   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
-
-	if (start == MAP_FAILED)
-		return false;
-	/* Sanitizers make the C library's munlock() do nothing. */
-	if (start == address && !syscall(SYS_munlock, start, page) &&
-	    mremap(start, page, size, 0) == address)
-		return true;
-	munmap(start, page);
-	return false;
-}
-
-/*
- * After mlockall(MCL_FUTURE), mmap() checks the whole size against RLIMIT_MEMLOCK, although the
- * module's mappings are never counted as locked. mremap() checks only mappings that are. It cannot
- * refuse to replace another mapping, so the addresses are claimed first.
- */
+/* The module's mappings are never counted as locked, but mmap() refuses before it knows that. */
 static void *map_by_placeholder(void *address, size_t size, int protection, int flags, int fd,
 				off_t offset)
 {
-	size_t page = getpagesize();
-	void *placeholder = mmap(NULL, page, protection, MAP_SHARED, fd, offset);
-	bool replaces = flags & MAP_FIXED;
+	void *placeholder = mmap(NULL, getpagesize(), protection, MAP_SHARED, fd, offset);
 
-	if (placeholder == MAP_FAILED) {
-		errno = EAGAIN; /* an older module says EINVAL, but the cause is still the limit */
-		return MAP_FAILED;
-	}
-	if (replaces || claim_range(address, size)) {
-		if (mremap(placeholder, page, size, MREMAP_MAYMOVE | MREMAP_FIXED, address) ==
-		    address)
-			return address;
-		if (!replaces)
-			munmap(address, size);
-	}
-	munmap(placeholder, page);
+	if (placeholder != MAP_FAILED)
+		return shmgc__range_grow(placeholder, address, size, flags & MAP_FIXED);
+	errno = EAGAIN; /* an older module says EINVAL, but the cause is still the limit */
 	return MAP_FAILED;
 }
 
 void *shmgc__sys_mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
 {
-	void *mapped = mmap(address, size, protection, flags, fd, offset);
+	void *mapped;
 
+	if (shmgc__sys_daemon())
+		return shmgc__remote_mmap(address, size, protection, flags, fd);
+	mapped = mmap(address, size, protection, flags, fd, offset);
 	if (mapped != MAP_FAILED || errno != EAGAIN)
 		return mapped;
 	return map_by_placeholder(address, size, protection, flags, fd, offset);
@@ -110,7 +101,8 @@ int shmgc__sys_close(int fd)
 
 ssize_t shmgc__sys_read(int fd, void *buffer, size_t size)
 {
-	return syscall(SYS_read, fd, buffer, size);
+	return shmgc__sys_daemon() ? shmgc__remote_read(fd, buffer, size) :
+				     syscall(SYS_read, fd, buffer, size);
 }
 
 int shmgc__sys_poll(int fd, short events, uint64_t deadline)

@@ -7,14 +7,50 @@
 #include "core/explain.h"
 #include "sys.h"
 
+static int fail_daemon(const char *path)
+{
+	switch (errno) {
+	case ENOTCONN:
+		return shmgc__fail(
+			ENODEV,
+			"no shmgcd is listening at %s; start one there, use 'shmgc run', or unset SHMGC_SOCKET to use the module",
+			path);
+	case EACCES:
+	case EPERM:
+		return shmgc__fail(
+			EACCES,
+			"the shmgcd at %s is another user's, and serves only that user; start your own with 'shmgc run'",
+			path);
+	case EPROTO:
+		return shmgc__fail(
+			EPROTO,
+			"the shmgcd at %s is not of this library's version, %s; use the two from one release",
+			path, shmgc_library_version());
+	case ESRCH:
+		return shmgc__fail(
+			ENODEV,
+			"the shmgcd at %s cannot see this process; start it in this PID namespace, or in one around it",
+			path);
+	case ENFILE:
+		return shmgc__fail(
+			ENFILE,
+			"the shmgcd at %s or the system has no descriptors left; raise 'ulimit -Hn' for it",
+			path);
+	default:
+		return shmgc__fail_system("reach the shmgcd that SHMGC_SOCKET names, %s", path);
+	}
+}
+
 static int open_any_version(struct shmgc_ioc_version *version)
 {
 	int fd = shmgc__sys_open_device();
 
+	if (fd < 0 && shmgc__sys_daemon())
+		return fail_daemon(shmgc__sys_daemon());
 	if (fd < 0 && (errno == ENOENT || errno == ENXIO || errno == ENODEV))
 		return shmgc__fail(
 			ENODEV,
-			"the shmgc module is not loaded, or %s is missing here; run 'sudo modprobe shmgc', and pass the device to containers",
+			"the shmgc module is not loaded, or %s is missing here; run 'sudo modprobe shmgc', and pass the device to containers; or start the program with 'shmgc run --', which needs neither",
 			SHMGC_DEVICE);
 	if (fd < 0 && (errno == EACCES || errno == EPERM))
 		return shmgc__fail(
@@ -25,6 +61,8 @@ static int open_any_version(struct shmgc_ioc_version *version)
 		return shmgc__fail_system("open %s", SHMGC_DEVICE);
 	if (shmgc__ioctl_number(fd, SHMGC_IOC_VERSION, version)) {
 		shmgc__close_number(fd);
+		if (shmgc__sys_daemon())
+			return fail_daemon(shmgc__sys_daemon());
 		/* Every version of the module answers this, so the refusal is the system's. */
 		if (errno == ENOTTY)
 			return shmgc__fail(ENODEV, "%s is not the shmgc module's device here",

@@ -9,6 +9,7 @@
 #include "core/explain.h"
 #include "core/fullness.h"
 #include "core/heap.h"
+#include "sys.h"
 
 #define CAUSE_SIZE 640
 
@@ -84,8 +85,28 @@ static const char *explain_full(shmgc_heap *heap, char *buffer)
 	return buffer;
 }
 
+/* The errors that mean something else on shmgcd. Gives NULL for the others. */
+static const char *explain_for_daemon(shmgc_heap *heap, int error)
+{
+	struct shmgc_heap_stats stats;
+
+	if (error == ENOTCONN && !read_stats(heap, &stats))
+		return "shmgcd has ended, and its heaps with it";
+	if (error == EDEADLK)
+		return "shmgcd would have to kill this process, which has a section or a pin open; end those first";
+	if (error == ENFILE)
+		return "shmgcd or the system has no descriptors left; raise 'ulimit -Hn' for shmgcd";
+	if (error == EDQUOT)
+		return "the user's quota is used up; remove a heap, or raise it with shmgcd's --param";
+	return NULL;
+}
+
 static const char *explain(shmgc_heap *heap, int error, char *buffer)
 {
+	const char *cause = shmgc__sys_daemon() ? explain_for_daemon(heap, error) : NULL;
+
+	if (cause)
+		return cause;
 	switch (error) {
 	case EROFS:
 		return "this process has the heap read-only";

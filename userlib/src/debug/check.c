@@ -10,7 +10,7 @@
  * The kernel unmaps the objects at each leave, and refuses faults from outside a
  * section. It also copies each page at its first fault. When the last thread of
  * the process leaves, it tells which words have changed since, and a reference
- * among them that the barrier never saw is reported.
+ * among them that the barrier never saw is reported. On shmgcd, guard.c stands in for the faults.
  */
 #include <signal.h>
 #include <stdlib.h>
@@ -20,10 +20,13 @@
 #include "base/error.h"
 #include "core/heap.h"
 #include "core/heaps.h"
+#include "core/lock.h"
 #include "debug/check.h"
+#include "debug/guard.h"
 #include "debug/misuse.h"
 #include "runtime/checker.h"
 #include "runtime/thread.h"
+#include "sys.h"
 
 /*
  * The log has a bit for each slot, by its address modulo this number. Two slots that share a bit
@@ -38,6 +41,7 @@ struct check_state {
 
 	pthread_mutex_t lock; /* keeps threads from entering while changes are checked */
 	unsigned int sections;
+	struct shmgc__guard *guard; /* NULL on the module */
 	uint64_t log[LOG_BITS / 64]; /* the slots that went through the barrier */
 };
 
@@ -46,12 +50,15 @@ static struct sigaction previous_handler;
 /* Bounds of all the heaps that were ever checked. */
 static uint64_t lowest = UINT64_MAX, highest;
 
-static void close_heap(shmgc_heap *heap, void *state)
+static void close_heap(shmgc_heap *heap, void *opaque)
 {
-	(void)state;
+	struct check_state *state = opaque;
+
 	if (shmgc_in_section(heap))
 		shmgc__misuse("section left open: heap %lu is closed before shmgc_leave()",
 			      heap->id);
+	if (state->guard)
+		shmgc__guard_destroy(state->guard);
 }
 
 static void start_child(shmgc_heap *heap, void *opaque)
@@ -61,6 +68,8 @@ static void start_child(shmgc_heap *heap, void *opaque)
 	(void)heap;
 	pthread_mutex_init(&state->lock, NULL);
 	state->sections = 0;
+	if (state->guard)
+		shmgc__guard_apply(state->guard, false);
 }
 
 static const struct shmgc__part check_part = {
@@ -108,6 +117,8 @@ static void handle_fault(int signal, siginfo_t *info, void *context)
 {
 	uint64_t address = (uintptr_t)info->si_addr;
 
+	if (info->si_code == SEGV_ACCERR && shmgc__guard_admit(address))
+		return;
 	if (info->si_code > 0 && address >= __atomic_load_n(&lowest, __ATOMIC_RELAXED) &&
 	    address < __atomic_load_n(&highest, __ATOMIC_RELAXED))
 		explain_fault(address);
@@ -281,6 +292,33 @@ static void check_changes(shmgc_heap *heap, bool last)
 		memset(state_of(heap)->log, 0, sizeof(state_of(heap)->log));
 }
 
+static void apply_guard(shmgc_heap *heap, bool in_section)
+{
+	if (!state_of(heap)->guard)
+		return;
+	shmgc__lock(&heap->lock);
+	shmgc__guard_apply(state_of(heap)->guard, in_section);
+	shmgc__unlock(&heap->lock);
+}
+
+static void check_pin(shmgc_heap *heap, uint64_t object, uint64_t size)
+{
+	if (!state_of(heap)->guard)
+		return;
+	shmgc__lock(&heap->lock);
+	shmgc__guard_add_pin(state_of(heap)->guard, object, size);
+	shmgc__unlock(&heap->lock);
+}
+
+static void check_unpin(shmgc_heap *heap, uint64_t object)
+{
+	if (!state_of(heap)->guard)
+		return;
+	shmgc__lock(&heap->lock);
+	shmgc__guard_remove_pin(state_of(heap)->guard, object);
+	shmgc__unlock(&heap->lock);
+}
+
 static void check_enter(shmgc_thread *t)
 {
 	struct check_state *state = state_of(shmgc__heap_of(t));
@@ -289,7 +327,8 @@ static void check_enter(shmgc_thread *t)
 	t->user[SHMGC__USER_HIDDEN_DEPTH] = 1;
 	__atomic_store_n(&t->state, t->state + 1, __ATOMIC_RELAXED);
 	pthread_mutex_lock(&state->lock);
-	state->sections++;
+	if (!state->sections++)
+		apply_guard(shmgc__heap_of(t), true);
 	pthread_mutex_unlock(&state->lock);
 }
 
@@ -306,6 +345,8 @@ static void check_leave(shmgc_thread *t)
 		return;
 	pthread_mutex_lock(&state->lock);
 	check_changes(heap, !--state->sections);
+	if (!state->sections)
+		apply_guard(heap, false);
 	pthread_mutex_unlock(&state->lock);
 	t->user[SHMGC__USER_HIDDEN_DEPTH] = 0;
 	__atomic_store_n(&t->state, t->state - 1, __ATOMIC_RELEASE);
@@ -343,6 +384,8 @@ static const struct shmgc__checker checker = {
 	.thread_exit = check_thread_exit,
 	.use = check_use,
 	.store = check_store,
+	.pin = check_pin,
+	.unpin = check_unpin,
 	.misused = report_failure,
 };
 
@@ -361,6 +404,11 @@ int shmgc__check_init(shmgc_heap *heap)
 		return -1;
 	pthread_mutex_init(&state->lock, NULL);
 	state->stress = !strcmp(setting, "stress");
+	if (shmgc__sys_daemon()) {
+		state->guard = shmgc__guard_create(heap);
+		if (!state->guard)
+			return shmgc__fail_no_memory();
+	}
 	heap->checker = &checker;
 	/* The list of heaps is locked. */
 	if (heap->base < lowest)

@@ -22,6 +22,9 @@ struct shmgc__checker {
 	void (*use)(shmgc_thread *t, const void *ref, const char *holder);
 	/* The barrier has seen @value on its way to @slot. */
 	void (*store)(shmgc_thread *t, const void *slot, uintptr_t value);
+	/* An object of @size bytes has been pinned once more, and one of its pins has ended. */
+	void (*pin)(shmgc_heap *heap, uint64_t object, uint64_t size);
+	void (*unpin)(shmgc_heap *heap, uint64_t object);
 	/* A call has failed in a way that only a misuse explains. shmgc_error() says how. */
 	void (*misused)(void);
 };

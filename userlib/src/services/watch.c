@@ -79,6 +79,8 @@ int shmgc_watch_read(shmgc_watch *watch, uint64_t *version)
 		return 0;
 	if (errno == EAGAIN)
 		return shmgc__fail(ETIMEDOUT, "the root has not changed");
+	if (errno == ENOTCONN)
+		return shmgc__fail_errno(watch->root->heap, "read a watch");
 	return shmgc__fail_system("read a watch");
 }
 

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The limits of the daemon's own memory cgroup, and of those above it. */
+#ifndef DAEMON_CGROUP_H
+#define DAEMON_CGROUP_H
+
+#include <linux/kernel.h>
+
+void shmgc_cgroup_init(void);
+bool shmgc_cgroup_has_room(size_t bytes);
+
+#endif /* DAEMON_CGROUP_H */

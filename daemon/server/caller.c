@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <poll.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <linux/cred.h>
+#include <linux/slab.h>
+
+#include "server/caller.h"
+
+__thread struct call *current_call;
+
+static bool tell(struct call *call, enum shmgc__wire_kind kind, u64 address, u64 size)
+{
+	struct shmgc__wire_reply header = { .kind = kind, .address = address, .size = size };
+
+	call->lost = call->lost || message_send(call->socket, header, NULL, 0, -1);
+	return !call->lost;
+}
+
+/* Waits for one message in the middle of a call. Returns whether it is an answer. */
+static bool hear(struct call *call, struct message *message, void *payload, size_t room)
+{
+	int err = message_receive(call->socket, message, payload, room);
+
+	message_close_fds(message);
+	if (!err && message->header.kind == SHMGC__WIRE_ANSWER)
+		return true;
+	if (!err && message->header.kind == SHMGC__WIRE_INTERRUPT)
+		call->interrupted = true;
+	else
+		call->lost = true;
+	return false;
+}
+
+/* Returns whether the caller has answered with @size bytes. */
+static bool ask(struct call *call, enum shmgc__wire_kind kind, u64 address, void *to, size_t size)
+{
+	struct message answer;
+
+	tell(call, kind, address, size);
+	while (!call->lost) {
+		if (hear(call, &answer, to, size))
+			return !answer.header.command && answer.length == size;
+	}
+	return false;
+}
+
+/* Where the payload has a range of the caller's memory, or NULL if it has not all of it. */
+static char *in_payload(struct call *call, const void __user *user, size_t size)
+{
+	u64 offset = (uintptr_t)user - call->request.header.address;
+
+	if (offset > call->argument_size || size > call->argument_size - offset)
+		return NULL;
+	return call->payload + offset;
+}
+
+unsigned long copy_from_user(void *to, const void __user *from, unsigned long size)
+{
+	const char *copy = in_payload(current_call, from, size);
+
+	if (copy) {
+		memcpy(to, copy, size);
+		return 0;
+	}
+	for (size_t done = 0; done < size; done += SHMGC__WIRE_COPY_MAX) {
+		if (!ask(current_call, SHMGC__WIRE_FETCH, (uintptr_t)from + done, to + done,
+			 min(size - done, SHMGC__WIRE_COPY_MAX))) {
+			memset(to + done, 0, size - done);
+			return size - done;
+		}
+	}
+	return 0;
+}
+
+/* It does not wait for the caller, which fails the call itself if it cannot store the bytes. */
+unsigned long copy_to_user(void __user *to, const void *from, unsigned long size)
+{
+	struct call *call = current_call;
+	char *copy = in_payload(call, to, size);
+
+	if (copy) {
+		memcpy(copy, from, size);
+		call->reply_length = max(call->reply_length, copy + size - call->payload);
+		return 0;
+	}
+	for (size_t done = 0; done < size; done += SHMGC__WIRE_COPY_MAX) {
+		size_t part = min(size - done, SHMGC__WIRE_COPY_MAX);
+
+		if (!tell(call, SHMGC__WIRE_STORE, (uintptr_t)to + done, part) ||
+		    TEMP_FAILURE_RETRY(send(call->socket, from + done, part, MSG_NOSIGNAL)) < 0) {
+			call->lost = true;
+			return size - done;
+		}
+	}
+	return 0;
+}
+
+/* No ioctl names more than one descriptor, and the library has attached that. */
+struct file *fget(unsigned int fd)
+{
+	return current_call->files[1] ? get_file(current_call->files[1]) : NULL;
+}
+
+/* The number is the library's to choose. Success is all that it needs to hear. */
+int get_unused_fd_flags(unsigned int flags)
+{
+	current_call->reserved = descriptor_create(&current_call->reply_fd);
+	return PTR_ERR_OR_ZERO(current_call->reserved);
+}
+
+void fd_install(unsigned int fd, struct file *file)
+{
+	descriptor_install(current_call->reserved, file, current_call->reply_fd);
+}
+
+/* The further groups are those that the caller had when it connected, if it is still that user. */
+bool in_egroup_p(kgid_t gid)
+{
+	socklen_t size = sizeof(struct ucred);
+	int socket = current_call->socket;
+	bool found = gid == current_egid();
+	struct ucred then;
+	gid_t *groups;
+
+	if (found || getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &then, &size) ||
+	    then.uid != current_euid())
+		return found;
+	size = NGROUPS_MAX * sizeof(*groups);
+	groups = malloc(size);
+	if (groups && !getsockopt(socket, SOL_SOCKET, SO_PEERGROUPS, groups, &size)) {
+		for (size_t i = 0; i < size / sizeof(*groups); i++)
+			found |= groups[i] == gid;
+	}
+	free(groups);
+	return found;
+}
+
+bool fatal_signal_pending(struct task_struct *task)
+{
+	return current_call && current_call->lost;
+}
+
+/* A caller that is stopped keeps this waiting, as it would have left a system call. */
+bool signal_pending(struct task_struct *task)
+{
+	struct call *call = current_call;
+
+	if (call && !call->interrupted)
+		ask(call, SHMGC__WIRE_PROBE, 0, NULL, 0);
+	return call && (call->interrupted || call->lost);
+}
+
+struct sleeper {
+	struct host_listener listener;
+	int bell;
+};
+
+static void ring(struct host_listener *listener)
+{
+	eventfd_write(container_of(listener, struct sleeper, listener)->bell, 1);
+}
+
+/* Returns false if the deadline came before a wake-up or a message. */
+static bool await_bell_or_caller(struct call *call, u64 deadline)
+{
+	struct pollfd sources[] = { { call->socket, POLLIN }, { call->bell, POLLIN } };
+	u64 now = ktime_get_ns(), left = deadline > now ? deadline - now : 0;
+	struct timespec timeout = { left / NSEC_PER_SEC, left % NSEC_PER_SEC };
+	struct message message;
+	eventfd_t rings;
+
+	if (!ppoll(sources, ARRAY_SIZE(sources), deadline == U64_MAX ? NULL : &timeout, NULL))
+		return false;
+	if (sources[1].revents)
+		eventfd_read(call->bell, &rings);
+	if (sources[0].revents && hear(call, &message, NULL, 0))
+		call->lost = true;
+	return true;
+}
+
+int host_sleep(wait_queue_head_t *queue, u32 wakes, u64 deadline, bool interruptible)
+{
+	struct call *call = current_call;
+	struct sleeper sleeper = { .listener.wake = ring };
+	bool woken = true;
+
+	if (!call || !interruptible)
+		return host_sleep_soundly(queue, wakes, deadline);
+	if (call->interrupted || call->lost)
+		return -ERESTARTSYS;
+
+	descriptors_announce();
+	sleeper.bell = call->bell;
+	host_listen(&sleeper.listener, queue);
+	if (host_wakes(queue) == wakes)
+		woken = await_bell_or_caller(call, deadline);
+	host_stop_listening(&sleeper.listener);
+	return woken;
+}

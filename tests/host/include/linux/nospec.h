@@ -1,7 +1,0 @@
-/* SPDX-License-Identifier: MIT */
-#ifndef HOST_LINUX_NOSPEC_H
-#define HOST_LINUX_NOSPEC_H
-
-#define array_index_nospec(index, size) ((void)(size), (index))
-
-#endif /* HOST_LINUX_NOSPEC_H */

@@ -1,2 +1,0 @@
-/* SPDX-License-Identifier: MIT */
-/* Tracepoints need no second pass here. */

@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: MIT
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/remote.h"
+#include "core/heap.h"
+#include "debug/guard.h"
+#include "runtime/thread.h"
+
+struct pinned_pages {
+	uint64_t object;
+	uint64_t start;
+	uint64_t end;
+};
+
+/**
+ * struct shmgc__guard - one heap's; reused and never freed, so that a handler needs no lock
+ * @next: in the list of all
+ * @heap: NULL while it is unused
+ * @base: where the heap's objects begin
+ * @span: and their extent, or 0 while it is unused
+ * @in_section: some thread is
+ * @pins: in order of their objects
+ * @nr_pins: how many
+ * @gave_up: a pin could not be recorded, so nothing is protected any more
+ */
+struct shmgc__guard {
+	struct shmgc__guard *next;
+	shmgc_heap *heap;
+	uint64_t base;
+	uint64_t span;
+	bool in_section;
+	struct pinned_pages *pins;
+	size_t nr_pins;
+	bool gave_up;
+};
+
+/* Changes under the lock of the list of heaps. */
+static struct shmgc__guard *guards;
+
+struct shmgc__guard *shmgc__guard_create(shmgc_heap *heap)
+{
+	struct shmgc__guard *guard = guards;
+
+	while (guard && guard->heap)
+		guard = guard->next;
+	if (!guard) {
+		guard = calloc(1, sizeof(*guard));
+		if (!guard)
+			return NULL;
+		guard->next = guards;
+		__atomic_store_n(&guards, guard, __ATOMIC_RELEASE);
+	}
+	guard->heap = heap;
+	__atomic_store_n(&guard->base, heap->base, __ATOMIC_RELAXED);
+	__atomic_store_n(&guard->span, heap->span, __ATOMIC_RELEASE);
+	return guard;
+}
+
+void shmgc__guard_destroy(struct shmgc__guard *guard)
+{
+	__atomic_store_n(&guard->span, 0, __ATOMIC_RELAXED);
+	free(guard->pins);
+	guard->pins = NULL;
+	guard->nr_pins = 0;
+	guard->in_section = false;
+	guard->gave_up = false;
+	guard->heap = NULL;
+}
+
+static int full_access(const struct shmgc__guard *guard)
+{
+	return PROT_READ | (guard->heap->read_only ? 0 : PROT_WRITE);
+}
+
+/* If the process has too many mappings for that, the section goes unchecked. */
+static bool protect(struct shmgc__guard *guard, uint64_t start, uint64_t end, int protection)
+{
+	int saved = errno;
+	bool done = start >= end || !mprotect((void *)start, end - start, protection);
+
+	if (!done)
+		mprotect((void *)guard->base, guard->span, full_access(guard));
+	errno = saved;
+	return done;
+}
+
+/* Pinned pages are not closed even for a moment, since a system call may be using them. */
+void shmgc__guard_apply(struct shmgc__guard *guard, bool in_section)
+{
+	int protection = in_section ? PROT_READ : PROT_NONE;
+	uint64_t at = guard->base;
+
+	guard->in_section = in_section;
+	if (guard->gave_up || !shmgc__has_client(guard->heap))
+		return;
+	/* Changing protections takes time for each page that is mapped, so none stays mapped. */
+	if (!in_section)
+		madvise((void *)guard->base, guard->span, MADV_DONTNEED);
+	for (size_t i = 0; i < guard->nr_pins; i++) {
+		if (!protect(guard, at, guard->pins[i].start, protection))
+			return;
+		if (guard->pins[i].end > at)
+			at = guard->pins[i].end;
+	}
+	protect(guard, at, guard->base + guard->span, protection);
+}
+
+static size_t place_of(const struct shmgc__guard *guard, uint64_t object)
+{
+	size_t place = guard->nr_pins;
+
+	while (place && guard->pins[place - 1].object >= object)
+		place--;
+	return place;
+}
+
+void shmgc__guard_add_pin(struct shmgc__guard *guard, uint64_t object, uint64_t size)
+{
+	size_t place = place_of(guard, object);
+	struct pinned_pages *pins = reallocarray(guard->pins, guard->nr_pins + 1, sizeof(*pins));
+	uint64_t mask = getpagesize() - 1;
+
+	if (!pins) {
+		guard->gave_up = true;
+		protect(guard, guard->base, guard->base + guard->span, full_access(guard));
+		return;
+	}
+	guard->pins = pins;
+	memmove(&pins[place + 1], &pins[place], (guard->nr_pins++ - place) * sizeof(*pins));
+	pins[place] = (struct pinned_pages){ object, (object - SHMGC_HEADER_SIZE) & ~mask,
+					     (object + size + mask) & ~mask };
+	protect(guard, pins[place].start, pins[place].end, full_access(guard));
+}
+
+void shmgc__guard_remove_pin(struct shmgc__guard *guard, uint64_t object)
+{
+	size_t place = place_of(guard, object);
+	struct pinned_pages *pins = guard->pins;
+
+	if (place == guard->nr_pins || pins[place].object != object)
+		return;
+	memmove(&pins[place], &pins[place + 1], (--guard->nr_pins - place) * sizeof(*pins));
+	if (!guard->in_section)
+		shmgc__guard_apply(guard, false);
+}
+
+static struct shmgc__guard *guard_at(uint64_t address)
+{
+	struct shmgc__guard *guard = __atomic_load_n(&guards, __ATOMIC_ACQUIRE);
+
+	for (; guard; guard = guard->next) {
+		uint64_t span = __atomic_load_n(&guard->span, __ATOMIC_ACQUIRE);
+
+		if (address - __atomic_load_n(&guard->base, __ATOMIC_RELAXED) < span)
+			break;
+	}
+	return guard;
+}
+
+bool shmgc__guard_admit(uint64_t address)
+{
+	struct shmgc__guard *guard = guard_at(address);
+	shmgc_thread *t = guard ? shmgc__own_slot(guard->heap) : NULL;
+	uint64_t page = address & -(uint64_t)getpagesize();
+	int saved = errno;
+
+	if (!t || !(t->state & SHMGC_DEPTH_MASK) || guard->heap->read_only)
+		return false;
+	/* Without a copy, the page just goes unchecked. */
+	shmgc__remote_touch(shmgc__fd_number(&guard->heap->client_fd), (void *)page);
+	protect(guard, page, page + getpagesize(), full_access(guard));
+	errno = saved;
+	return true;
+}
