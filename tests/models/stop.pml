@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * Stopping, revoking and thawing: kmod/gc/mutator/safepoint.c, kmod/host/view.c and
- * <shmgc/section.h>, with sequentially consistent memory and an atomic observe().
+ * Stopping, revoking and thawing: safepoint.c, section.c and revoke.c in kmod/gc/mutator/,
+ * kmod/host/view.c and <shmgc/section.h>, with sequentially consistent memory and an atomic
+ * observe().
  *
  * A thread can lose its CPU between any two of its steps, for any time. The coordinator
- * makes ATTEMPTS attempts and may give each up at any time. Regions are reduced to their
- * dates of birth: a cycle moves all that are younger than its horizon.
+ * makes ATTEMPTS attempts. It may give each up at any time, and may run around any section that
+ * has a horizon, which covers every choice of grace periods. STALLED is PARKED here. Regions
+ * are reduced to their times of birth: a cycle moves all that are younger than its horizon.
  *
  * No thread may touch an object during a pause, or through a pointer that a cycle has made
  * stale, or stay revoked. Each WITHOUT_ macro takes away one step.
@@ -20,11 +22,11 @@
 #define ATTEMPTS 4
 #endif
 
-mtype = { IDLE, STOPPING, PAUSED };
+mtype = { IDLE, STOPPING, REVOKING, COLLECTING }; /* enum shmgc_safepoint_state */
+mtype = { CLOSED, ACTIVE, PARKED }; /* enum shmgc_section_state */
 
-mtype phase = IDLE;
-bit collecting;
-byte clock = 1, newest_region = 1;
+mtype safepoint = IDLE;
+byte newest_region = 1;
 
 /* Each thread is a client of its own. Its slot, its mappings and its task: */
 bit inside[THREADS], poll[THREADS];
@@ -33,7 +35,8 @@ bit mapped[THREADS] = 1, revoked[THREADS];
 bit on_cpu[THREADS];
 bit has_switched[THREADS]; /* since the count of its switches was recorded */
 
-/* struct shmgc_section; @seen is the sequence number, or 0 */
+/* struct shmgc_section; @seen is its sequence number */
+mtype section[THREADS] = CLOSED;
 byte seen[THREADS], horizon[THREADS];
 
 /* The youngest region that the thread points into, and whether a cycle has moved that. */
@@ -50,10 +53,11 @@ hidden byte i, newest_horizon;
 #endif
 #define ACCESS(step) d_step { CAN_ACCESS -> mapped[me] = 1; step }
 
-/* shmgc_thread_in_section() */
+/* shmgc_section_look() */
 inline look_at(thread) {
 	if
 	:: !inside[thread] || seen[thread] != sequence[thread] ->
+		section[thread] = (inside[thread] -> ACTIVE : CLOSED);
 		seen[thread] = (inside[thread] -> sequence[thread] : 0);
 		horizon[thread] = 0
 	:: else
@@ -61,7 +65,7 @@ inline look_at(thread) {
 }
 
 inline use_heap() {
-	assert(!collecting && !stale[me]);
+	assert(safepoint != COLLECTING && !stale[me]);
 	holds[me] = newest_region
 }
 
@@ -79,7 +83,7 @@ active [THREADS] proctype thread() {
 		:: polled ->
 			ACCESS(inside[me] = 0; polled = 0);
 			/* SHMGC_IOC_SYNC; this uses up a section, so that the model ends. */
-			d_step { on_cpu[me] && phase == IDLE -> look_at(me); poll[me] = 0 }
+			d_step { on_cpu[me] && safepoint == IDLE -> look_at(me); poll[me] = 0 }
 		:: else ->
 			ACCESS(use_heap());
 			ACCESS(use_heap());
@@ -96,21 +100,44 @@ active [THREADS] proctype scheduler() {
 
 end:	do
 	:: d_step { on_cpu[me] -> on_cpu[me] = 0; has_switched[me] = 1 }
-	:: d_step { !on_cpu[me] && (mapped[me] || !revoked[me] || phase != IDLE) -> on_cpu[me] = 1 }
+	:: d_step { !on_cpu[me] && (mapped[me] || !revoked[me] || safepoint != IDLE) -> on_cpu[me] = 1 }
 	od
 }
 
-#ifdef WITHOUT_COUNTING_SWITCHES
-#define HAS_NOT_RUN(thread) (horizon[thread] && !on_cpu[thread])
-#elif defined(WITHOUT_ON_CPU)
-#define HAS_NOT_RUN(thread) (horizon[thread] && !has_switched[thread])
+#ifdef WITHOUT_ON_CPU
+#define IS_RUNNING(thread) false
 #else
-#define HAS_NOT_RUN(thread) (horizon[thread] && !on_cpu[thread] && !has_switched[thread])
+#define IS_RUNNING(thread) on_cpu[thread]
 #endif
+
+#ifdef WITHOUT_COUNTING_SWITCHES
+#define HAS_SWITCHED(thread) false
+#else
+#define HAS_SWITCHED(thread) has_switched[thread]
+#endif
+
+/* shmgc_section_observe(), in one step with the GC lock held. Sets @moved at a new horizon. */
+inline observe(who) {
+	if
+	:: section[who] != CLOSED && IS_RUNNING(who) -> section[who] = ACTIVE
+	:: section[who] != CLOSED && !IS_RUNNING(who) &&
+	   (section[who] == ACTIVE || HAS_SWITCHED(who)) ->
+		section[who] = PARKED;
+		has_switched[who] = 0;
+#ifdef WITHOUT_MOVING_THE_HORIZON
+		horizon[who] = (horizon[who] -> horizon[who] : newest_region);
+#else
+		horizon[who] = newest_region;
+#endif
+		moved = 1
+	:: else
+	fi
+}
 
 /* The coordinator looks at one thread at a time, and the others run on meanwhile. */
 #define for_each_thread for (t : 0 .. THREADS - 1)
 
+/* shmgc_revoke_undo() */
 inline restore_all() {
 #ifndef WITHOUT_RESTORING
 	for_each_thread { revoked[t] = 0 }
@@ -119,49 +146,39 @@ inline restore_all() {
 #endif
 }
 
-/* give_up() and note_straggler() */
-inline give_up() {
-	clock++;
+/* step_stopping(); sets @obstacle if there is a holdout */
+inline look_at_all() {
 	for_each_thread {
 		d_step { look_at(t) }
-		d_step {
-			if
-			:: seen[t] && !HAS_NOT_RUN(t) ->
-#ifdef WITHOUT_MOVING_THE_HORIZON
-				horizon[t] = (horizon[t] -> horizon[t] : clock);
-#else
-				horizon[t] = (on_cpu[t] -> 0 : clock);
-#endif
-				has_switched[t] = 0
-			:: else
-			fi
-		}
+		d_step { observe(t); moved = 0; obstacle = obstacle || section[t] == ACTIVE }
 	}
 }
 
-/* close_gate(); sets @obstacle if it has to open the gate again */
-inline close_gate() {
-	phase = PAUSED;
+/* step_revoking(); sets @obstacle if it has to open the gate again */
+inline revoke() {
+	safepoint = REVOKING;
 #ifndef WITHOUT_REVOKING
 	for_each_thread {
 		if
-		:: seen[t] ->
+		:: section[t] != CLOSED ->
 			revoked[t] = 1;
 			mapped[t] = 0
-		:: seen[t] -> obstacle = 1 /* a fault holds the lock */
+		:: section[t] != CLOSED -> obstacle = 1 /* a fault holds the lock */
 		:: else
 		fi
 	}
 #endif
 #ifndef WITHOUT_LOOKING_AGAIN
-	for_each_thread { obstacle = obstacle || seen[t] && !HAS_NOT_RUN(t) }
+	for_each_thread {
+		d_step { observe(t); obstacle = obstacle || section[t] == ACTIVE || moved; moved = 0 }
+	}
 #endif
 	skip
 }
 
 inline collect() {
 	d_step {
-		collecting = 1;
+		safepoint = COLLECTING;
 		newest_horizon = 0;
 #ifndef WITHOUT_FREEZING
 		for (i : 0 .. THREADS - 1) {
@@ -173,27 +190,25 @@ inline collect() {
 		}
 		skip
 	}
-	collecting = 0
+	safepoint = REVOKING /* the threads can run before their faults are let go */
 }
 
 active proctype coordinator() {
 	byte attempts, t;
-	bit obstacle;
+	bit obstacle, moved, grown;
 
 	do
 	:: attempts < ATTEMPTS ->
-		/* Others have allocated since the last attempt. The lock keeps that out of one. */
-		d_step { clock++; newest_region = clock; attempts++; phase = STOPPING }
+		d_step { attempts++; grown = 0; safepoint = STOPPING }
 		for_each_thread { poll[t] = 1 }
 		do
+		/* Between two steps the GC lock is free, and others may start a region. */
+		:: d_step { !grown -> grown = 1; newest_region++ }
 		:: obstacle = 0;
-			for_each_thread {
-				d_step { look_at(t) }
-				obstacle = obstacle || seen[t] && !HAS_NOT_RUN(t)
-			}
+			look_at_all();
 			if
-			:: !obstacle -> close_gate()
-			:: else
+			:: !obstacle -> revoke()
+			:: skip -> obstacle = 1 /* it prefers to wait */
 			fi;
 			if
 			:: !obstacle ->
@@ -202,16 +217,16 @@ active proctype coordinator() {
 				break
 			:: else ->
 				restore_all();
-				phase = STOPPING
+				safepoint = STOPPING
 			fi;
 			if
-			:: give_up(); break
+			:: break /* give_up() */
 			:: skip
 			fi
 		od;
-		/* shmgc_safepoint_end(). A straggler's poll stays set, so that it reports back. */
-		phase = IDLE;
-		for_each_thread { poll[t] = seen[t] != 0 }
+		/* end_attempt(). A straggler's poll stays set, so that it reports back. */
+		safepoint = IDLE;
+		for_each_thread { poll[t] = section[t] != CLOSED }
 	:: else -> break
 	od
 }
