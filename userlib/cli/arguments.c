@@ -59,7 +59,7 @@ static const struct argp_option all_options[] = {
 	OPTION("max-size", KEY_MAX_SIZE, "SIZE", "limit on the heap's memory, such as 4G (1G)"),
 	OPTION("min-size", KEY_MIN_SIZE, "SIZE", "memory that stays committed (0)"),
 	OPTION("stall-size", KEY_STALL_SIZE, "SIZE",
-	       "extra memory for each stopped section (as much as --max-size)"),
+	       "the most that a stopped section adds to the limit (--max-size)"),
 	OPTION("pause-goal", KEY_PAUSE_GOAL, "TIME", "what young pauses should stay under (2ms)"),
 	OPTION("patience", KEY_PATIENCE, "TIME",
 	       "how long a running section may hold up a full heap (2s)"),
