@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A heap: a collector, with addresses, memory and clients around it.
+ * A heap: its GC state, with addresses, memory and clients around it.
  *
  * Lock order:
  *
  *   heap->admin_lock
- *   the collector's grow_lock, or mmap_lock
+ *   the GC's grow_lock, or mmap_lock
  *   heap->clients_lock
  *   client->lock, or a client's table of threads
  *   heap->lock
- *   backing->lock, or the registry's lock, or the collector's lock and gate
+ *   backing->lock, or the registry's lock, or the GC lock and its gate
  *   view->fault_lock, or a channel's lock
  *
- * User memory is never touched under any of them. A cycle takes only the collector's
- * lock, and tries for fault_lock, so it is safe to wait for the gate under those above it.
+ * User memory is never touched under any of them. A cycle takes only the GC lock,
+ * and tries for fault_lock, so it is safe to wait for the gate under those above it.
  * A cgroup over memory.high makes a long run of allocations sleep, so what a client
  * pays for in bulk is allocated under none of them.
  */
@@ -30,7 +30,7 @@
 
 /**
  * struct shmgc_heap - a heap
- * @gc: its collector
+ * @gc: its regions, mutators and cycles
  * @id: never reused
  * @refs: descriptors, clients, and whatever a service keeps it for
  * @account: the creator's
@@ -42,7 +42,7 @@
  * @summary_view: the kernel's
  * @backing: the objects' memory
  * @pages: cards, summary and roots
- * @tick: the collector's periodic work
+ * @tick: calls shmgc_gc_tick()
  * @chores: clean-up that waits for the gate
  * @destroy: frees the heap, if its last user cannot wait for that
  * @name: fixed; empty for an unnamed heap
@@ -70,10 +70,10 @@ struct shmgc_heap {
 	struct work_struct destroy;
 	char name[SHMGC_NAME_SIZE];
 
-	struct mutex admin_lock; /* the lock order is above */
-	struct mutex clients_lock; /* likewise */
+	struct mutex admin_lock; /* guards the settings */
+	struct mutex clients_lock; /* guards clients */
 	struct list_head clients;
-	struct mutex lock; /* likewise */
+	struct mutex lock; /* guards states */
 	u64 states[];
 };
 

@@ -55,13 +55,23 @@ void shmgc_services_destroy_heap(struct shmgc_heap *heap)
 	destroy_heap(heap, nr_services);
 }
 
-void shmgc_services_reset(struct shmgc_heap *heap)
+void shmgc_services_before_reset(struct shmgc_heap *heap)
 {
 	unsigned int i;
 
 	for (i = 0; i < nr_services; i++) {
-		if (services[i]->reset)
-			services[i]->reset(heap);
+		if (services[i]->before_reset)
+			services[i]->before_reset(heap);
+	}
+}
+
+void shmgc_services_after_reset(struct shmgc_heap *heap)
+{
+	unsigned int i;
+
+	for (i = 0; i < nr_services; i++) {
+		if (services[i]->after_reset)
+			services[i]->after_reset(heap);
 	}
 }
 

@@ -14,7 +14,7 @@
 
 /*
  * A service comes after those that it uses, so it is set up later and torn down sooner.
- * The last two let others find a heap.
+ * Sysfs and the registry make a heap visible, so they come last, when it is complete.
  */
 static struct shmgc_service *const services[] = {
 	&shmgc_type_service,  &shmgc_root_service,  &shmgc_thread_service,   &shmgc_handle_service,

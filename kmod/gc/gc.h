@@ -60,10 +60,11 @@ enum shmgc_message_id {
 	SHMGC_MSG_MAP_INFO = 0x1d, /* first and end address of the regions that moved */
 	SHMGC_MSG_LARGE_QUERY = 0x1e,
 	SHMGC_MSG_LARGE_INFO = 0x1f, /* live large words, live small words, words to gain */
+	SHMGC_MSG_END
 };
 
 #define SHMGC_MSG_FIRST SHMGC_MSG_START
-#define SHMGC_MSG_KINDS (SHMGC_MSG_LARGE_INFO - SHMGC_MSG_FIRST + 1)
+#define SHMGC_MSG_KINDS (SHMGC_MSG_END - SHMGC_MSG_FIRST)
 
 /* Running totals, which only the collector writes. docs/abi.md describes them. */
 struct shmgc_collector_stats {
@@ -126,7 +127,7 @@ struct shmgc_extent {
  *	long as the heap.
  * @schedule_tick: asks for a call of shmgc_gc_tick() in about a second
  *
- * All but the last may sleep and reclaim. The last is called under the heap's lock.
+ * All but the last may sleep and reclaim. The last is called under the GC lock.
  */
 struct shmgc_gc_ops {
 	void *(*alloc)(void *heap, size_t size);
@@ -289,7 +290,7 @@ enum shmgc_task_state {
  * @restore: lets its faults go on
  *
  * The first two may sleep and reclaim. The rest are called by collectors or under
- * the heap's lock.
+ * the GC lock.
  */
 struct shmgc_mutator_ops {
 	void *(*alloc)(void *client, size_t size);

@@ -71,8 +71,9 @@ int shmgc_ioctl_reset(struct shmgc_heap *heap, void *data)
 	if (mutex_lock_killable(&heap->admin_lock))
 		return -EINTR;
 	shmgc_client_evict_all(heap);
+	shmgc_services_before_reset(heap);
 	shmgc_gc_reset(heap->gc);
-	shmgc_services_reset(heap);
+	shmgc_services_after_reset(heap);
 	mutex_unlock(&heap->admin_lock);
 	return 0;
 }

@@ -180,7 +180,7 @@ static int init_heap(struct shmgc_heap *heap)
 }
 
 /* The names stay. */
-static void reset(struct shmgc_heap *heap)
+static void empty_all(struct shmgc_heap *heap)
 {
 	struct shmgc_channel *channel;
 	unsigned long index;
@@ -193,7 +193,7 @@ static void reset(struct shmgc_heap *heap)
 
 static void destroy_heap(struct shmgc_heap *heap)
 {
-	reset(heap);
+	empty_all(heap);
 	shmgc_names_destroy(names_of(heap));
 }
 
@@ -216,7 +216,7 @@ static void leave(struct shmgc_client *client, bool evicted)
 struct shmgc_service shmgc_channel_service = {
 	.heap_size = sizeof(struct shmgc_names),
 	.init_heap = init_heap,
-	.reset = reset,
+	.before_reset = empty_all,
 	.destroy_heap = destroy_heap,
 	.leave = leave,
 };

@@ -29,7 +29,7 @@ struct shmgc_waiters {
 
 /**
  * struct shmgc_channel - a channel
- * @name: its users are the link and the endpoints; guarded by the heap's lock
+ * @name: its users are the link and the endpoints; guarded by heap->lock
  * @capacity: fixed
  * @lock: guards the rest, and what changes in its endpoints
  * @messages: struct shmgc_channel_message, oldest first

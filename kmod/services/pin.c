@@ -12,7 +12,7 @@
 #define ORPHAN_INTERVAL (HZ / 4)
 
 /**
- * struct shmgc_pin - guarded by the heap's lock
+ * struct shmgc_pin - guarded by heap->lock
  * @hold: keeps the object alive and in place
  * @object: its address, which can be read without the gate
  * @header: its header when it was first pinned
@@ -79,9 +79,9 @@ static int take_object(struct shmgc_client *client, struct shmgc_pin *pin, u32 h
 	return 0;
 }
 
-/* Makes @pin hold the object of @model, or without a model the one in @handle. */
-static int fix_locked(struct shmgc_client *client, struct shmgc_pin *pin,
-		      const struct shmgc_pin *model, u32 handle)
+/* Makes @pin hold the object of @source, or if that is NULL the one in @handle. */
+static int anchor_locked(struct shmgc_client *client, struct shmgc_pin *pin,
+			 const struct shmgc_pin *source, u32 handle)
 {
 	struct shmgc_gc *gc = client->heap->gc;
 	int err;
@@ -93,10 +93,10 @@ static int fix_locked(struct shmgc_client *client, struct shmgc_pin *pin,
 	if (err)
 		return err;
 
-	if (model) {
-		pin->object = model->object;
-		pin->header = model->header;
-		pin->end = model->end;
+	if (source) {
+		pin->object = source->object;
+		pin->header = source->header;
+		pin->end = source->end;
 	} else {
 		err = take_object(client, pin, handle);
 	}
@@ -108,8 +108,8 @@ static int fix_locked(struct shmgc_client *client, struct shmgc_pin *pin,
 	return err;
 }
 
-/* Pins the object of @model or of arg->handle, and sets the id, object and header in @arg. */
-static struct shmgc_pin *create_locked(struct shmgc_client *client, const struct shmgc_pin *model,
+/* Pins the object of @source or of arg->handle, and sets the id, object and header in @arg. */
+static struct shmgc_pin *create_locked(struct shmgc_client *client, const struct shmgc_pin *source,
 				       struct shmgc_ioc_pin *arg)
 {
 	struct shmgc_pin *pin = shmgc_hold_alloc(client, sizeof(*pin), SHMGC_HELD_PIN);
@@ -121,7 +121,7 @@ static struct shmgc_pin *create_locked(struct shmgc_client *client, const struct
 	err = xa_alloc(pins_of(client), &id, pin, XA_LIMIT(0, SHMGC_PINS_MAX - 1), SHMGC_GFP);
 	if (err)
 		goto free;
-	err = fix_locked(client, pin, model, arg->handle);
+	err = anchor_locked(client, pin, source, arg->handle);
 	if (err)
 		goto erase;
 
@@ -248,7 +248,7 @@ int shmgc_ioctl_unpin(struct shmgc_client *client, void *data)
 
 static int clone_pin(struct shmgc_client *clone, struct shmgc_client *parent, u32 id)
 {
-	struct shmgc_pin *pin = shmgc_hold_alloc(clone, sizeof(*pin), SHMGC_HELD_PIN), *model;
+	struct shmgc_pin *pin = shmgc_hold_alloc(clone, sizeof(*pin), SHMGC_HELD_PIN), *source;
 	bool wanted;
 	int err;
 
@@ -257,10 +257,10 @@ static int clone_pin(struct shmgc_client *clone, struct shmgc_client *parent, u3
 	err = xa_reserve(pins_of(clone), id, SHMGC_GFP);
 
 	mutex_lock(&parent->heap->lock);
-	model = xa_load(pins_of(parent), id);
-	wanted = model && !model->key;
+	source = xa_load(pins_of(parent), id);
+	wanted = source && !source->key;
 	if (wanted)
-		err = err ?: fix_locked(clone, pin, model, 0);
+		err = err ?: anchor_locked(clone, pin, source, 0);
 	if (wanted && !err)
 		xa_store(pins_of(clone), id, pin, SHMGC_GFP);
 	mutex_unlock(&parent->heap->lock);

@@ -6,7 +6,7 @@
 #include "services/root.h"
 
 /**
- * struct shmgc_root - guarded by the heap's lock
+ * struct shmgc_root - guarded by heap->lock
  * @name: its users are the link, the clients that have it open, and the watches
  * @entry: its place in the shared table; hostile
  * @watchers: watches
@@ -277,7 +277,7 @@ static int init_heap(struct shmgc_heap *heap)
 }
 
 /* Every root has changed, and what clients wrote in the table may be damaged. */
-static void reset(struct shmgc_heap *heap)
+static void announce_all(struct shmgc_heap *heap)
 {
 	struct shmgc_root *root;
 	unsigned long index;
@@ -303,16 +303,15 @@ static void destroy_heap(struct shmgc_heap *heap)
 static int clone_client(struct shmgc_client *clone, struct shmgc_client *parent)
 {
 	unsigned int index;
-	bool gone;
 
 	mutex_lock(&parent->heap->lock);
-	gone = shmgc_mutator_is_gone(clone->mutator);
-	if (!gone)
+	if (!shmgc_mutator_is_gone(clone->mutator)) {
 		bitmap_copy(open_roots(clone), open_roots(parent), SHMGC_ROOTS_MAX);
-	for_each_set_bit(index, open_roots(clone), SHMGC_ROOTS_MAX)
-		find_locked(clone, index)->name.users++;
+		for_each_set_bit(index, open_roots(clone), SHMGC_ROOTS_MAX)
+			find_locked(clone, index)->name.users++;
+	}
 	mutex_unlock(&parent->heap->lock);
-	return gone ? -ENOTCONN : 0;
+	return 0;
 }
 
 static void leave(struct shmgc_client *client, bool evicted)
@@ -329,7 +328,7 @@ struct shmgc_service shmgc_root_service = {
 	.heap_size = sizeof(struct root_table),
 	.client_size = SHMGC_ROOTS_MAX / BITS_PER_BYTE,
 	.init_heap = init_heap,
-	.reset = reset,
+	.after_reset = announce_all,
 	.destroy_heap = destroy_heap,
 	.clone = clone_client,
 	.leave = leave,

@@ -19,7 +19,7 @@
 #define OPENED_MS (60 * MSEC_PER_SEC)
 
 /**
- * struct ticket_record - the kernel's half of a ticket; guarded by the heap's lock
+ * struct ticket_record - the kernel's half of a ticket; guarded by heap->lock
  * @hold: keeps the object alive
  * @node: in the heap's tree, by @digest
  * @digest: a keyed hash of the secret, so that a search's timing tells nothing
@@ -205,7 +205,7 @@ static int init_client(struct shmgc_client *client)
 }
 
 /* No client is left, so every ticket is in the queue. */
-static void reset(struct shmgc_heap *heap)
+static void drop_all(struct shmgc_heap *heap)
 {
 	drop_until(heap, KTIME_MAX);
 }
@@ -230,7 +230,7 @@ struct shmgc_service shmgc_ticket_service = {
 	.heap_size = sizeof(struct ticket_table),
 	.client_size = sizeof(struct issued),
 	.init_heap = init_heap,
-	.reset = reset,
+	.before_reset = drop_all,
 	.init_client = init_client,
 	.leave = leave,
 };

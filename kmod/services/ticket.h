@@ -7,7 +7,7 @@
 
 extern struct shmgc_service shmgc_ticket_service;
 
-/* Gives the holder of a ticket access to its heap, or fails. Called under the heap's lock. */
+/* Gives the holder of a ticket access to its heap, or fails. Called under heap->lock. */
 typedef int shmgc_ticket_grant_t(struct shmgc_heap *heap, bool writable, void *context);
 
 int shmgc_ticket_open(struct shmgc_ioc_ticket *arg, shmgc_ticket_grant_t *grant, void *context);

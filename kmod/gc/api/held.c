@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Listing the references that are held outside the heap. There can be many
- * millions, and a collector that waits for this heap's lock serves no other heap,
+ * millions, and a collector that waits for this heap's GC lock serves no other heap,
  * so the list is made in short batches, each behind the gate.
  */
 #include "gc/mutator/mutator.h"

@@ -76,6 +76,9 @@ static void receive_answer(struct shmgc_cycle *cycle, const struct shmgc_message
 	case SHMGC_MSG_FLUSH_DONE:
 		cycle->cards += words[0];
 		break;
+	default:
+		WARN_ON_ONCE(true);
+		return;
 	}
 	cycle->awaited--;
 }

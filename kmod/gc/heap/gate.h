@@ -6,7 +6,7 @@
 #include "gc/heap/heap.h"
 
 /**
- * struct shmgc_gate - guarded by the heap's lock
+ * struct shmgc_gate - guarded by the GC lock
  * @closed: a cycle has the heap to itself
  * @openings: how often it has been opened
  * @turned_away: how many calls have found it closed

@@ -34,7 +34,7 @@
  * @safepoint: getting the threads out of their sections
  * @cycle: the state of the current cycle
  * @grow_lock: serializes committing and decommitting
- * @lock: guards the parts above and the fields below
+ * @lock: the GC lock, which guards the parts above and the fields below
  * @wait: woken when the gate opens, and when an attempt at a safepoint ends
  * @config: the owner's settings
  * @stats: the counters, and the damage
@@ -60,8 +60,8 @@ struct shmgc_gc {
 	struct shmgc_safepoint *safepoint;
 	struct shmgc_cycle *cycle;
 
-	struct mutex grow_lock ____cacheline_aligned; /* the lock order is above */
-	struct mutex lock; /* likewise */
+	struct mutex grow_lock ____cacheline_aligned; /* guards claims of addresses */
+	struct mutex lock; /* the GC lock */
 	wait_queue_head_t wait;
 	struct shmgc_config config;
 	struct shmgc_heap_stats stats;

@@ -64,7 +64,7 @@ bool shmgc_space_has_free(const struct shmgc_gc *gc)
 	return false;
 }
 
-/* A date that is later than the birth of every region so far, and earlier than the next. */
+/* A timestamp that is later than the birth of every region so far, and earlier than the next. */
 u64 shmgc_space_advance_clock(struct shmgc_gc *gc)
 {
 	return ++gc->space->clock;

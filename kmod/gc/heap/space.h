@@ -46,7 +46,7 @@ enum {
  * @high_hint: every index from here up is in use
  * @high_start: large objects have only ever been from this index up
  * @claims: calls that are committing or giving back memory, whose address must not change
- * @clock: a counter that dates regions and horizons
+ * @clock: a logical clock, for the births of regions and for horizons
  * @horizon: regions born by this time are frozen
  * @live_words: sum of the regions' live words
  */

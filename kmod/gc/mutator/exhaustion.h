@@ -11,7 +11,7 @@
  * Other clients' handles are not looked at, since busy readers drop some all the time. So
  * the finding also expires, after a multiple of the cycle's pause.
  *
- * All of it needs the heap's lock.
+ * All of it needs the GC lock.
  */
 #ifndef _SHMGC_GC_EXHAUSTION_H
 #define _SHMGC_GC_EXHAUSTION_H

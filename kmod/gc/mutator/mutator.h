@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Clients and their threads, as the collector sees them. The heap's lock guards
+ * Clients and their threads, as the collector sees them. The GC lock guards
  * all fields. The list of clients changes only behind its gate, but threads come and
  * go during a pause too.
  */

@@ -17,7 +17,7 @@
  *    |  shmgc_gc_reserve()          allocates
  *    '---------------------> HELD -------------> SPENDING, until its next section
  *
- * All of it needs the heap's lock.
+ * All of it needs the GC lock.
  */
 #ifndef _SHMGC_GC_RESERVATION_H
 #define _SHMGC_GC_RESERVATION_H

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Taking clients' mappings away for a cycle, so that a thread which wakes up in its section
- * faults and waits. It happens in steps, behind the closed gate, and needs the heap's lock.
+ * faults and waits. It happens in steps, behind the closed gate, and needs the GC lock.
  */
 #ifndef _SHMGC_GC_REVOKE_H
 #define _SHMGC_GC_REVOKE_H

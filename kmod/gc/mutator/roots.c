@@ -29,7 +29,10 @@ static u64 *counter_of(struct shmgc_gc *gc, const struct shmgc_anchor *anchor)
 {
 	if (anchor->kind == SHMGC_HELD_PIN)
 		return &gc->stats.pins;
-	return anchor->kind == SHMGC_HELD_TICKET ? &gc->stats.tickets : &gc->stats.messages;
+	if (anchor->kind == SHMGC_HELD_TICKET)
+		return &gc->stats.tickets;
+	WARN_ON_ONCE(anchor->kind != SHMGC_HELD_MESSAGE);
+	return &gc->stats.messages;
 }
 
 /* The caller has filled in all but the link. */

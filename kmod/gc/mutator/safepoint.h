@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Getting a heap's threads out of their sections, and running around those that cannot leave.
- * docs/design.md has a diagram of the states. All of it needs the heap's lock.
+ * docs/design.md has a diagram of the states. All of it needs the GC lock.
  */
 #ifndef _SHMGC_GC_SAFEPOINT_H
 #define _SHMGC_GC_SAFEPOINT_H

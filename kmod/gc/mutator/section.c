@@ -69,7 +69,7 @@ enum shmgc_task_state shmgc_section_observe(struct shmgc_mutator_thread *thread,
 	} else if (task == SHMGC_TASK_RUNNING) {
 		section->state = SHMGC_SECTION_ACTIVE;
 	} else if (section->state == SHMGC_SECTION_ACTIVE || section->switches != switches) {
-		/* The lock keeps regions from being born between the observation and the date. */
+		/* The lock keeps regions from being born between the observation and the tick. */
 		section->state = SHMGC_SECTION_PARKED;
 		section->parked_at = now;
 		section->switches = switches;

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What the kernel knows of each thread's open section. All of it needs the heap's lock.
+ * What the kernel knows of each thread's open section. All of it needs the GC lock.
  *
  * A thread that is off its CPU can point only into the regions that exist at that moment.
- * That date is its horizon, and it holds for as long as the thread does not run.
+ * That moment is its horizon, and it holds for as long as the thread does not run.
  */
 #ifndef _SHMGC_GC_SECTION_H
 #define _SHMGC_GC_SECTION_H
@@ -27,7 +27,7 @@ enum shmgc_section_state {
  * @straggling: in the heap's list, once it has outlasted an attempt at a safepoint
  * @parked_at: when it got its horizon
  * @switches: the thread's count of context switches at that time
- * @horizon: it can point only into regions born by this date
+ * @horizon: it can point only into regions born by this tick of the space's clock
  * @retained: how many regions that is
  */
 struct shmgc_section {

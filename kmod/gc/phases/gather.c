@@ -72,7 +72,7 @@ static void select_region(struct shmgc_cycle *cycle, struct shmgc_region *region
 	scratch->waits = 1;
 	scratch->bound = 0;
 	scratch->first_source = NULL;
-	scratch->sticky = !shmgc_cycle_full(cycle) && (region->live || region->floor);
+	scratch->has_old = !shmgc_cycle_full(cycle) && (region->live || region->floor);
 
 	if (scratch->frozen) {
 		freeze(cycle, region);
@@ -84,7 +84,7 @@ static void select_region(struct shmgc_cycle *cycle, struct shmgc_region *region
 		scratch->next_owned = worker->owned;
 		worker->owned = region;
 	}
-	if (scratch->frozen || scratch->sticky)
+	if (scratch->frozen || scratch->has_old)
 		add_scan(worker, region);
 	shmgc_table_at(&gc->roles, u8, region->address) = role;
 }

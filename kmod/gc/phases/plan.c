@@ -16,7 +16,7 @@ static bool is_candidate(const struct shmgc_cycle *cycle, const struct shmgc_reg
 {
 	u32 words = cycle->gc->region_words;
 
-	if (region->head || scratch_of(region)->pinned || scratch_of(region)->sticky)
+	if (region->head || scratch_of(region)->pinned || scratch_of(region)->has_old)
 		return false;
 	if (cycle->flags & SHMGC_COLLECT_SHUFFLE)
 		return true;
@@ -169,7 +169,7 @@ static void plan_region(struct shmgc_cycle *cycle, struct shmgc_region *region)
 		rebalance(cycle, region);
 	} else if (plan->compact && is_candidate(cycle, region)) {
 		shmgc_plan_move(plan, region, gc->region_words);
-	} else if (!plan->dest && scratch->sticky) {
+	} else if (!plan->dest && scratch->has_old) {
 		plan->dest = region;
 	}
 

@@ -14,7 +14,7 @@
  * @offsets: for each block, the live words before it, once the region has moved
  * @owner: the worker that does the work on it
  * @frozen: a straggler may point into it
- * @sticky: is collected by a young cycle, but holds old objects too
+ * @has_old: is collected by a young cycle, but holds old objects too
  * @pinned: holds a pinned object
  * @moves: its objects change their addresses
  * @queued: is in its owner's rescan queue
@@ -40,7 +40,7 @@ struct shmgc_scratch {
 	u16 *offsets;
 	u8 owner;
 	bool frozen;
-	bool sticky;
+	bool has_old;
 	bool pinned;
 	bool moves;
 	bool queued;
