@@ -257,7 +257,7 @@ static enum shmgc_step coordinate(struct shmgc_job *job)
 	enum shmgc_step outcome;
 	u64 started;
 
-	/* The start messages leave by worker 0's outbox, but it gets no steps before its own arrives. */
+	/* Start messages leave by worker 0's outbox, and it gets no step before its own arrives. */
 	if (cycle->marking && !shmgc_mail_drain(cycle->workers[0]))
 		return SHMGC_STEP_STALLED;
 	if (cycle->awaited)
