@@ -122,6 +122,38 @@ static void the_share_lasts_while_sizes_change(void)
 	}
 }
 
+/* A region that has been trimmed is no use to the next objects, so it does not count. */
+static void min_size_stays_committed_after_trimming(void)
+{
+	store.heap = MUST(shmgc_open(NULL, SHMGC_CREATE,
+				     &SHMGC_OPTIONS(.max_size = HEAP_SIZE, .min_size = 12 * MIB)));
+	store.bytes = bytes_type(store.heap);
+	while (add(32 * KIB + 1))
+		;
+	while (store.count)
+		drop(0);
+	CHECK(!shmgc_collect(store.heap));
+	WAIT_UNTIL(stats_of(store.heap).committed_bytes == 12 * MIB);
+}
+
+static bool pin_a_new_object(shmgc_thread *t, void *arg __attribute__((unused)))
+{
+	char *object = shmgc_new_array(t, store.bytes, 16);
+
+	return object && shmgc_pin_open(t, object, object, 1);
+}
+
+/* Each would be alone at the start of a region, if such regions were only ever trimmed. */
+static void small_pins_share_regions(void)
+{
+	open_store(4 * MIB);
+	for (int i = 0; i < 500; i++) {
+		CHECK(in_section(store.heap, pin_a_new_object, NULL));
+		CHECK(!shmgc_collect_with(store.heap, SHMGC_COLLECT_YOUNG, NULL));
+	}
+	CHECK_OP(stats_of(store.heap).metadata_bytes, <, MIB);
+}
+
 static bool put(shmgc_handle map, int64_t key, size_t size)
 {
 	static const char value[1000];
@@ -341,6 +373,8 @@ static void the_error_says_what_fills_the_heap(void)
 static const struct test_case cases[] = {
 	TEST(objects_of_any_size_use_85_percent),
 	TEST(the_share_lasts_while_sizes_change),
+	TEST(min_size_stays_committed_after_trimming),
+	TEST(small_pins_share_regions),
 	TEST(failed_writes_cost_no_cycles),
 	TEST(a_write_succeeds_as_soon_as_something_is_dropped),
 	TEST(another_process_dropping_a_handle_is_noticed),

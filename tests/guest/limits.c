@@ -338,6 +338,36 @@ static void user_quota(void)
 	join(pid);
 }
 
+static bool hold_odd_block(shmgc_thread *t, void *heap)
+{
+	void *block = shmgc_new_array(t, bytes_type(heap), 130 * KIB);
+
+	return block && shmgc_hold(t, block);
+}
+
+/* Each block leaves half of its region unused. */
+static void odd_sizes_use_the_quota_and_then_fail_quickly(void)
+{
+	uint64_t count = 0, cycles, start;
+	shmgc_heap *heap;
+
+	await_no_heaps();
+	set_parameter("user_bytes", 16 * MIB);
+	become(ALICE);
+	heap = new_heap(64 * MIB);
+	bytes_type(heap);
+	while (in_section(heap, hold_odd_block, heap))
+		count++;
+	CHECK_EQ(errno, ENOMEM);
+	CHECK_OP(count * 130 * KIB, >, 12 * MIB);
+
+	start = now_ns();
+	cycles = stats_of(heap).cycles;
+	for (int i = 0; i < 200; i++)
+		CHECK(!in_section(heap, hold_odd_block, heap));
+	CHECK_OP(stats_of(heap).cycles - cycles, <=, 10 + (now_ns() - start) / 20000000);
+}
+
 /* Less than a region is dropped each time, which leaves room only at the end of one. */
 static void paid_for_room_is_used_at_the_quota(void)
 {
@@ -474,6 +504,7 @@ static const struct test_case cases[] = {
 	TEST(a_throttled_client_holds_up_nobody),
 	TEST(user_quota),
 	TEST(paid_for_room_is_used_at_the_quota),
+	TEST(odd_sizes_use_the_quota_and_then_fail_quickly),
 	TEST(user_span),
 	TEST(subordinate_ids_share_a_quota),
 	TEST(a_stopped_section_adds_what_it_retains_up_to_stall_size),

@@ -48,6 +48,9 @@ static int choose_region(struct shmgc_gc *gc, struct request *request)
 			shmgc_reservation_spend(request->thread, 1, 0);
 		else if (request->denied)
 			request->region = shmgc_space_recycle(gc, least, room);
+		else if (shmgc_space_committed(gc) >= shmgc_space_limit(gc))
+			/* Trimming such regions instead would multiply their metadata and addresses. */
+			request->region = shmgc_space_recycle(gc, gc->region_words / 2, room);
 	} else {
 		request->region = shmgc_space_recycle(gc, request->words, 0);
 	}
@@ -105,7 +108,7 @@ static u64 lend_buffer(struct shmgc_gc *gc, const struct request *request, u64 h
 /* Makes sure that a region is free, in the place of one that is no use here, if there is one. */
 static int grow(struct shmgc_gc *gc)
 {
-	bool needed, trade;
+	bool needed;
 	int err = 0;
 
 	if (mutex_lock_killable(&gc->grow_lock))
@@ -113,11 +116,10 @@ static int grow(struct shmgc_gc *gc)
 
 	mutex_lock(&gc->lock);
 	needed = list_empty(&gc->space->free[SHMGC_FREE_SMALL]);
-	trade = shmgc_space_has_free(gc);
 	mutex_unlock(&gc->lock);
 
 	if (needed) {
-		shmgc_commit_shrink(gc, gc->space->committed - trade);
+		shmgc_commit_shrink(gc, shmgc_region_size(gc));
 		err = shmgc_commit_make_room(gc, 1) ?: shmgc_commit_small(gc);
 	}
 	mutex_unlock(&gc->grow_lock);

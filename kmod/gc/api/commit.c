@@ -48,8 +48,7 @@ static int commit_cards(struct shmgc_gc *gc, u64 address)
 	return 0;
 }
 
-/* A region with memory for entry @index of the table, in no list and not yet in the table. */
-struct shmgc_region *shmgc_commit_region(struct shmgc_gc *gc, size_t index)
+static struct shmgc_region *make_region(struct shmgc_gc *gc, size_t index)
 {
 	struct shmgc_scratch *scratch;
 	struct shmgc_region *region;
@@ -98,19 +97,22 @@ void shmgc_commit_release(struct shmgc_gc *gc, struct list_head *regions)
 	}
 }
 
-/* Gives free regions back until @target are committed, or none is free. */
-void shmgc_commit_shrink(struct shmgc_gc *gc, long target)
+/* Gives free regions back until @bytes have gone or none is left, the trimmed ones first. */
+void shmgc_commit_shrink(struct shmgc_gc *gc, s64 bytes)
 {
-	LIST_HEAD(withdrawn);
+	struct shmgc_region *region;
 	int count = WITHDRAW_BATCH;
+	LIST_HEAD(withdrawn);
 
 	lockdep_assert_held(&gc->grow_lock);
 
-	while (count == WITHDRAW_BATCH && gc->space->committed > target) {
+	while (count == WITHDRAW_BATCH && bytes > 0) {
 		shmgc_gate_enter_nofail(gc);
-		for (count = 0; count < WITHDRAW_BATCH && gc->space->committed > target; count++) {
-			if (!shmgc_space_withdraw(gc, &withdrawn))
+		for (count = 0; count < WITHDRAW_BATCH && bytes > 0; count++) {
+			region = shmgc_space_withdraw(gc, &withdrawn);
+			if (!region)
 				break;
+			bytes -= region->capacity * SHMGC_WORD_SIZE;
 		}
 		shmgc_gate_leave(gc);
 		shmgc_commit_release(gc, &withdrawn);
@@ -172,12 +174,39 @@ int shmgc_commit_make_room(struct shmgc_gc *gc, long regions)
 		if (excess <= 0)
 			break;
 		if (free)
-			shmgc_commit_shrink(gc, gc->space->committed - excess);
+			shmgc_commit_shrink(gc, shmgc_regions_to_bytes(gc, excess));
 		else
 			err = trim_one(gc);
 		cond_resched();
 	}
 	return err;
+}
+
+/* Gives back enough slack to pay for a region and its metadata, if there is that much. */
+static bool trim_for_region(struct shmgc_gc *gc)
+{
+	u64 wanted = gc->space->trimmed_words + gc->region_words + gc->region_words / 8;
+	bool enough;
+
+	mutex_lock(&gc->lock);
+	enough = gc->space->slack_words >= wanted;
+	mutex_unlock(&gc->lock);
+	while (enough && gc->space->trimmed_words < wanted) {
+		enough = !trim_one(gc);
+		cond_resched();
+	}
+	return enough;
+}
+
+/* A region with memory for entry @index of the table, in no list and not yet in the table. */
+struct shmgc_region *shmgc_commit_region(struct shmgc_gc *gc, size_t index)
+{
+	struct shmgc_region *region = make_region(gc, index);
+	int err = PTR_ERR_OR_ZERO(region);
+
+	if ((err == -ENOMEM || err == -EDQUOT) && trim_for_region(gc))
+		return make_region(gc, index);
+	return region;
 }
 
 /* Adds a free region for small objects. The caller keeps the heap within its limit. */
@@ -199,4 +228,26 @@ int shmgc_commit_small(struct shmgc_gc *gc)
 	shmgc_space_add(gc, IS_ERR(region) ? NULL : region);
 	shmgc_gate_leave(gc);
 	return PTR_ERR_OR_ZERO(region);
+}
+
+/* Commits up to the heap's min_size, in the place of free regions that have been trimmed. */
+int shmgc_commit_minimum(struct shmgc_gc *gc)
+{
+	bool has_trimmed, is_short;
+	int err = 0;
+
+	while (!err && gc->space->min) {
+		mutex_lock(&gc->lock);
+		has_trimmed = !list_empty(&gc->space->free[SHMGC_FREE_TRIMMED]);
+		is_short = shmgc_space_committed(gc) < gc->space->min;
+		mutex_unlock(&gc->lock);
+		if (has_trimmed)
+			shmgc_commit_shrink(gc, 1);
+		else if (is_short)
+			err = shmgc_commit_small(gc);
+		else
+			break;
+		cond_resched();
+	}
+	return err;
 }

@@ -7,7 +7,8 @@
 
 struct shmgc_region *shmgc_commit_region(struct shmgc_gc *gc, size_t index);
 int shmgc_commit_small(struct shmgc_gc *gc);
-void shmgc_commit_shrink(struct shmgc_gc *gc, long target);
+int shmgc_commit_minimum(struct shmgc_gc *gc);
+void shmgc_commit_shrink(struct shmgc_gc *gc, s64 bytes);
 int shmgc_commit_make_room(struct shmgc_gc *gc, long regions);
 void shmgc_commit_release(struct shmgc_gc *gc, struct list_head *regions);
 

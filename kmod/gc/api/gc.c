@@ -195,10 +195,7 @@ int shmgc_gc_configure(struct shmgc_gc *gc, const struct shmgc_config *config)
 		apply_config(gc, config);
 	shmgc_gate_leave(gc);
 
-	while (!err && gc->space->committed < gc->space->min) {
-		err = shmgc_commit_small(gc);
-		cond_resched();
-	}
+	err = err ?: shmgc_commit_minimum(gc);
 
 	mutex_lock(&gc->lock);
 	if (err)

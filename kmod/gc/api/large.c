@@ -34,7 +34,7 @@ static int back_run(struct shmgc_gc *gc, struct shmgc_run *run)
 
 	shmgc_commit_release(gc, &run->trimmed);
 	/* Free regions elsewhere make way, so that the heap does not grow while it has some. */
-	shmgc_commit_shrink(gc, gc->space->committed - run->missing);
+	shmgc_commit_shrink(gc, shmgc_regions_to_bytes(gc, run->missing));
 	err = run->missing ? shmgc_commit_make_room(gc, run->missing) : 0;
 	if (err)
 		return err;

@@ -18,23 +18,24 @@
 bool shmgc_gc_tick(struct shmgc_gc *gc)
 {
 	struct shmgc_space *space = gc->space;
-	long target;
+	long spare;
 	bool again;
 
 	/* Its holder may be throttled by its cgroup for minutes. */
 	if (!mutex_trylock(&gc->grow_lock))
 		return true;
 	shmgc_gate_enter_nofail(gc);
-	target = space->committed - space->least_free;
+	spare = clamp(shmgc_space_committed(gc) - space->min, 0L, space->least_free);
 	shmgc_gate_leave(gc);
-	shmgc_commit_shrink(gc, max(target, space->min));
+	shmgc_commit_shrink(gc, shmgc_regions_to_bytes(gc, spare));
 	/* The limit may have fallen. */
 	shmgc_commit_make_room(gc, 0);
+	shmgc_commit_minimum(gc);
 
 	shmgc_gate_enter_nofail(gc);
 	shmgc_space_restart_idle_count(gc);
 	again = shmgc_pace_expects_garbage(gc) ||
-		(space->least_free && space->committed > space->min);
+		(space->least_free && shmgc_space_committed(gc) > space->min);
 	if (shmgc_pace_tick(gc) && shmgc_safepoint_is_idle(gc)) {
 		shmgc_safepoint_request(gc, SHMGC_CYCLE_FULL);
 		shmgc_coordinator_start(gc);

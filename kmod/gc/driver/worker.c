@@ -73,12 +73,11 @@ static void receive_answer(struct shmgc_cycle *cycle, const struct shmgc_message
 	case SHMGC_MSG_COMPACT_DONE:
 		cycle->moved_words += words[0];
 		break;
-	case SHMGC_MSG_FLUSH_DONE:
+	default:
+		if (WARN_ON_ONCE(message->envelope.id != SHMGC_MSG_FLUSH_DONE))
+			return;
 		cycle->cards += words[0];
 		break;
-	default:
-		WARN_ON_ONCE(true);
-		return;
 	}
 	cycle->awaited--;
 }

@@ -361,22 +361,22 @@ void shmgc_space_add(struct shmgc_gc *gc, struct shmgc_region *region)
 	space->committed++;
 }
 
-/* Takes the least useful free region out of the table. Returns false if none is free. */
-bool shmgc_space_withdraw(struct shmgc_gc *gc, struct list_head *withdrawn)
+/* Takes the least useful free region out of the table, and returns it. NULL if none is free. */
+struct shmgc_region *shmgc_space_withdraw(struct shmgc_gc *gc, struct list_head *withdrawn)
 {
 	unsigned int kind = SHMGC_FREE_KINDS;
-	struct list_head *list;
+	struct shmgc_region *region;
 
 	shmgc_assert_behind_gate(gc);
 
 	while (kind--) {
-		list = &gc->space->free[kind];
-		if (!list_empty(list)) {
-			withdraw(gc, list_last_entry(list, struct shmgc_region, link), withdrawn);
-			return true;
-		}
+		if (list_empty(&gc->space->free[kind]))
+			continue;
+		region = list_last_entry(&gc->space->free[kind], struct shmgc_region, link);
+		withdraw(gc, region, withdrawn);
+		return region;
 	}
-	return false;
+	return NULL;
 }
 
 /*

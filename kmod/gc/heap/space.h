@@ -153,7 +153,7 @@ struct shmgc_region *shmgc_space_open_run(struct shmgc_gc *gc, struct shmgc_run 
 /* These need grow_lock and the gate. */
 size_t shmgc_space_claim_index(struct shmgc_gc *gc);
 void shmgc_space_add(struct shmgc_gc *gc, struct shmgc_region *region);
-bool shmgc_space_withdraw(struct shmgc_gc *gc, struct list_head *withdrawn);
+struct shmgc_region *shmgc_space_withdraw(struct shmgc_gc *gc, struct list_head *withdrawn);
 struct shmgc_region *shmgc_space_claim_trim(struct shmgc_gc *gc, u32 *capacity);
 bool shmgc_space_trim(struct shmgc_gc *gc, struct shmgc_region *region, u32 capacity, u64 *mem);
 void shmgc_space_unclaim(struct shmgc_gc *gc);

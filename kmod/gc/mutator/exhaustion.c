@@ -19,7 +19,7 @@ void shmgc_exhaustion_measure(struct shmgc_gc *gc, u64 pause_ns)
 		.expires = ktime_get_ns() +
 			   max_t(u64, PAUSES_PER_FINDING * pause_ns, FINDING_MIN_NS),
 		.room = shmgc_space_room(gc, 0),
-		.free = shmgc_space_committed(gc) - shmgc_space_used(gc),
+		.free = gc->space->committed - gc->space->used,
 		.roots = shmgc_roots_signature(gc),
 	};
 }

@@ -46,6 +46,7 @@ int shmgc_handles_grow(struct shmgc_mutator *mutator, struct shmgc_handle_table 
 	err = PTR_ERR_OR_ZERO(other.copy) ?: PTR_ERR_OR_ZERO(other.chunks);
 	err = err ?: shmgc_gate_enter(mutator->gc);
 	if (!err) {
+		other.lacks_copy = mutator->handles.lacks_copy || mutator->handles.nr_chunks;
 		if (table->count > mutator->handles.table.count)
 			swap(mutator->handles, other);
 		shmgc_gate_leave(mutator->gc);
@@ -142,7 +143,7 @@ bool shmgc_handles_may_have_dropped(const struct shmgc_mutator *mutator)
 	const struct shmgc_handles *handles = &mutator->handles;
 	u32 chunk, i, end;
 
-	if (handles->nr_chunks > COMPARE_CHUNKS_MAX)
+	if (handles->lacks_copy || handles->nr_chunks > COMPARE_CHUNKS_MAX)
 		return true;
 	for (chunk = 0; chunk < handles->nr_chunks; chunk++) {
 		i = handles->chunks[chunk] * SHMGC_HANDLE_CHUNK;
@@ -186,8 +187,10 @@ bool shmgc_handles_snapshot(struct shmgc_mutator *mutator, size_t *chunk, bool a
 	u32 chunks = chunks_of(handles);
 	const u8 *dirty;
 
-	if (!*chunk)
+	if (!*chunk) {
 		handles->nr_chunks = 0;
+		handles->lacks_copy = false;
+	}
 	if (!all && *chunk < chunks) {
 		dirty = memchr_inv(handles->table.dirty + *chunk, 0, chunks - *chunk);
 		*chunk = dirty ? dirty - handles->table.dirty : chunks;

@@ -14,12 +14,14 @@
  *	@table at any time, so marking uses only this.
  * @chunks: the chunks that the current cycle has copied
  * @nr_chunks: how many
+ * @lacks_copy: the table has grown, and lost what the last cycle copied
  */
 struct shmgc_handles {
 	struct shmgc_handle_table table;
 	u64 *copy;
 	u32 *chunks;
 	u32 nr_chunks;
+	bool lacks_copy;
 };
 
 bool shmgc_handles_may_have_dropped(const struct shmgc_mutator *mutator);
