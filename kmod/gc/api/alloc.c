@@ -49,7 +49,7 @@ static int choose_region(struct shmgc_gc *gc, struct request *request)
 		else if (request->denied)
 			request->region = shmgc_space_recycle(gc, least, room);
 		else if (shmgc_space_committed(gc) >= shmgc_space_limit(gc))
-			/* Trimming such regions instead would multiply their metadata and addresses. */
+			/* Trimming such regions would multiply the metadata. */
 			request->region = shmgc_space_recycle(gc, gc->region_words / 2, room);
 	} else {
 		request->region = shmgc_space_recycle(gc, request->words, 0);
