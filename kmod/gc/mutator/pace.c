@@ -18,6 +18,9 @@
 #define NURSERY_PER_MS SZ_4M
 #define NURSERY_THREADS 8
 
+/* Each thread that a pause puts to sleep costs a turn on a CPU, and should get this much done. */
+#define NURSERY_PER_SLEEPER SZ_128K
+
 /*
  * With less to scan than this, a young pause is overhead that a smaller nursery would
  * not cut. A larger one would not spare any survivors either, so it is kept small
@@ -120,6 +123,12 @@ void shmgc_pace_record_pause(struct shmgc_gc *gc, unsigned int kind, u64 ns)
 	trace_shmgc_pause(gc->host.id, kind, ns);
 }
 
+/* An attempt has held up @threads, some of which may have been counted twice. */
+void shmgc_pace_record_crowd(struct shmgc_gc *gc, u64 threads)
+{
+	gc->pace->crowd = min(max_t(u64, threads, gc->pace->crowd * 7 / 8), gc->stats.threads);
+}
+
 void shmgc_pace_rest_until(struct shmgc_gc *gc, u64 time)
 {
 	gc->pace->rest_until = time;
@@ -147,6 +156,8 @@ void shmgc_pace_set_trigger(struct shmgc_gc *gc)
 	long room = max(capacity(gc) - pace->used_after_cycle, 1L);
 	u64 wanted = pace->nursery;
 
+	if (pace->crowd > NURSERY_THREADS)
+		wanted = max(wanted, (u64)(pace->crowd - NURSERY_THREADS) * NURSERY_PER_SLEEPER);
 	if (gc->config.policy & SHMGC_POLICY_NO_YOUNG)
 		wanted = shmgc_regions_to_bytes(gc, max(full_threshold(gc) - pace->used_after_cycle,
 							1L));

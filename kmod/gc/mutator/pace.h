@@ -11,6 +11,7 @@
  * @trigger: a cycle is due when @allocated reaches this
  * @nursery: how much allocation a young cycle can take within the pause goal
  * @young_work: what the last young cycle had to scan
+ * @crowd: how many threads the recent pauses have put to sleep
  * @allocators: threads that have asked for memory since the last cycle
  * @were_allocators: the same for the time before it
  * @used_after_full: regions in use after the last full cycle
@@ -27,6 +28,7 @@ struct shmgc_pace {
 	u64 trigger;
 	u64 nursery;
 	u64 young_work;
+	unsigned int crowd;
 	unsigned int allocators;
 	unsigned int were_allocators;
 	long used_after_full;
@@ -55,6 +57,7 @@ void shmgc_pace_schedule_tick(struct shmgc_gc *gc);
 u32 shmgc_pace_buffer_words(struct shmgc_mutator_thread *thread);
 void shmgc_pace_count_bytes(struct shmgc_mutator_thread *thread, u64 bytes);
 void shmgc_pace_record_pause(struct shmgc_gc *gc, unsigned int kind, u64 ns);
+void shmgc_pace_record_crowd(struct shmgc_gc *gc, u64 threads);
 void shmgc_pace_rest_until(struct shmgc_gc *gc, u64 time);
 bool shmgc_pace_wants_full(const struct shmgc_gc *gc);
 unsigned int shmgc_pace_workers(const struct shmgc_gc *gc, bool full);

@@ -163,6 +163,7 @@ static void end_attempt(struct shmgc_gc *gc, unsigned int kind, u64 now, u64 res
 	struct shmgc_safepoint *safepoint = gc->safepoint;
 
 	shmgc_pace_record_pause(gc, kind, now - safepoint->attempt.began);
+	shmgc_pace_record_crowd(gc, count_held_up(gc) - safepoint->attempt.held_up);
 	if (kind != SHMGC_PAUSE_ABANDONED && safepoint->waiters <= 1 &&
 	    safepoint->attempt.held_up == count_held_up(gc))
 		rest = 0;
