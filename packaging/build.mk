@@ -21,6 +21,7 @@ DKMS_SOURCE = $(DESTDIR)/usr/src/shmgc-$(LIBSHMGC_VERSION)
 UDEV_RULE = $(DESTDIR)$(CONFDIR)/udev/rules.d/60-shmgc.rules
 MODULES_LOAD = $(DESTDIR)$(CONFDIR)/modules-load.d/shmgc.conf
 MAN_PAGE = $(DESTDIR)$(DATADIR)/man/man1/shmgc.1
+DAEMON_MAN_PAGE = $(DESTDIR)$(DATADIR)/man/man1/shmgcd.1
 MAN3 = $(DESTDIR)$(DATADIR)/man/man3
 COMPLETION = $(DESTDIR)$(DATADIR)/bash-completion/completions/shmgc
 PKGCONFIG_FILE = $(DESTDIR)$(LIBDIR)/pkgconfig/shmgc.pc
@@ -35,11 +36,11 @@ link_installed = mkdir -p -m 755 "$$(dirname '$(1)')" && \
 	$(CC) $(LDFLAGS) -o '$(1)' $(2) -L$(BUILD) $(INSTALL_RPATH) -lshmgc -pthread && \
 	chmod 755 '$(1)'
 
-.PHONY: install install-library install-python install-module deb
-.PHONY: uninstall uninstall-library uninstall-python uninstall-module
+.PHONY: install install-library install-python install-daemon install-module deb wheel
+.PHONY: uninstall uninstall-library uninstall-python uninstall-daemon uninstall-module
 
-install: install-library install-python install-module ## install it all; takes PREFIX and DESTDIR
-uninstall: uninstall-library uninstall-python uninstall-module ## undo that
+install: install-library install-python install-daemon install-module ## install it all; takes PREFIX and DESTDIR
+uninstall: uninstall-library uninstall-python uninstall-daemon uninstall-module ## undo that
 
 $(BUILD)/man/man3: packaging/man-page.awk $(wildcard userlib/include/shmgc/*.h)
 	$(call say,MAN)
@@ -89,6 +90,14 @@ endif
 uninstall-python:
 	$(Q)$(if $(PYTHONDIR),rm -rf '$(DESTDIR)$(PYTHONDIR)/shmgc')
 
+install-daemon: $(BUILD)/bin/shmgcd
+	@echo '  INSTALL the daemon in $(DESTDIR)$(PREFIX)'
+	$(Q)install -D -t '$(DESTDIR)$(BINDIR)' $<
+	$(Q)$(INSTALL_DATA) daemon/shmgcd.1 '$(DAEMON_MAN_PAGE)'
+
+uninstall-daemon:
+	$(Q)rm -f '$(DESTDIR)$(BINDIR)/shmgcd' '$(DAEMON_MAN_PAGE)'
+
 install-module:
 	@echo '  INSTALL the module in $(DKMS_SOURCE)'
 	$(on_this_system)packaging/system check
@@ -106,7 +115,8 @@ uninstall-module:
 	$(Q)rm -rf '$(DKMS_SOURCE)' '$(UDEV_RULE)' '$(MODULES_LOAD)'
 
 # The rest need not go if the module cannot.
-uninstall-library uninstall-python: | $(if $(filter uninstall,$(MAKECMDGOALS)),uninstall-module)
+uninstall-library uninstall-python uninstall-daemon: | \
+	$(if $(filter uninstall,$(MAKECMDGOALS)),uninstall-module)
 
 # dpkg-buildpackage cleans its tree and writes beside it, so it gets a copy.
 deb: ## build the Debian packages in build/deb/
@@ -116,3 +126,6 @@ deb: ## build the Debian packages in build/deb/
 	$(Q)cd $(BUILD)/deb/source && env -u MAKEFLAGS -u MAKELEVEL \
 		DEB_BUILD_OPTIONS="$$DEB_BUILD_OPTIONS noautodbgsym" dpkg-buildpackage -b --no-sign
 	$(Q)rm -rf $(BUILD)/deb/source && ls $(BUILD)/deb/*.deb
+
+wheel: ## build a wheel of all but the module in build/wheel/
+	$(Q)$(PYTHON) -m pip wheel --no-index --wheel-dir $(BUILD)/wheel .

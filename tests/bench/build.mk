@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: MIT
 #
 # build/bench/NAME-KIND is programs/NAME.c for one kind of allocator: "native" is shmgc on the rig,
-# "module" is shmgc on the module, and the others are peers. A program that needs another library
-# adds it to LDLIBS for its own targets.
+# "module" is shmgc on the module or the daemon, and the others are peers. A program that needs
+# another library adds it to LDLIBS for its own targets.
 
 BENCH := $(BUILD)/bench
 

@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: MIT
-"""Running programs in turn, natively or in a guest, and recording their figures.
+"""Running programs in turn, natively, beside a daemon or in a guest, and recording their figures.
 
 A workload is a module in workloads/. Its docstring describes it, ORDER places it, and it has a
-function for each place that it runs in: native(bench), guest(bench) or model(bench). That calls
-bench.measure() and then bench.target(). GUEST_OPTIONS, if it has them, go to tests/vm/run.
+function for each place that it runs in: native(bench), daemon(bench), guest(bench) or model(bench).
+That calls bench.measure() and then bench.target(). GUEST_OPTIONS, if it has them, go to
+tests/vm/run.
 """
 
 import os
@@ -93,7 +94,7 @@ class Bench:
 
         Reports have a column for each figure in `show`, and one for the peak memory.
         """
-        make(list(programs.values()), ["all"] if self.place == "guest" else [])
+        make(list(programs.values()), ["all"] if self.place in ("daemon", "guest") else [])
         rounds = 1 if self.quick else max(program.repeats for program in programs.values())
         turns = [name for turn in range(rounds) for name in programs
                  if turn < programs[name].repeats]
@@ -118,7 +119,10 @@ class Bench:
         return medians
 
     def run_here(self, commands: list[str]) -> list[str]:
-        return [execute(["timeout", "--foreground", str(TIME_LIMIT), "sh", "-c",
+        """Beside a daemon, each run has a new one."""
+        host = ["env", f"PYTHONPATH={TOP}/build/python", "build/bin/shmgc", "run", "--"]
+        return [execute(["timeout", "--foreground", str(TIME_LIMIT),
+                         *(host if self.place == "daemon" else []), "sh", "-c",
                          f"exec env {command}"]) for command in commands]
 
     def run_in_guest(self, commands: list[str]) -> list[str]:

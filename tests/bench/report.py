@@ -21,6 +21,8 @@ def table(rows: list[list[str]]) -> str:
 
 
 def place_of(record: Record) -> str:
+    if record["place"] == "daemon":
+        return "daemon, not the module"
     if record["place"] != "guest":
         return str(record["place"])
     return "emulated guest" if record["emulated"] else "KVM guest"

@@ -3,12 +3,16 @@
 
 Load a JSON document of small records, have one forked worker and then eight read all of it, and
 time lookups in a table. Memory is what a new cgroup is charged, so it includes the heap, the
-collector's tables and page tables, and leaves out the parent's interpreter and the file.
+collector's tables and page tables, and leaves out the parent's interpreter and the file. Beside
+shmgcd, which needs no root, it is the growth of the proportional set sizes of all the processes.
 """
 import json
 import multiprocessing
 import os
+import socket
+import struct
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -17,20 +21,33 @@ import shmgc
 RECORD = '{"id": %d, "file_name": "%012d.jpg", "width": 640, "height": 480, "license": 3}'
 KEYS = 1000
 CGROUP = Path(f"/sys/fs/cgroup/readers-{os.getpid()}")
+DAEMON = os.environ.get("SHMGC_SOCKET")
+baseline = 0
 
 
 def figure(name, value):
     print(f"figure {name} {value}", flush=True)
 
 
+def resident_mib():
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as connection:
+        connection.connect(DAEMON)
+        peer = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 4)
+    daemon, = struct.unpack("i", peer)
+    pids = [daemon, os.getpid(), *(child.pid for child in multiprocessing.active_children())]
+    return sum(int(Path(f"/proc/{pid}/smaps_rollup").read_text().split("Pss:")[1].split()[0])
+               for pid in pids) / 2**10
+
+
 def mib(counter="memory.current"):
+    if DAEMON:
+        return resident_mib() - baseline
     return int((CGROUP / counter).read_text()) / 2**20
 
 
-def document(count):
-    path = Path(f"/dev/shm/readers-{count}.json")
-    if not path.exists():
-        path.write_text("[" + ",".join([RECORD % (i, i) for i in range(count)]) + "]")
+def document(folder, count):
+    path = Path(folder, "readers.json")
+    path.write_text("[" + ",".join([RECORD % (i, i) for i in range(count)]) + "]")
     return path
 
 
@@ -89,15 +106,21 @@ def share(kind, path):
 
 
 def main(kind, count):
-    path = document(int(count))
-    CGROUP.mkdir()
-    (CGROUP / "cgroup.procs").write_text("0")
-    if kind == "manager":
-        with multiprocessing.Manager() as manager:
-            figure("checksum", time_lookups(manager.dict(), 1))
-    else:
-        figure("checksum", share(kind, path))
-    figure("peak_mib", mib("memory.peak"))
+    global baseline
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        path = document(folder, 0 if kind == "manager" else int(count))
+        if DAEMON:
+            baseline = resident_mib()
+        else:
+            CGROUP.mkdir()
+            (CGROUP / "cgroup.procs").write_text("0")
+        if kind == "manager":
+            with multiprocessing.Manager() as manager:
+                figure("checksum", time_lookups(manager.dict(), 1))
+        else:
+            figure("checksum", share(kind, path))
+    if not DAEMON:
+        figure("peak_mib", mib("memory.peak"))
 
 
 if __name__ == "__main__":

@@ -3,12 +3,12 @@
 many bytes. The receiver looks at the root only.
 """
 
-from harness import Bench, Program
+from harness import Bench, Figures, Program
 
 ORDER = 90
 
 
-def guest(bench: Bench) -> None:
+def compare(bench: Bench) -> dict[str, Figures]:
     def program(way: str, mib: int, trips: int) -> Program:
         trips //= 10 if bench.quick else 1
         return Program(f"build/bench/handoff-module {way} {mib} {trips}", trips, 5)
@@ -16,7 +16,18 @@ def guest(bench: Bench) -> None:
     results = bench.measure({"shmgc, 1 MiB": program("shmgc", 1, 5000),
                              "socket, 1 MiB": program("socket", 1, 100),
                              "shmgc, 64 MiB": program("shmgc", 64, 5000)}, ["us"])
-    small = results["shmgc, 1 MiB"]["us"]
-    bench.target("speed over the socket's", results["socket, 1 MiB"]["us"] / small, at_least=10)
-    bench.target("time at 64 times the size", results["shmgc, 64 MiB"]["us"] / small, at_most=1.25,
+    bench.target("time at 64 times the size",
+                 results["shmgc, 64 MiB"]["us"] / results["shmgc, 1 MiB"]["us"], at_most=1.25,
                  ratio=False)
+    return results
+
+
+def daemon(bench: Bench) -> None:
+    """Each call is itself a round trip on a socket, so the module's ratio is no target here."""
+    compare(bench)
+
+
+def guest(bench: Bench) -> None:
+    results = compare(bench)
+    bench.target("speed over the socket's",
+                 results["socket, 1 MiB"]["us"] / results["shmgc, 1 MiB"]["us"], at_least=10)

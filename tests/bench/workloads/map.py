@@ -35,5 +35,15 @@ def native(bench: Bench) -> None:
         bench.linearity(small, usual, "put_ns", per_item=True)
 
 
+def daemon(bench: Bench) -> None:
+    keys = 100_000 if bench.quick else 1_000_000
+    rig = "one-process rig"
+    results = bench.measure({rig: program("native", "shmgc", keys),
+                             "shmgcd": program("module", "shmgc", keys),
+                             "LMDB, MDB_WRITEMAP": program("native", "writemap", keys)}, SHOWN[:2])
+    bench.target("time of put over the one-process rig's",
+                 results["shmgcd"]["put_ns"] / results[rig]["put_ns"], at_most=1.3)
+
+
 def guest(bench: Bench) -> None:
     compare(bench, "module", 10_000 if bench.quick else 100_000)

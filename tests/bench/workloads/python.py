@@ -32,3 +32,7 @@ def guest(bench: Bench) -> None:
                  ours["data_mib"] / results["fork"]["data_mib"], at_most=0.5)
     bench.target("lookup speed over Manager().dict()'s",
                  results["manager"]["lookup_ns"] / ours["lookup_ns"], at_least=20)
+
+
+def daemon(bench: Bench) -> None:
+    guest(bench)

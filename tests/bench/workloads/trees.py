@@ -50,6 +50,17 @@ def native(bench: Bench) -> None:
     bench.linearity(ours, times["shmgc, ten times the size"], TIME, per_item=True)
 
 
+def daemon(bench: Bench) -> None:
+    depth = 14 if bench.quick else 18
+    rig, one, two = "one-process rig", "shmgcd", "shmgcd, two processes"
+    times = bench.measure({rig: trees("native", depth), one: trees("module", depth),
+                           two: trees("module", depth, processes=2)}, [TIME])
+    bench.target("time over the one-process rig's", times[one][TIME] / times[rig][TIME],
+                 at_most=1.3)
+    bench.target("two processes' time over the rig's", times[two][TIME] / times[rig][TIME],
+                 at_most=1.3)
+
+
 def guest(bench: Bench) -> None:
     depth = 14 if bench.quick else 16
     times = bench.measure({
