@@ -94,7 +94,10 @@
  * @publishing: index + 1 of the root being changed, from before the store until
  *	after the wake-up. If the client ends meanwhile, the kernel finishes the job.
  * @index: this slot's number
- * @reserved0: for the kernel
+ * @spare_size: bytes in each spare buffer; written by the kernel
+ * @spare: a further buffer, or 0. Its first word is zero and its second is the next
+ *	spare. A thread may clear the rest, inside a section, and make it its buffer. Only
+ *	shmgcd lends spares, and takes them back whenever it takes the buffer.
  * @reserved: for the kernel
  * @user: for the library; zero in a new slot
  */
@@ -109,8 +112,9 @@ struct shmgc_slot {
 	__u32 status;
 	__u32 publishing;
 	__u32 index;
-	__u32 reserved0;
-	__u64 reserved[4];
+	__u32 spare_size;
+	__u64 spare;
+	__u64 reserved[3];
 	__u64 user[4];
 };
 

@@ -18,6 +18,8 @@ int shmgc_memory_create(struct shmgc_memory *memory, u64 address, u64 size)
 	    !fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL))
 		view = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	if (view == MAP_FAILED) {
+		pr_err("cannot make a mapping of %llu MiB: %m; check 'ulimit -v' and 'ulimit -f'\n",
+		       size >> 20);
 		close(fd);
 		return -ENOMEM;
 	}

@@ -15,12 +15,15 @@
 #include <linux/mm.h>
 #include <linux/module.h>
 
+#include "host/kthread.h"
 #include "program/address.h"
 #include "server/connection.h"
 
 #define EXIT_USAGE 2
 /* How long to leave a connection waiting when there is no descriptor for it. */
 #define RETRY_US 20000
+/* A refill is a round trip on a socket, so a busy thread gets this many regions in advance. */
+#define SPARE_REGIONS 32
 
 enum key {
 	KEY_SOCKET = 0x100,
@@ -112,6 +115,8 @@ static int prepare_process(void)
 	}
 
 	signal(SIGPIPE, SIG_IGN);
+	/* 'ulimit -f' applies to memfds. A heap that exceeds it is refused. */
+	signal(SIGXFSZ, SIG_IGN);
 	sigemptyset(&endings);
 	sigaddset(&endings, SIGINT);
 	sigaddset(&endings, SIGTERM);
@@ -151,6 +156,7 @@ int main(int argc, char **argv)
 	struct pollfd sources[SOURCES];
 	int error;
 
+	shmgc_tunables.spare_regions = SPARE_REGIONS;
 	parse_arguments(argc, argv);
 	sources[SIGNALS] = (struct pollfd){ prepare_process(), POLLIN };
 	sources[LISTENER] = (struct pollfd){ address_listen(socket_path, parent_fd >= 0), POLLIN };

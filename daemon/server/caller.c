@@ -153,10 +153,29 @@ bool signal_pending(struct task_struct *task)
 	return call && (call->interrupted || call->lost);
 }
 
+/* A call that waits for something that may never come. */
 struct sleeper {
 	struct host_listener listener;
+	struct list_head link;
+	pid_t tid;
 	int bell;
 };
+
+static DEFINE_MUTEX(sleepers_lock);
+static LIST_HEAD(sleepers);
+
+/* From outside, every call looks like a wait. This tells the ones that are, as /proc would. */
+bool caller_is_asleep(pid_t tid)
+{
+	struct sleeper *sleeper;
+	bool found = false;
+
+	mutex_lock(&sleepers_lock);
+	list_for_each_entry(sleeper, &sleepers, link)
+		found |= sleeper->tid == tid;
+	mutex_unlock(&sleepers_lock);
+	return found;
+}
 
 static void ring(struct host_listener *listener)
 {
@@ -194,9 +213,18 @@ int host_sleep(wait_queue_head_t *queue, u32 wakes, u64 deadline, bool interrupt
 
 	descriptors_announce();
 	sleeper.bell = call->bell;
+	sleeper.tid = current->tid;
+	mutex_lock(&sleepers_lock);
+	list_add(&sleeper.link, &sleepers);
+	mutex_unlock(&sleepers_lock);
+
 	host_listen(&sleeper.listener, queue);
 	if (host_wakes(queue) == wakes)
 		woken = await_bell_or_caller(call, deadline);
 	host_stop_listening(&sleeper.listener);
+
+	mutex_lock(&sleepers_lock);
+	list_del(&sleeper.link);
+	mutex_unlock(&sleepers_lock);
 	return woken;
 }

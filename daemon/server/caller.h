@@ -44,4 +44,6 @@ struct call {
 /* The call that this thread serves, or NULL. */
 extern __thread struct call *current_call;
 
+bool caller_is_asleep(pid_t tid);
+
 #endif /* DAEMON_CALLER_H */

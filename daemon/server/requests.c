@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <poll.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@
 #include "services/check.h"
 
 #define PARAMETERS "parameters/"
+#define ASLEEP "asleep/"
 #define WRITABLE_BY_OWNER 0200
 
 static_assert(HOST_ATTRIBUTE_SIZE <= SHMGC__WIRE_PAYLOAD_MAX);
@@ -187,6 +189,9 @@ static long serve_attribute(struct call *call)
 		result = serve_parameter(call, name + strlen(PARAMETERS), value);
 	else if (value)
 		result = -EACCES;
+	else if (!strncmp(name, ASLEEP, strlen(ASLEEP)))
+		result = sprintf(call->payload, "%d\n",
+				 caller_is_asleep(strtol(name + strlen(ASLEEP), NULL, 10)));
 	else if (snprintf(path, sizeof(path), KBUILD_MODNAME "/%s", name) >= sizeof(path))
 		result = -ENOENT;
 	else

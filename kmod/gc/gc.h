@@ -144,10 +144,12 @@ struct shmgc_gc_ops {
  * struct shmgc_tunables - settings that heaps share, and that may change at any time
  * @bytes_per_collector: how much heap earns a full cycle another collector
  * @verify: verify heaps around every cycle
+ * @spare_regions: the most that a thread gets besides its buffer; for a host whose calls are slow
  */
 struct shmgc_tunables {
 	unsigned long bytes_per_collector;
 	bool verify;
+	unsigned int spare_regions;
 };
 
 /**

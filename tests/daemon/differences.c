@@ -215,6 +215,25 @@ static void closing_and_dying_show_at_once(void)
 	}
 }
 
+static void spare_buffers_are_clear_and_end_with_a_cycle(void)
+{
+	shmgc_heap *heap = new_heap(64 * MIB);
+	shmgc_type type = bytes_type(heap);
+	shmgc_thread *t = NULL;
+
+	for (int with_spares = 0; with_spares < 20000 || !t->spare; with_spares += !!t->spare) {
+		unsigned char *bytes;
+
+		t = MUST(shmgc_enter(heap));
+		bytes = MUST(new_retrying(t, type, 1000));
+		CHECK(!bytes[0] && !memcmp(bytes, bytes + 1, 999));
+		memset(bytes, 0xfe, 1000);
+		shmgc_leave(t);
+	}
+	collect_verified(heap, 0);
+	CHECK(!t->spare && !t->end);
+}
+
 static bool is_readable(shmgc_channel *channel)
 {
 	return poll(&(struct pollfd){ .fd = shmgc_channel_fd(channel), .events = POLLIN }, 1, 0);
@@ -279,6 +298,7 @@ static const struct test_case cases[] = {
 	TEST(the_policy_evicts_a_stopped_section),
 	TEST(a_caller_is_refused_rather_than_killed),
 	TEST(closing_and_dying_show_at_once),
+	TEST(spare_buffers_are_clear_and_end_with_a_cycle),
 	TEST(stale_readiness_ends_with_the_next_call),
 	TEST(a_reader_cannot_write_by_mistake),
 	TEST(system_calls_reach_pins_in_the_checking_mode),

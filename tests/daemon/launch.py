@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 SHMGC, SHMGCD = os.path.abspath("build/bin/shmgc"), os.path.abspath("build/bin/shmgcd")
-NOT_FOUND, NO_MODULE, RUN_FAILED = 3, 9, 125
+NOT_FOUND, FULL, NO_MODULE, RUN_FAILED = 3, 6, 9, 125
 PATIENCE = 60
 # A command that leaves a process in another session, deaf to SIGTERM, and then says that it is up.
 FAMILY = """setsid sh -c 'trap "" TERM; echo up; exec sleep 600' &"""
@@ -162,6 +162,11 @@ def test_a_daemon_that_cannot_start():
         assert text in done.stderr and not done.stdout, done
     done = run(SHMGC, "run", "true", status=RUN_FAILED, SHMGC_DAEMON="/absent")
     assert "/absent" in done.stderr
+
+
+def test_a_limit_on_the_daemon_is_named():
+    done = run("sh", "-c", f"ulimit -f 1000; {SHMGC} run {SHMGC} create h", status=FULL)
+    assert "'ulimit -f'" in done.stderr and "signal" not in done.stderr, done
 
 
 def test_it_is_never_a_silent_fallback():

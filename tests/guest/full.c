@@ -359,7 +359,11 @@ static void the_error_says_what_fills_the_heap(void)
 	while (add(32 * KIB))
 		;
 	CHECK(!fnmatch("*of live data, 4?? KiB of rounding;*", shmgc_error(), 0));
+}
 
+static void the_error_names_stopped_sections(void)
+{
+	set_parameter("bytes_per_collector", 65536);
 	open_store(4 * MIB);
 	CHECK(add(MIB));
 	spawn_stopped_in_section(store.heap);
@@ -379,6 +383,7 @@ static const struct test_case cases[] = {
 	TEST(a_write_succeeds_as_soon_as_something_is_dropped),
 	TEST(another_process_dropping_a_handle_is_noticed),
 	TEST(the_error_says_what_fills_the_heap),
+	MODULE_TEST(the_error_names_stopped_sections, "cycles around a stopped section"),
 };
 
 TEST_MAIN(cases)

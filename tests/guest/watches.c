@@ -32,7 +32,7 @@ static void *published(void)
 	return shmgc_root_get(MUST(t), root);
 }
 
-static void await_change(void *unused __attribute__((unused)))
+static void await_change(void *watching)
 {
 	shmgc_watch *watch;
 	uint64_t version;
@@ -40,6 +40,7 @@ static void await_change(void *unused __attribute__((unused)))
 	CHECK(!shmgc_make_read_only(heap));
 	watch = MUST(shmgc_watch_open(root));
 	CHECK_ERRNO(shmgc_watch_wait(watch, 0, 0, NULL), ETIMEDOUT);
+	*(volatile bool *)watching = true;
 	CHECK(!shmgc_watch_wait(watch, SHMGC_FOREVER, 0, &version));
 	CHECK(version == 2 && published() == SHMGC_TRUE);
 	CHECK_ERRNO(shmgc_watch_read(watch, NULL), ETIMEDOUT);
@@ -52,7 +53,11 @@ static void wake_every_reader(void)
 	set_up();
 	publish(SHMGC_FALSE);
 	for (size_t i = 0; i < ARRAY_SIZE(readers); i++) {
-		readers[i] = spawn(await_change, NULL);
+		volatile bool *watching = shared_memory(sizeof(*watching));
+
+		readers[i] = spawn(await_change, (void *)watching);
+		/* On shmgcd, earlier calls wait in ppoll() too. */
+		WAIT_UNTIL(*watching);
 		await_syscall(readers[i], SYS_ppoll);
 	}
 	publish(SHMGC_TRUE);

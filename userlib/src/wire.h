@@ -44,7 +44,8 @@ enum shmgc__wire_kind {
 	/*
 	 * The payload is a path under /sys/kernel/shmgc, or "parameters/NAME", and a NUL. The reply's
 	 * is that file's text. If a second string follows, it is stored in the parameter instead.
-	 * "parameters/" lists the names.
+	 * "parameters/" lists the names, and "asleep/TID" says whether that thread's call
+	 * is waiting.
 	 */
 	SHMGC__WIRE_ATTRIBUTE,
 	/* The caller has handled a signal. It may cross the reply, and then means nothing. */

@@ -2,6 +2,7 @@
 /* The slow path of allocation, which lends a thread its next allocation buffer. */
 #include "gc/api/commit.h"
 #include "gc/api/large.h"
+#include "gc/api/spare.h"
 #include "gc/heap/layout.h"
 #include "gc/heap/space.h"
 #include "gc/mutator/mutator.h"
@@ -140,6 +141,8 @@ static int alloc_small(struct shmgc_gc *gc, struct request *request, u64 header,
 		shmgc_gate_leave(gc);
 		if (!err) {
 			*object = lend_buffer(gc, request, header);
+			if (!(request->flags & SHMGC_ALLOC_RESERVE))
+				shmgc_spares_lend(request->thread);
 			return 0;
 		}
 		if (err != -ENOENT)

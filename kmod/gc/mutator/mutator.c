@@ -82,4 +82,5 @@ void shmgc_thread_drop_buffer(struct shmgc_mutator_thread *thread)
 {
 	WRITE_ONCE(thread->slot->end, 0);
 	WRITE_ONCE(thread->slot->cur, 0);
+	WRITE_ONCE(thread->slot->spare, 0);
 }

@@ -88,6 +88,22 @@ u32 shmgc_pace_buffer_words(struct shmgc_mutator_thread *thread)
 		     gc->pace->trigger / SHMGC_WORD_SIZE / (2 * threads));
 }
 
+/*
+ * A busy thread's share of the whole regions that can be lent before a cycle falls due. After
+ * that it stops at the end of its section, so what it gets only has to last until then.
+ */
+long shmgc_pace_spare_regions(const struct shmgc_mutator_thread *thread)
+{
+	const struct shmgc_gc *gc = thread->mutator->gc;
+	const struct shmgc_pace *pace = gc->pace;
+	u64 bytes = shmgc_pace_due(gc) ? pace->allocated - pace->trigger :
+					 pace->trigger - pace->allocated - 1;
+
+	if (thread->buffers.words < gc->region_words / 2)
+		return 0;
+	return (bytes >> gc->region_shift) / max3(pace->allocators, pace->were_allocators, 1U);
+}
+
 /* The thread has been handed @bytes. */
 void shmgc_pace_count_bytes(struct shmgc_mutator_thread *thread, u64 bytes)
 {

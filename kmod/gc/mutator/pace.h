@@ -55,6 +55,7 @@ void shmgc_pace_init(struct shmgc_gc *gc);
 void shmgc_pace_set_trigger(struct shmgc_gc *gc);
 void shmgc_pace_schedule_tick(struct shmgc_gc *gc);
 u32 shmgc_pace_buffer_words(struct shmgc_mutator_thread *thread);
+long shmgc_pace_spare_regions(const struct shmgc_mutator_thread *thread);
 void shmgc_pace_count_bytes(struct shmgc_mutator_thread *thread, u64 bytes);
 void shmgc_pace_record_pause(struct shmgc_gc *gc, unsigned int kind, u64 ns);
 void shmgc_pace_record_crowd(struct shmgc_gc *gc, u64 threads);

@@ -50,9 +50,10 @@ pid_t find_thread(const char *name)
 
 void await_syscall(pid_t tid, long number)
 {
-	/* That is where the library waits for the result of an ioctl. */
-	if (number == SYS_ioctl && on_daemon())
-		number = SYS_ppoll;
+	if (number == SYS_ioctl && on_daemon()) {
+		WAIT_UNTIL(sysfs_read("asleep/%d", tid));
+		return;
+	}
 	for (;; sleep_ms(2)) {
 		char *text = read_text("/proc/%d/syscall", tid);
 		long found = -1;

@@ -36,6 +36,17 @@ static int check_request(shmgc_thread *t, shmgc_type type, size_t length)
 	return 0;
 }
 
+/* The first word stays zero, so the collector never reads what has not been cleared yet. */
+static void take_spare_buffer(shmgc_thread *t)
+{
+	uint64_t *words = (uint64_t *)t->spare;
+
+	t->spare = words[1];
+	memset(&words[1], 0, t->spare_size - sizeof(*words));
+	t->cur = (uintptr_t)words;
+	t->end = t->cur + t->spare_size;
+}
+
 void *shmgc_new_slow(shmgc_thread *t, shmgc_type type, size_t length)
 {
 	struct shmgc_ioc_alloc request = { .slot = t->index };
@@ -45,6 +56,9 @@ void *shmgc_new_slow(shmgc_thread *t, shmgc_type type, size_t length)
 		return NULL;
 	request.header = SHMGC_HEADER(type->header, length);
 	bytes = SHMGC_HEADER_SIZE + shmgc__payload_size(type, length);
+	/* An object of more than half a region gets regions of its own. */
+	if (t->spare && bytes > t->end - t->cur && bytes <= t->spare_size / 2)
+		take_spare_buffer(t);
 	/* shmgc_new_array() sends every type without a trailing array here. */
 	if (bytes <= t->end - t->cur)
 		return shmgc_bump_(t, t->cur, request.header, bytes);
