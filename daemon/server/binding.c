@@ -25,6 +25,7 @@ struct binding {
 /* Guards the list. It is held while a client ends, so that a later call can wait for that. */
 static DEFINE_MUTEX(bindings_lock);
 static LIST_HEAD(bindings);
+static atomic_t ended;
 
 /* The module's file operations name this. The daemon has no mmap() to call it from. */
 int shmgc_mapping_mmap(struct file *file, struct vm_area_struct *vma)
@@ -63,6 +64,13 @@ static void end_locked(struct binding *binding)
 	shmgc_client_end(client_of(binding->file));
 	fput(binding->file);
 	binding->file = NULL;
+	atomic_add_return(1, &ended);
+}
+
+/* Changes whenever a client has ended. */
+int bindings_ended(void)
+{
+	return atomic_read_acquire(&ended);
 }
 
 /* When this returns, each client that lost its mapping before the call has ended. */

@@ -7,6 +7,7 @@
 
 struct shmgc_client *client_of(struct file *file);
 int binding_map(struct file *file, u64 address, u64 size, bool writable);
+int bindings_ended(void);
 void bindings_end_unmapped(void);
 
 #endif /* DAEMON_BINDING_H */

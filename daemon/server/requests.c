@@ -38,7 +38,8 @@ static bool is_command(const struct call *call, unsigned int command)
 static bool looks_at_others(const struct call *call)
 {
 	return is_command(call, SHMGC_IOC_PIN_KEY) || is_command(call, SHMGC_IOC_TICKET_REDEEM) ||
-	       is_command(call, SHMGC_IOC_TICKET_REVOKE) || is_command(call, SHMGC_IOC_CLONE);
+	       is_command(call, SHMGC_IOC_TICKET_REVOKE) || is_command(call, SHMGC_IOC_CLONE) ||
+	       is_command(call, SHMGC_IOC_RESERVE);
 }
 
 static bool adds_pin(const struct call *call)
@@ -81,6 +82,26 @@ static long serve_open(struct call *call)
 	return err;
 }
 
+static long run_ioctl(struct call *call)
+{
+	const struct shmgc__wire_request *header = &call->request.header;
+	struct file *file = call->files[0];
+
+	return file->f_op->unlocked_ioctl(file, header->command, header->address);
+}
+
+/* Allocation is too common to catch up first. But a dead client must not make it fail. */
+static long run_alloc(struct call *call)
+{
+	int ended = bindings_ended();
+	long result = run_ioctl(call);
+
+	if (!result)
+		return 0;
+	catch_up();
+	return result == -EAGAIN || ended == bindings_ended() ? result : run_ioctl(call);
+}
+
 static long serve_ioctl(struct call *call)
 {
 	const struct shmgc__wire_request *header = &call->request.header;
@@ -103,7 +124,7 @@ static long serve_ioctl(struct call *call)
 		catch_up();
 	if (!client && would_kill_caller(call))
 		return -EDEADLK;
-	result = file->f_op->unlocked_ioctl(file, header->command, header->address);
+	result = is_command(call, SHMGC_IOC_ALLOC) ? run_alloc(call) : run_ioctl(call);
 
 	/* An eviction that is under way may have counted the pins already. */
 	smp_mb();

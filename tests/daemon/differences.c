@@ -215,6 +215,35 @@ static void closing_and_dying_show_at_once(void)
 	}
 }
 
+static bool hold_more(shmgc_thread *t, void *bytes)
+{
+	void *object = shmgc_new_array(t, loops->bytes, (uintptr_t)bytes);
+
+	return object && shmgc_hold(t, object);
+}
+
+static void fill_the_heap(void *unused __attribute__((unused)))
+{
+	while (in_section(loops->heap, hold_more, (void *)(8 * KIB)))
+		;
+	raise(SIGSTOP);
+}
+
+static void a_killed_process_makes_room_at_once(void)
+{
+	for (int i = 0; i < 30; i++) {
+		pid_t pid;
+
+		set_up(0);
+		pid = spawn(fill_the_heap, NULL);
+		CHECK_EQ(waitpid(pid, NULL, WUNTRACED), pid);
+		CHECK_ERRNO(!in_section(loops->heap, hold_more, (void *)MIB), ENOMEM);
+		kill_and_join(pid);
+		CHECK(in_section(loops->heap, hold_more, (void *)MIB));
+		shmgc_close(loops->heap);
+	}
+}
+
 static void spare_buffers_are_clear_and_end_with_a_cycle(void)
 {
 	shmgc_heap *heap = new_heap(64 * MIB);
@@ -298,6 +327,7 @@ static const struct test_case cases[] = {
 	TEST(the_policy_evicts_a_stopped_section),
 	TEST(a_caller_is_refused_rather_than_killed),
 	TEST(closing_and_dying_show_at_once),
+	TEST(a_killed_process_makes_room_at_once),
 	TEST(spare_buffers_are_clear_and_end_with_a_cycle),
 	TEST(stale_readiness_ends_with_the_next_call),
 	TEST(a_reader_cannot_write_by_mistake),
