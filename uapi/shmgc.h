@@ -730,6 +730,11 @@ struct shmgc_ioc_message {
  * the version as a __u64, or EAGAIN; it never blocks.
  */
 #define SHMGC_IOC_ROOT_WATCH _IOW(SHMGC_IOC_MAGIC, 0x3c, struct shmgc_ioc_index)
+/*
+ * SHMGC_IOC_CLONE for a fork that another thread makes: that thread's slot, @index,
+ * is inert too. EINVAL if it is not below max_slots.
+ */
+#define SHMGC_IOC_CLONE_FOR _IOW(SHMGC_IOC_MAGIC, 0x3d, struct shmgc_ioc_index)
 #define SHMGC_IOC_PIN _IOWR(SHMGC_IOC_MAGIC, 0x40, struct shmgc_ioc_pin)
 #define SHMGC_IOC_PIN_SHARE _IOWR(SHMGC_IOC_MAGIC, 0x41, struct shmgc_ioc_pin)
 #define SHMGC_IOC_PIN_KEY _IOWR(SHMGC_IOC_MAGIC, 0x42, struct shmgc_ioc_pin)

@@ -39,7 +39,7 @@ static bool looks_at_others(const struct call *call)
 {
 	return is_command(call, SHMGC_IOC_PIN_KEY) || is_command(call, SHMGC_IOC_TICKET_REDEEM) ||
 	       is_command(call, SHMGC_IOC_TICKET_REVOKE) || is_command(call, SHMGC_IOC_CLONE) ||
-	       is_command(call, SHMGC_IOC_RESERVE);
+	       is_command(call, SHMGC_IOC_RESERVE) || is_command(call, SHMGC_IOC_CLONE_FOR);
 }
 
 static bool adds_pin(const struct call *call)

@@ -47,17 +47,33 @@ static struct file *keep_unless(struct file *file, int err)
 	return ERR_PTR(err);
 }
 
+static struct file *clone_file(struct shmgc_client *parent)
+{
+	struct file *file = create_file(parent->heap);
+
+	if (IS_ERR(file))
+		return file;
+	return keep_unless(file, shmgc_client_clone(file->private_data, parent));
+}
+
 static int ioctl_clone(struct shmgc_call *call)
 {
-	struct shmgc_client *parent = call->file->private_data;
 	int err = shmgc_check_flags(call->arg, 0);
+
+	return err ?: shmgc_call_return(call, clone_file(call->file->private_data));
+}
+
+static int ioctl_clone_for(struct shmgc_call *call)
+{
+	struct shmgc_client *parent = call->file->private_data;
+	struct shmgc_ioc_index *arg = call->arg;
 	struct file *file;
 
-	if (err)
-		return err;
-	file = create_file(parent->heap);
+	if (arg->reserved || arg->index >= parent->heap->layout.max_slots)
+		return -EINVAL;
+	file = clone_file(parent);
 	if (!IS_ERR(file))
-		file = keep_unless(file, shmgc_client_clone(file->private_data, parent));
+		file = keep_unless(file, shmgc_thread_make_inert(file->private_data, arg->index));
 	return shmgc_call_return(call, file);
 }
 
@@ -78,6 +94,7 @@ static const struct shmgc_command table[] = {
 	{ SHMGC_IOC_RESERVE, NEEDS_LIVE, .on_client = shmgc_ioctl_reserve },
 	{ SHMGC_IOC_HANDLES, NEEDS_LIVE, .on_client = shmgc_ioctl_handles },
 	{ SHMGC_IOC_CLONE, NEEDS_LIVE, .on_file = ioctl_clone },
+	{ SHMGC_IOC_CLONE_FOR, NEEDS_LIVE, .on_file = ioctl_clone_for },
 	{ SHMGC_IOC_RESTRICT, NEEDS_LIVE, .on_file = ioctl_restrict },
 	{ SHMGC_IOC_ROOT_OPEN, NEEDS_LIVE, .on_client = shmgc_ioctl_root_open },
 	{ SHMGC_IOC_ROOT_CLOSE, NEEDS_LIVE, .on_client = shmgc_ioctl_root_close },

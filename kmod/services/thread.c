@@ -159,6 +159,15 @@ static int init_client(struct shmgc_client *client)
 	return 0;
 }
 
+/* Keeps slot @index of a clone that has no descriptor yet from being given out. */
+int shmgc_thread_make_inert(struct shmgc_client *clone, u32 index)
+{
+	int err = PTR_ERR_OR_ZERO(init_slot(clone, index));
+
+	err = err ?: xa_insert(threads_of(clone), index, INERT, SHMGC_GFP);
+	return err == -EBUSY ? 0 : err; /* it was inert already */
+}
+
 /* The child of a fork may still use the caller's slot, and those that the caller inherited. */
 static int clone_client(struct shmgc_client *clone, struct shmgc_client *parent)
 {
@@ -170,8 +179,7 @@ static int clone_client(struct shmgc_client *clone, struct shmgc_client *parent)
 	xa_for_each(threads_of(parent), index, thread) {
 		if (thread != INERT && thread->task != current)
 			continue;
-		err = PTR_ERR_OR_ZERO(init_slot(clone, index));
-		err = err ?: xa_insert(threads_of(clone), index, INERT, SHMGC_GFP);
+		err = shmgc_thread_make_inert(clone, index);
 		if (err)
 			break;
 	}

@@ -9,6 +9,7 @@ extern struct shmgc_service shmgc_thread_service;
 
 struct shmgc_mutator_thread *shmgc_thread_current(struct shmgc_client *client, u32 index);
 bool shmgc_thread_claims_section(struct shmgc_client *client);
+int shmgc_thread_make_inert(struct shmgc_client *clone, u32 index);
 int shmgc_ioctl_thread_add(struct shmgc_client *client, void *data);
 int shmgc_ioctl_thread_remove(struct shmgc_client *client, void *data);
 

@@ -3,11 +3,17 @@
  * A program's own fork handlers. They are either newer than the library's, or older, as they are
  * when a program loads the library with dlopen().
  */
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "api.h"
+#include "lib/raw.h"
 
 struct handlers {
 	void (*prepare)(void);
@@ -101,6 +107,11 @@ static void check_state(void)
 	check_held(heap, handle);
 	check_held(second_heap, second_handle);
 	CHECK_EQ(*(long *)shmgc_pin_address(pin), generation);
+}
+
+static void check_only(void *arg __attribute__((unused)))
+{
+	check_state();
 }
 
 static void check_in_child(void *arg __attribute__((unused)))
@@ -229,6 +240,250 @@ static void handlers_keep_a_section_across_the_fork(void)
 	join(spawn(check_in_child, NULL));
 }
 
+/* The child's own section must not get the slot of the inherited one. */
+static void enter_and_leave_inherited(void *arg __attribute__((unused)))
+{
+	SHMGC_SCOPE(t, heap);
+
+	CHECK(MUST(t) != section);
+	leave_inherited_section();
+	CHECK(shmgc_in_section(heap));
+}
+
+static void *hold_during_fork(void *locked)
+{
+	CHECK(!pthread_mutex_lock(&mutex));
+	*(atomic_bool *)locked = true;
+	WAIT_UNTIL(preparing);
+	hold_generation(heap);
+	unlock();
+	return NULL;
+}
+
+static void a_section_is_inherited_from_an_overtaken_fork(void)
+{
+	older = (struct handlers){ lock, unlock, unlock };
+	set_up();
+	enter_section();
+	fork_past(hold_during_fork, enter_and_leave_inherited);
+	leave_inherited_section();
+}
+
+static void an_older_handler_opens_the_first_section(void)
+{
+	older = (struct handlers){ enter_section, leave_inherited_section, NULL };
+	heap = new_heap(MIB);
+	join(spawn(enter_and_leave_inherited, NULL));
+}
+
+static void a_clone_is_made_only_for_a_possible_slot(void)
+{
+	shmgc_heap *view = MUST(shmgc_open(NULL, SHMGC_CREATE | SHMGC_NO_ATTACH, NULL));
+	struct raw_client client;
+	uint32_t end;
+
+	raw_attach(&client, shmgc_export_fd(view, 0), 0);
+	end = client.layout.max_slots;
+	CHECK_ERRNO(CALL(client.fd, CLONE_FOR, shmgc_ioc_index, .index = end) < 0, EINVAL);
+	CHECK_ERRNO(CALL(client.fd, CLONE_FOR, shmgc_ioc_index, .reserved = 1) < 0, EINVAL);
+	CHECK_OP(CALL(client.fd, CLONE_FOR, shmgc_ioc_index, .index = end - 1), >=, 0);
+	CHECK_OP(CALL(client.fd, CLONE_FOR, shmgc_ioc_index, .index = client.slot->index), >=, 0);
+	CHECK_EQ(stats_of(view).clients, 3);
+}
+
+/* An allocator with fork handlers makes its callers wait during a fork. This stands in for one. */
+static __thread void (*on_allocator_call)(void);
+
+void *__libc_malloc(size_t size);
+void *__libc_calloc(size_t count, size_t size);
+void *__libc_realloc(void *memory, size_t size);
+void __libc_free(void *memory);
+
+void *malloc(size_t size)
+{
+	run(on_allocator_call);
+	return __libc_malloc(size);
+}
+
+void *calloc(size_t count, size_t size)
+{
+	run(on_allocator_call);
+	return __libc_calloc(count, size);
+}
+
+void *realloc(void *memory, size_t size)
+{
+	run(on_allocator_call);
+	return __libc_realloc(memory, size);
+}
+
+void free(void *memory)
+{
+	if (memory)
+		run(on_allocator_call);
+	__libc_free(memory);
+}
+
+static atomic_bool in_allocator;
+
+static void wait_in_allocator(void)
+{
+	in_allocator = true;
+	WAIT_UNTIL(!in_allocator);
+}
+
+/* Lets the worker run until its next call of the allocator. */
+static void step_worker(void)
+{
+	in_allocator = false;
+	WAIT_UNTIL(in_allocator || stop);
+}
+
+/* Makes the calls that need memory for what the library's locks guard. */
+static void *allocate_in_steps(void *arg)
+{
+	struct shmgc_heap_info info;
+	shmgc_heap *own;
+	int fd;
+
+	wait_in_allocator();
+	on_allocator_call = wait_in_allocator;
+	/* A thread's first error message needs memory too. */
+	CHECK_ERRNO(!shmgc_root_open(heap, "missing", 0), ENOENT);
+	own = new_heap(MIB);
+	shmgc_root_close(MUST(shmgc_root_open(own, "closed", SHMGC_CREATE)));
+	MUST(shmgc_root_open(own, "left open", SHMGC_CREATE));
+	hold_generation(own);
+	shmgc_pin_close(MUST(shmgc_pin_new(own, sizeof(long), 8)));
+	fd = shmgc_export_fd(own, 0);
+	CHECK(!shmgc_get_info(own, &info));
+	shmgc_close(own);
+	/* The message for this failure names the mapping that is in the way. */
+	CHECK(mmap((void *)info.base, 4 * KIB, PROT_NONE,
+		   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) != MAP_FAILED);
+	CHECK_ERRNO(!shmgc_open_fd(fd, 0), EADDRINUSE);
+	on_allocator_call = NULL;
+	stop = true;
+	return arg;
+}
+
+/* Forks once for each of a worker's calls of the allocator, which waits until the fork is over. */
+static void fork_at_each_allocation(void (*before_fork)(void))
+{
+	unsigned int forks = 0;
+	pthread_t thread;
+
+	set_up();
+	CHECK(!pthread_create(&thread, NULL, allocate_in_steps, NULL));
+	WAIT_UNTIL(in_allocator);
+	for (; !stop; forks++) {
+		run(before_fork);
+		join(spawn(check_only, NULL));
+	}
+	CHECK(!pthread_join(thread, NULL));
+	CHECK_OP(forks, >, 10);
+}
+
+static void a_fork_begins_while_a_thread_waits_for_the_allocator(void)
+{
+	fork_at_each_allocation(step_worker);
+}
+
+static void a_thread_overtakes_a_fork_and_waits_for_the_allocator(void)
+{
+	older.prepare = step_worker;
+	fork_at_each_allocation(NULL);
+}
+
+static void the_checking_mode_waits_for_the_allocator(void)
+{
+	CHECK(!setenv("SHMGC_DEBUG", "1", 1));
+	fork_at_each_allocation(step_worker);
+}
+
+static void fail_in_allocator(void)
+{
+	on_allocator_call = NULL;
+	FAIL("the allocator is called while its fork handler has locked it");
+}
+
+static void lock_allocator(void)
+{
+	on_allocator_call = fail_in_allocator;
+}
+
+static void unlock_allocator(void)
+{
+	on_allocator_call = NULL;
+}
+
+static void the_library_forks_inside_the_handlers_of_an_allocator(void)
+{
+	CHECK(!pthread_atfork(lock_allocator, unlock_allocator, unlock_allocator));
+	set_up();
+	/* The child's descriptors get higher numbers than the library has seen so far. */
+	for (int i = 0; i < 256; i++)
+		CHECK_OP(dup(STDOUT_FILENO), >=, 0);
+	join(spawn(check_only, NULL));
+}
+
+static bool waits_for_a_lock(pid_t thread)
+{
+	char path[64], text[32] = "";
+	int fd;
+
+	/* Opening a stream would wait for the list of streams. */
+	snprintf(path, sizeof(path), "/proc/self/task/%d/syscall", thread);
+	fd = open(path, O_RDONLY);
+	CHECK_OP(read(fd, text, sizeof(text) - 1), >, 0);
+	close(fd);
+	return atoi(text) == SYS_futex;
+}
+
+static void *flush_all(void *id)
+{
+	*(atomic_int *)id = gettid();
+	CHECK(!fflush(NULL));
+	return NULL;
+}
+
+static atomic_int forker;
+
+static void *flush_and_hold(void *locked)
+{
+	FILE *stream = MUST(fopen("/dev/null", "w"));
+	atomic_int flusher = 0;
+	pthread_t thread;
+
+	flockfile(stream);
+	*(atomic_bool *)locked = true;
+	WAIT_UNTIL(preparing);
+	CHECK(!pthread_create(&thread, NULL, flush_all, &flusher));
+	WAIT_UNTIL(flusher && waits_for_a_lock(flusher));
+	preparing = false;
+	WAIT_UNTIL(forker && waits_for_a_lock(forker));
+	hold_generation(heap);
+	funlockfile(stream);
+	CHECK(!pthread_join(thread, NULL));
+	CHECK(!fclose(stream));
+	return NULL;
+}
+
+static void await_flush(void)
+{
+	preparing = true;
+	WAIT_UNTIL(!preparing);
+	forker = gettid();
+}
+
+/* The flush waits for a stream whose holder calls the library, and the fork for the flush. */
+static void a_fork_waits_for_a_flush_of_all_streams(void)
+{
+	CHECK(!pthread_atfork(await_flush, NULL, NULL));
+	set_up();
+	fork_past(flush_and_hold, check_only);
+}
+
 static void *advance_until_stopped(void *arg)
 {
 	while (!stop) {
@@ -248,11 +503,6 @@ static void *hold_until_stopped(void *arg)
 		CHECK(!shmgc_drop(heap, MUST(shmgc_hold(MUST(t), NULL))));
 	}
 	return arg;
-}
-
-static void check_only(void *arg __attribute__((unused)))
-{
-	check_state();
 }
 
 static void *fork_repeatedly(void *arg)
@@ -287,6 +537,14 @@ static const struct test_case cases[] = {
 	TEST_WITHIN(handlers_from_before_the_first_open_use_the_heap, 20),
 	TEST_WITHIN(older_handlers_use_the_heap, 20),
 	TEST_WITHIN(handlers_keep_a_section_across_the_fork, 20),
+	TEST_WITHIN(a_section_is_inherited_from_an_overtaken_fork, 20),
+	TEST_WITHIN(an_older_handler_opens_the_first_section, 20),
+	MODULE_TEST(a_clone_is_made_only_for_a_possible_slot, "raw ioctls"),
+	TEST_WITHIN(a_fork_begins_while_a_thread_waits_for_the_allocator, 20),
+	TEST_WITHIN(a_thread_overtakes_a_fork_and_waits_for_the_allocator, 20),
+	TEST_WITHIN(the_checking_mode_waits_for_the_allocator, 20),
+	TEST_WITHIN(the_library_forks_inside_the_handlers_of_an_allocator, 20),
+	TEST_WITHIN(a_fork_waits_for_a_flush_of_all_streams, 20),
 	TEST(threads_fork_and_work_around_older_handlers),
 };
 

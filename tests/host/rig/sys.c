@@ -187,7 +187,8 @@ int shmgc__sys_open_device(void)
 /* A clone would share its parent's pages, and checking and watching need faults and polls. */
 static bool is_possible(unsigned long request, const struct shmgc_ioc_flags *argument)
 {
-	return request != SHMGC_IOC_CLONE && request != SHMGC_IOC_ROOT_WATCH &&
+	return request != SHMGC_IOC_CLONE && request != SHMGC_IOC_CLONE_FOR &&
+	       request != SHMGC_IOC_ROOT_WATCH &&
 	       !(request == SHMGC_IOC_ATTACH && (argument->flags & SHMGC_ATTACH_CHECK));
 }
 

@@ -10,9 +10,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
 
 #include "base/descriptor.h"
+#include "base/pages.h"
 #include "sys.h"
 
 /*
@@ -42,13 +42,14 @@ static uint32_t *entry_of(int number)
 static uint32_t *make_entry(int number)
 {
 	unsigned int level = level_of(number);
+	size_t size = sizeof(uint32_t) << level;
 	uint32_t *entries, *none = NULL;
 
 	if (!entry_of(number)) {
-		entries = calloc(1U << level, sizeof(*entries));
+		entries = shmgc__pages_alloc(size);
 		if (!__atomic_compare_exchange_n(&levels[level], &none, entries, false,
 						 __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
-			free(entries);
+			shmgc__pages_free(entries, size);
 	}
 	return entry_of(number);
 }

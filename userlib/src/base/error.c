@@ -14,6 +14,16 @@ const char *shmgc_error(void)
 	return self && self->message[0] ? self->message : "no message was recorded";
 }
 
+void shmgc__reserve_message(void)
+{
+	shmgc__self(true);
+}
+
+const char *shmgc__errno_text(int error)
+{
+	return strerrordesc_np(error) ?: "Unknown error";
+}
+
 void shmgc__make_printable(char *text)
 {
 	for (; *text; text++) {
@@ -41,7 +51,7 @@ int shmgc__fail(int error, const char *format, ...)
 
 int shmgc__fail_system(const char *format, ...)
 {
-	char action[2 * SHMGC_NAME_SIZE], buffer[128];
+	char action[2 * SHMGC_NAME_SIZE];
 	int error = errno;
 	va_list arguments;
 
@@ -50,7 +60,7 @@ int shmgc__fail_system(const char *format, ...)
 	va_end(arguments);
 	/* The library's EAGAIN promises that a new section will help. */
 	return shmgc__fail(error == EAGAIN ? ENOMEM : error, "cannot %s: %s", action,
-			   strerror_r(error, buffer, sizeof(buffer)));
+			   shmgc__errno_text(error));
 }
 
 int shmgc__fail_no_memory(void)

@@ -16,6 +16,10 @@ int shmgc__fail_no_memory(void);
 /* Copies a name for an ioctl, or fails. @what is "heap", "root" and so on. */
 int shmgc__copy_name(char to[SHMGC_NAME_SIZE], const char *name, const char *what);
 
+/* A thread's first failure allocates. Call this before taking a lock under which one may happen. */
+void shmgc__reserve_message(void);
+/* Unlike strerror(), this never loads a translation, which would allocate. */
+const char *shmgc__errno_text(int error);
 /* Replaces control characters: names come from other processes, and messages go to terminals. */
 void shmgc__make_printable(char *text);
 int shmgc__fail_null(const char *what);

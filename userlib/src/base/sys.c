@@ -44,6 +44,7 @@ static bool gives_descriptor(unsigned long request, const void *argument)
 	case SHMGC_IOC_ATTACH:
 	case SHMGC_IOC_FIND_CLIENT:
 	case SHMGC_IOC_CLONE:
+	case SHMGC_IOC_CLONE_FOR:
 	case SHMGC_IOC_ROOT_WATCH:
 	case SHMGC_IOC_CHANNEL_OPEN:
 		return true;

@@ -141,7 +141,7 @@ static const char *explain(shmgc_heap *heap, int error, char *buffer)
 	case ENOTTY:
 		return "the module is too old for this; upgrade it";
 	default:
-		return strerror_r(error, buffer, CAUSE_SIZE);
+		return shmgc__errno_text(error);
 	}
 }
 

@@ -1,18 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* What any layer may ask of a heap's record. */
-#include <stdlib.h>
-#include <string.h>
-
 #include "base/compiler.h"
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/pages.h"
 #include "core/heap.h"
 #include "core/lock.h"
 
 int shmgc__need_client(shmgc_heap *heap)
 {
-	char buffer[128];
-
 	if (!heap)
 		return shmgc__fail_null("heap");
 	shmgc__finish_fork();
@@ -26,7 +22,7 @@ int shmgc__need_client(shmgc_heap *heap)
 		heap->id,
 		heap->fork_error == EBADF ?
 			"the program had closed or replaced one of libshmgc's descriptors" :
-			strerror_r(heap->fork_error, buffer, sizeof(buffer)));
+			shmgc__errno_text(heap->fork_error));
 }
 
 bool shmgc__has_lost_descriptors(const shmgc_heap *heap)
@@ -56,7 +52,7 @@ void *shmgc__part_create(shmgc_heap *heap, const struct shmgc__part *part)
 	void *state;
 
 	shmgc__lock(&heap->lock);
-	state = heap->part_states[part->id] ?: calloc(1, part->size);
+	state = heap->part_states[part->id] ?: shmgc__pages_alloc(part->size);
 	if (state && !heap->parts[part->id]) {
 		heap->parts[part->id] = part;
 		__atomic_store_n(&heap->part_states[part->id], state, __ATOMIC_RELEASE);

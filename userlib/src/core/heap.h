@@ -4,6 +4,10 @@
  *
  * Lock order: the list of heaps, heap->lock, heap->handles.lock. Take them with shmgc__lock().
  * Nothing under them may be a cancellation point or open a section.
+ *
+ * Nor may it, or a fork handler, call malloc(), free() or anything that uses them, such as fopen().
+ * A fork waits for these locks, and an allocator's own fork handler may have locked it by then.
+ * Allocate first and free afterwards, or use base/pages.h. See also shmgc__reserve_message().
  */
 #ifndef SHMGC_CORE_HEAP_H
 #define SHMGC_CORE_HEAP_H
@@ -51,6 +55,7 @@ struct shmgc_heap {
 	struct shmgc__fd clone_fd;
 	bool clone_is_stashed;
 	int clone_error;
+	shmgc_thread *forking_slot; /* of the thread that forks, or NULL; guarded by @lock */
 	int fork_error; /* why a child has no client */
 	bool has_stand_in; /* private memory lies where its control mapping would */
 	bool read_only;

@@ -13,7 +13,8 @@
  *
  * What holds off the system call is the C library's lock of its list of streams. In a process with
  * several threads, fork() takes that after the last prepare handler, and releases it before the
- * first parent or child handler.
+ * first parent or child handler. No public lock does that, and without one the system call could
+ * copy the descriptors and the memory at different points of the overtaker's work.
  */
 #include <errno.h>
 #include <sched.h>
@@ -38,7 +39,11 @@ static pthread_t forking_thread;
 static pid_t forking_process;
 static bool was_overtaken;
 
-/* Changed under the lock of the streams. @depth is the number of locks that the thread holds. */
+/*
+ * The overtaker holds the lock of the streams, and then @overtake_lock, which keeps the parent
+ * handler out. @depth is the number of the library's other locks that it holds.
+ */
+static pthread_mutex_t overtake_lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_t overtaker;
 static unsigned int depth;
 
@@ -47,8 +52,19 @@ static bool is_self(const pthread_t *thread)
 	return pthread_equal(__atomic_load_n(thread, __ATOMIC_RELAXED), pthread_self());
 }
 
+bool shmgc__is_forking_thread(void)
+{
+	return shmgc__is_forking() && is_self(&forking_thread);
+}
+
 void shmgc__fork_begin(void)
 {
+	/*
+	 * fflush(NULL) holds this lock while it waits for a stream, whose holder may call the
+	 * library. Wait for such a flush now, while that call can still go ahead.
+	 */
+	_IO_list_lock();
+	_IO_list_unlock();
 	pthread_mutex_lock(&fork_lock);
 }
 
@@ -64,10 +80,10 @@ void shmgc__fork_prepare(const struct shmgc__fork_steps *steps)
 
 void shmgc__fork_end_in_parent(void)
 {
-	_IO_list_lock();
+	pthread_mutex_lock(&overtake_lock);
 	fork_steps->discard();
 	__atomic_store_n(&shmgc__fork_state, SHMGC__FORK_NONE, __ATOMIC_RELEASE);
-	_IO_list_unlock();
+	pthread_mutex_unlock(&overtake_lock);
 	pthread_mutex_unlock(&fork_lock);
 }
 
@@ -113,7 +129,9 @@ static bool await_fork(void)
 static void overtake(void)
 {
 	_IO_list_lock();
+	pthread_mutex_lock(&overtake_lock);
 	if (!shmgc__is_forking()) {
+		pthread_mutex_unlock(&overtake_lock);
 		_IO_list_unlock();
 		return;
 	}
@@ -148,6 +166,7 @@ void shmgc__unlock_slow(pthread_mutex_t *lock)
 		return;
 	fork_steps->copy();
 	__atomic_store_n(&overtaker, 0, __ATOMIC_RELAXED);
+	pthread_mutex_unlock(&overtake_lock);
 	_IO_list_unlock();
 	errno = saved;
 }

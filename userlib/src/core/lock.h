@@ -76,6 +76,9 @@ static inline void shmgc__finish_fork(void)
 		shmgc__finish_fork_slow();
 }
 
+/* Whether the calling thread is between the library's handlers of its own fork. */
+bool shmgc__is_forking_thread(void);
+
 /* The parts of the fork handlers, in order. The second needs every lock held. */
 void shmgc__fork_begin(void);
 void shmgc__fork_prepare(const struct shmgc__fork_steps *steps);

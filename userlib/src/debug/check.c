@@ -389,12 +389,26 @@ static const struct shmgc__checker checker = {
 	.misused = report_failure,
 };
 
-int shmgc__check_init(shmgc_heap *heap)
+/* The value of SHMGC_DEBUG, or NULL if the mode is off. */
+static const char *read_setting(void)
 {
 	const char *setting = secure_getenv("SHMGC_DEBUG");
+
+	return setting && *setting && strcmp(setting, "0") ? setting : NULL;
+}
+
+void shmgc__check_prepare(void)
+{
+	if (read_setting())
+		pthread_once(&process_once, watch_process);
+}
+
+int shmgc__check_init(shmgc_heap *heap)
+{
+	const char *setting = read_setting();
 	struct check_state *state;
 
-	if (!setting || !*setting || !strcmp(setting, "0"))
+	if (!setting)
 		return 0;
 	if (strcmp(setting, "1") && strcmp(setting, "stress"))
 		return shmgc__fail(EINVAL, "SHMGC_DEBUG is \"%s\"; set it to 0, 1 or stress",
@@ -415,6 +429,5 @@ int shmgc__check_init(shmgc_heap *heap)
 		__atomic_store_n(&lowest, heap->base, __ATOMIC_RELAXED);
 	if (heap->base + heap->span > highest)
 		__atomic_store_n(&highest, heap->base + heap->span, __ATOMIC_RELAXED);
-	pthread_once(&process_once, watch_process);
 	return 0;
 }

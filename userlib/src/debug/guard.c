@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/pages.h"
 #include "base/remote.h"
 #include "core/heap.h"
 #include "debug/guard.h"
@@ -25,6 +25,7 @@ struct pinned_pages {
  * @in_section: some thread is
  * @pins: in order of their objects
  * @nr_pins: how many
+ * @pins_size: the bytes that @pins has room for
  * @gave_up: a pin could not be recorded, so nothing is protected any more
  */
 struct shmgc__guard {
@@ -35,6 +36,7 @@ struct shmgc__guard {
 	bool in_section;
 	struct pinned_pages *pins;
 	size_t nr_pins;
+	size_t pins_size;
 	bool gave_up;
 };
 
@@ -48,7 +50,7 @@ struct shmgc__guard *shmgc__guard_create(shmgc_heap *heap)
 	while (guard && guard->heap)
 		guard = guard->next;
 	if (!guard) {
-		guard = calloc(1, sizeof(*guard));
+		guard = shmgc__pages_alloc(sizeof(*guard));
 		if (!guard)
 			return NULL;
 		guard->next = guards;
@@ -63,7 +65,8 @@ struct shmgc__guard *shmgc__guard_create(shmgc_heap *heap)
 void shmgc__guard_destroy(struct shmgc__guard *guard)
 {
 	__atomic_store_n(&guard->span, 0, __ATOMIC_RELAXED);
-	free(guard->pins);
+	shmgc__pages_free(guard->pins, guard->pins_size);
+	guard->pins_size = 0;
 	guard->pins = NULL;
 	guard->nr_pins = 0;
 	guard->in_section = false;
@@ -118,10 +121,30 @@ static size_t place_of(const struct shmgc__guard *guard, uint64_t object)
 	return place;
 }
 
+/* Returns the array of pins, with room for one more, or NULL. */
+static struct pinned_pages *make_room(struct shmgc__guard *guard)
+{
+	size_t used = guard->nr_pins * sizeof(*guard->pins);
+	size_t size = guard->pins_size * 2 ?: (size_t)getpagesize();
+	struct pinned_pages *pins;
+
+	if (used + sizeof(*pins) <= guard->pins_size)
+		return guard->pins;
+	pins = shmgc__pages_alloc(size);
+	if (!pins)
+		return NULL;
+	if (used)
+		memcpy(pins, guard->pins, used);
+	shmgc__pages_free(guard->pins, guard->pins_size);
+	guard->pins = pins;
+	guard->pins_size = size;
+	return pins;
+}
+
 void shmgc__guard_add_pin(struct shmgc__guard *guard, uint64_t object, uint64_t size)
 {
 	size_t place = place_of(guard, object);
-	struct pinned_pages *pins = reallocarray(guard->pins, guard->nr_pins + 1, sizeof(*pins));
+	struct pinned_pages *pins = make_room(guard);
 	uint64_t mask = getpagesize() - 1;
 
 	if (!pins) {
@@ -129,7 +152,6 @@ void shmgc__guard_add_pin(struct shmgc__guard *guard, uint64_t object, uint64_t 
 		protect(guard, guard->base, guard->base + guard->span, full_access(guard));
 		return;
 	}
-	guard->pins = pins;
 	memmove(&pins[place + 1], &pins[place], (guard->nr_pins++ - place) * sizeof(*pins));
 	pins[place] = (struct pinned_pages){ object, (object - SHMGC_HEADER_SIZE) & ~mask,
 					     (object + size + mask) & ~mask };

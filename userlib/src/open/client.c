@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: MIT
 /* A heap's client descriptor and its two mappings. */
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/descriptor.h"
 #include "base/error.h"
@@ -13,19 +16,37 @@
 #include "runtime/handle.h"
 #include "sys.h"
 
-/* Copies the line of /proc/self/maps for the first mapping in a range. */
-static bool find_mapping(uint64_t start, uint64_t size, char *line, int line_size)
+/* Reads a line, and drops what does not fit. A stream would allocate, so this uses none. */
+static bool read_line(int fd, char *line, size_t size)
 {
-	FILE *maps = fopen("/proc/self/maps", "rce"); /* c: no cancellation points */
+	size_t length = 0;
+	char next;
+
+	while (syscall(SYS_read, fd, &next, 1) == 1) {
+		if (next == '\n') {
+			line[length] = '\0';
+			return true;
+		}
+		if (length < size - 1)
+			line[length++] = next;
+	}
+	return false;
+}
+
+/* Copies the line of /proc/self/maps for the first mapping in a range. */
+static bool find_mapping(uint64_t start, uint64_t size, char *line, size_t line_size)
+{
+	/* The C library's open() and read() are cancellation points. */
+	int maps = syscall(SYS_openat, AT_FDCWD, "/proc/self/maps", O_RDONLY | O_CLOEXEC);
 	bool found = false;
 	uint64_t from, to;
 
-	if (!maps)
+	if (maps < 0)
 		return false;
-	while (!found && fgets(line, line_size, maps))
+	while (!found && read_line(maps, line, line_size))
 		found = sscanf(line, "%lx-%lx", &from, &to) == 2 && from < start + size &&
 			to > start;
-	fclose(maps);
+	syscall(SYS_close, maps);
 	return found;
 }
 
@@ -72,19 +93,30 @@ static int map_range(shmgc_heap *heap, uint64_t start, uint64_t size, bool writa
 		shmgc__sys_munmap(mapped, size);
 		errno = EEXIST;
 	}
-	return fail_map(heap, start, size);
+	return -1;
 }
 
-static int map_client(shmgc_heap *heap)
+/* The range that could not be mapped. It is empty if the layout could not be read. */
+struct failed_range {
+	uint64_t start;
+	uint64_t size;
+};
+
+/* Sets errno but no message, which the child's fork handler could not allocate. */
+static int map_client(shmgc_heap *heap, struct failed_range *failed)
 {
 	struct shmgc_client_layout *layout = &heap->layout;
 
+	*failed = (struct failed_range){};
 	if (shmgc__ioctl(&heap->client_fd, SHMGC_IOC_LAYOUT, layout))
-		return shmgc__fail_errno(heap, "attach to heap %lu", heap->id);
-	if (map_range(heap, layout->control, layout->control_size, true, MAP_FIXED_NOREPLACE))
 		return -1;
+	if (map_range(heap, layout->control, layout->control_size, true, MAP_FIXED_NOREPLACE)) {
+		*failed = (struct failed_range){ layout->control, layout->control_size };
+		return -1;
+	}
 	if (map_range(heap, layout->data, layout->data_size, !heap->read_only,
 		      MAP_FIXED_NOREPLACE)) {
+		*failed = (struct failed_range){ layout->data, layout->data_size };
 		shmgc__sys_munmap((void *)layout->control, layout->control_size);
 		return -1;
 	}
@@ -94,6 +126,7 @@ static int map_client(shmgc_heap *heap)
 int shmgc__attach(shmgc_heap *heap)
 {
 	struct shmgc_ioc_flags request = { .flags = heap->read_only ? SHMGC_ATTACH_READ_ONLY : 0 };
+	struct failed_range failed;
 
 	if (shmgc__check_init(heap))
 		return -1;
@@ -101,7 +134,11 @@ int shmgc__attach(shmgc_heap *heap)
 		request.flags |= SHMGC_ATTACH_CHECK;
 	if (shmgc__fd_keep(&heap->client_fd, shmgc__ioctl(&heap->fd, SHMGC_IOC_ATTACH, &request)))
 		return shmgc__fail_errno(heap, "attach to heap %lu", heap->id);
-	if (map_client(heap)) {
+	if (map_client(heap, &failed)) {
+		if (failed.size)
+			fail_map(heap, failed.start, failed.size);
+		else
+			shmgc__fail_errno(heap, "attach to heap %lu", heap->id);
 		shmgc__fd_close(&heap->client_fd);
 		return -1;
 	}
@@ -140,10 +177,12 @@ void shmgc__detach(shmgc_heap *heap)
 void shmgc__client_forked(shmgc_heap *heap, int error)
 {
 	void *control = (void *)heap->layout.control;
+	struct failed_range failed;
 
-	if (!error && !map_client(heap))
+	if (!error && !map_client(heap, &failed))
 		return;
-	heap->fork_error = error ?: errno;
+	/* The same numbers as fail_map() gives. */
+	heap->fork_error = error ?: errno == EEXIST ? EADDRINUSE : errno == EAGAIN ? ENOMEM : errno;
 	shmgc__fd_close(&heap->client_fd);
 	/* An inherited shmgc_thread then reads as zeroes, so calls on it fail and do not fault. */
 	heap->has_stand_in = mmap(control, heap->layout.control_size, PROT_READ | PROT_WRITE,
@@ -157,11 +196,12 @@ int shmgc__client_restrict(shmgc_heap *heap)
 	struct shmgc_ioc_flags request = {};
 	int error;
 
-	if (!map_range(heap, layout->data, layout->data_size, false, MAP_FIXED)) {
-		if (!shmgc__ioctl(&heap->client_fd, SHMGC_IOC_RESTRICT, &request))
-			return 0;
+	if (map_range(heap, layout->data, layout->data_size, false, MAP_FIXED))
+		fail_map(heap, layout->data, layout->data_size);
+	else if (shmgc__ioctl(&heap->client_fd, SHMGC_IOC_RESTRICT, &request))
 		shmgc__fail_errno(heap, "give up write access");
-	}
+	else
+		return 0;
 	error = errno;
 	map_range(heap, layout->data, layout->data_size, true, MAP_FIXED);
 	errno = error;

@@ -18,9 +18,26 @@ static int fork_setup_error;
 /* The clones of many heaps wait here, in the order of the list of heaps. */
 static struct shmgc__stash stash;
 
+/* The child may leave the forking thread's section, so that thread's slot has to be inert. */
+static int request_clone(shmgc_heap *heap)
+{
+	shmgc_thread *slot = heap->forking_slot;
+
+	if (slot && slot != shmgc__own_slot(heap)) {
+		struct shmgc_ioc_index request = { .index = slot -
+							    (shmgc_thread *)heap->layout.slots };
+		int clone = shmgc__ioctl(&heap->client_fd, SHMGC_IOC_CLONE_FOR, &request);
+
+		/* An older module can only make the caller's slot inert. */
+		if (clone >= 0 || errno != ENOTTY)
+			return clone;
+	}
+	return shmgc__ioctl(&heap->client_fd, SHMGC_IOC_CLONE, &(struct shmgc_ioc_flags){});
+}
+
 static void clone_client(shmgc_heap *heap)
 {
-	int clone = shmgc__ioctl(&heap->client_fd, SHMGC_IOC_CLONE, &(struct shmgc_ioc_flags){});
+	int clone = request_clone(heap);
 
 	heap->clone_is_stashed = clone >= 0 && !shmgc__stash_put(&stash, clone);
 	if (heap->clone_is_stashed)
@@ -92,6 +109,7 @@ static void prepare_fork(void)
 	for (shmgc_heap *heap = shmgc__heaps_locked(); heap; heap = heap->next) {
 		shmgc__lock(&heap->lock);
 		shmgc__lock(&heap->handles.lock);
+		heap->forking_slot = shmgc__own_slot(heap);
 	}
 	shmgc__fork_prepare(&steps);
 	for (shmgc_heap *heap = shmgc__heaps_locked(); heap; heap = heap->next) {

@@ -5,10 +5,12 @@
 
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/pages.h"
 #include "core/device.h"
 #include "core/explain.h"
 #include "core/heap.h"
 #include "core/heaps.h"
+#include "debug/check.h"
 #include "open/client.h"
 #include "open/fork.h"
 #include "open/open.h"
@@ -18,51 +20,66 @@
 
 #define ACCESS_FLAGS (SHMGC_READ_ONLY | SHMGC_NO_ATTACH)
 
-static void destroy(shmgc_heap *heap)
+/* Gives up all that another open of the same heap could collide with. */
+static void close_locked(shmgc_heap *heap)
 {
 	for (int id = 0; id < SHMGC__PARTS; id++) {
 		if (heap->parts[id] && heap->parts[id]->close)
 			heap->parts[id]->close(heap, heap->part_states[id]);
 	}
-	for (int id = 0; id < SHMGC__PARTS; id++)
-		free(heap->part_states[id]);
-	shmgc__roots_free(heap);
-	shmgc__types_free(heap);
 	shmgc__detach(heap);
 	shmgc__fd_close(&heap->fd);
-	pthread_mutex_destroy(&heap->handles.lock);
-	pthread_mutex_destroy(&heap->lock);
-	free(heap);
 }
 
-static shmgc_heap *create_locked(int fd, const struct shmgc_heap_info *info, unsigned int flags)
+static shmgc_heap *alloc_record(void)
 {
 	shmgc_heap *heap = calloc(1, sizeof(*heap));
 
-	if (!heap)
-		shmgc__close_number(fd);
-	if (!heap || shmgc__fd_keep(&heap->fd, fd)) {
-		free(heap);
-		shmgc__fail_no_memory();
-		return NULL;
+	if (heap) {
+		pthread_mutex_init(&heap->lock, NULL);
+		pthread_mutex_init(&heap->handles.lock, NULL);
 	}
+	return heap;
+}
+
+/* Keeps errno. */
+static void free_record(shmgc_heap *heap)
+{
+	int saved = errno;
+
+	for (int id = 0; id < SHMGC__PARTS; id++) {
+		if (heap->parts[id])
+			shmgc__pages_free(heap->part_states[id], heap->parts[id]->size);
+	}
+	shmgc__roots_free(heap);
+	shmgc__types_free(heap);
+	pthread_mutex_destroy(&heap->handles.lock);
+	pthread_mutex_destroy(&heap->lock);
+	free(heap);
+	errno = saved;
+}
+
+/* Fills in a new record, which takes over @fd, and adds it to the list. */
+static int open_locked(shmgc_heap *heap, int fd, const struct shmgc_heap_info *info,
+		       unsigned int flags)
+{
+	if (shmgc__fd_keep(&heap->fd, fd))
+		return shmgc__fail_no_memory();
 	heap->serial = shmgc__new_serial_locked();
 	heap->id = info->id;
 	heap->base = info->base;
 	heap->span = info->span;
 	heap->read_only = flags & SHMGC_READ_ONLY;
 	heap->opens = 1;
-	pthread_mutex_init(&heap->lock, NULL);
-	pthread_mutex_init(&heap->handles.lock, NULL);
 	if (!(flags & SHMGC_NO_ATTACH) && shmgc__attach(heap)) {
 		int saved = errno;
 
-		destroy(heap);
+		close_locked(heap);
 		errno = saved;
-		return NULL;
+		return -1;
 	}
 	shmgc__heaps_add_locked(heap);
-	return heap;
+	return 0;
 }
 
 static int reopen(int fd, unsigned int flags)
@@ -102,7 +119,7 @@ static int share_locked(shmgc_heap *heap, int fd, unsigned int flags)
 shmgc_heap *shmgc__adopt(int fd, unsigned int flags)
 {
 	struct shmgc_heap_info info = {};
-	shmgc_heap *heap;
+	shmgc_heap *heap, *spare;
 
 	if (shmgc__watch_forks()) {
 		shmgc__close_number(fd);
@@ -115,6 +132,15 @@ shmgc_heap *shmgc__adopt(int fd, unsigned int flags)
 	}
 	if (!(info.flags & SHMGC_HEAP_WRITABLE))
 		flags |= SHMGC_READ_ONLY;
+	spare = alloc_record();
+	if (!spare) {
+		shmgc__close_number(fd);
+		shmgc__fail_no_memory();
+		return NULL;
+	}
+	if (!(flags & SHMGC_NO_ATTACH))
+		shmgc__check_prepare();
+	shmgc__reserve_message();
 
 	shmgc__lock_heaps();
 	heap = flags & SHMGC_NO_ATTACH ? NULL : shmgc__find_attached_locked(info.id);
@@ -122,10 +148,12 @@ shmgc_heap *shmgc__adopt(int fd, unsigned int flags)
 		if (share_locked(heap, fd, flags))
 			heap = NULL;
 		shmgc__close_number(fd);
-	} else {
-		heap = create_locked(fd, &info, flags);
+	} else if (!open_locked(spare, fd, &info, flags)) {
+		heap = spare;
 	}
 	shmgc__unlock_heaps();
+	if (heap != spare)
+		free_record(spare);
 	return heap;
 }
 
@@ -226,15 +254,19 @@ int shmgc_export_fd(shmgc_heap *heap, unsigned int flags)
 void shmgc_close(shmgc_heap *heap)
 {
 	int saved = errno;
+	bool last;
 
 	if (!heap)
 		return;
 	shmgc__lock_heaps();
-	if (!--heap->opens) {
+	last = !--heap->opens;
+	if (last) {
 		shmgc__heaps_remove_locked(heap);
 		/* Under the lock, or another thread's open would find the addresses taken. */
-		destroy(heap);
+		close_locked(heap);
 	}
 	shmgc__unlock_heaps();
+	if (last)
+		free_record(heap);
 	errno = saved;
 }

@@ -21,6 +21,7 @@ int shmgc_make_read_only(shmgc_heap *heap)
 		return -1;
 	if (shmgc__fd_keep(&read_only, fd))
 		return shmgc__fail_no_memory();
+	shmgc__reserve_message();
 	shmgc__lock(&heap->lock);
 	result = shmgc__has_client(heap) ? shmgc__client_restrict(heap) : 0;
 	if (!result) {

@@ -4,12 +4,12 @@
  * kernel sees only the table of references. An index's generation rises when it
  * is given out and when it is dropped, and is odd in between.
  */
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/compiler.h"
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/pages.h"
 #include "core/explain.h"
 #include "core/heap.h"
 #include "core/lock.h"
@@ -28,6 +28,7 @@ struct shmgc__handle_state {
 /* Readers take no lock, so a table that has been outgrown stays until the heap is closed. */
 struct shmgc__handle_table {
 	struct shmgc__handle_table *outgrown;
+	size_t size; /* in bytes */
 	struct shmgc__handle_state states[];
 };
 
@@ -42,7 +43,7 @@ void shmgc__handles_free(shmgc_heap *heap)
 		struct shmgc__handle_table *table = heap->handles.table;
 
 		heap->handles.table = table->outgrown;
-		free(table);
+		shmgc__pages_free(table, table->size);
 	}
 }
 
@@ -52,6 +53,7 @@ static int grow_locked(shmgc_heap *heap)
 	uint32_t most = heap->layout.max_handles;
 	struct shmgc_ioc_handles request = { .count = wanted < most ? wanted : most };
 	struct shmgc__handle_table *table;
+	size_t size = sizeof(*table) + request.count * sizeof(*table->states);
 
 	if (heap->handles.capacity == most)
 		return shmgc__fail(ENOSPC,
@@ -59,9 +61,10 @@ static int grow_locked(shmgc_heap *heap)
 				   most);
 	if (shmgc__ioctl(&heap->client_fd, SHMGC_IOC_HANDLES, &request))
 		return shmgc__fail_errno(heap, "make room for %u handles", request.count);
-	table = calloc(1, sizeof(*table) + request.count * sizeof(*table->states));
+	table = shmgc__pages_alloc(size);
 	if (!table)
 		return shmgc__fail_no_memory();
+	table->size = size;
 	table->outgrown = heap->handles.table;
 	if (table->outgrown)
 		memcpy(table->states, table->outgrown->states,
@@ -127,6 +130,7 @@ shmgc_handle shmgc__handle_new(shmgc_heap *heap)
 
 	if (shmgc__need_client(heap))
 		return 0;
+	shmgc__reserve_message();
 	shmgc__lock(&heap->handles.lock);
 	handle = take_locked(heap);
 	shmgc__unlock(&heap->handles.lock);

@@ -22,7 +22,8 @@ static void close_index(shmgc_heap *heap, uint32_t index)
 		shmgc__ioctl(&heap->client_fd, SHMGC_IOC_ROOT_CLOSE, &request);
 }
 
-static shmgc_root *open_locked(shmgc_heap *heap, struct shmgc_ioc_root *request)
+/* Returns @spare, filled in, if the root was not open yet. */
+static shmgc_root *open_locked(shmgc_heap *heap, struct shmgc_ioc_root *request, shmgc_root *spare)
 {
 	shmgc_root *root = heap->roots;
 
@@ -33,12 +34,7 @@ static shmgc_root *open_locked(shmgc_heap *heap, struct shmgc_ioc_root *request)
 	while (root && root->index != request->index)
 		root = root->next;
 	if (!root) {
-		root = calloc(1, sizeof(*root));
-		if (!root) {
-			close_index(heap, request->index);
-			shmgc__fail_no_memory();
-			return NULL;
-		}
+		root = spare;
 		root->entry = (struct shmgc_root_entry *)heap->layout.roots + request->index;
 		root->heap = heap;
 		root->index = request->index;
@@ -52,14 +48,22 @@ static shmgc_root *open_locked(shmgc_heap *heap, struct shmgc_ioc_root *request)
 shmgc_root *shmgc_root_open(shmgc_heap *heap, const char *name, unsigned int flags)
 {
 	struct shmgc_ioc_root request = { .flags = flags };
-	shmgc_root *root;
+	shmgc_root *root, *spare;
 
 	if (shmgc__need_client(heap) || shmgc__need_flags(flags, SHMGC_CREATE | SHMGC_EXCLUSIVE) ||
 	    shmgc__copy_name(request.name, name, "root"))
 		return NULL;
+	spare = calloc(1, sizeof(*spare));
+	if (!spare) {
+		shmgc__fail_no_memory();
+		return NULL;
+	}
+	shmgc__reserve_message();
 	shmgc__lock(&heap->lock);
-	root = open_locked(heap, &request);
+	root = open_locked(heap, &request, spare);
 	shmgc__unlock(&heap->lock);
+	if (root != spare)
+		free(spare);
 	return root;
 }
 
@@ -67,21 +71,24 @@ void shmgc_root_close(shmgc_root *root)
 {
 	int saved = errno;
 	shmgc_heap *heap;
+	bool last;
 
 	if (!root)
 		return;
 	heap = root->heap;
 	shmgc__lock(&heap->lock);
-	if (!--root->opens) {
+	last = !--root->opens;
+	if (last) {
 		shmgc_root **link = &heap->roots;
 
 		while (*link != root)
 			link = &(*link)->next;
 		*link = root->next;
 		close_index(heap, root->index);
-		free(root);
 	}
 	shmgc__unlock(&heap->lock);
+	if (last)
+		free(root);
 	errno = saved;
 }
 

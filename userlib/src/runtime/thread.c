@@ -106,6 +106,12 @@ static shmgc_thread *register_thread(shmgc_heap *heap)
 	t = (shmgc_thread *)heap->layout.slots + request.index;
 	t->user[SHMGC__USER_HEAP] = (uintptr_t)heap;
 	self->registrations[self->count++] = (struct shmgc__registration){ heap->serial, t };
+	/* The child's client was cloned without this slot. Releasing the lock clones it again. */
+	if (shmgc__is_forking_thread()) {
+		shmgc__lock(&heap->lock);
+		heap->forking_slot = t;
+		shmgc__unlock(&heap->lock);
+	}
 	return t;
 }
 

@@ -6,6 +6,7 @@
 #include "base/compiler.h"
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/pages.h"
 #include "base/sized.h"
 #include "core/explain.h"
 #include "core/heap.h"
@@ -13,6 +14,8 @@
 #include "runtime/description.h"
 #include "runtime/layout.h"
 #include "runtime/type.h"
+
+#define TYPE_PAGE_BYTES (SHMGC__TYPE_PAGE * sizeof(struct shmgc__type *))
 
 static const struct shmgc_field no_fields[1];
 
@@ -41,7 +44,7 @@ void shmgc__types_free(shmgc_heap *heap)
 		free_type(type);
 	}
 	for (size_t page = 0; page <= SHMGC_TYPE_MASK / SHMGC__TYPE_PAGE; page++)
-		free(heap->types[page]);
+		shmgc__pages_free(heap->types[page], TYPE_PAGE_BYTES);
 }
 
 /* Takes the fields from the description only if they agree with what the collector goes by. */
@@ -108,7 +111,7 @@ static struct shmgc__type *publish_locked(shmgc_heap *heap, struct shmgc__type *
 	struct shmgc__type **page = heap->types[id / SHMGC__TYPE_PAGE];
 
 	if (!page) {
-		page = calloc(SHMGC__TYPE_PAGE, sizeof(*page));
+		page = shmgc__pages_alloc(TYPE_PAGE_BYTES);
 		if (!page) {
 			shmgc__fail_no_memory();
 			return NULL;
@@ -142,6 +145,7 @@ static shmgc_type load(shmgc_heap *heap, struct shmgc_ioc_type *request)
 	}
 	type->heap = heap;
 	if (!read_type(type, request)) {
+		shmgc__reserve_message();
 		shmgc__lock(&heap->lock);
 		published = publish_locked(heap, type);
 		shmgc__unlock(&heap->lock);

@@ -111,6 +111,7 @@ static int endpoint_of(shmgc_channel *channel, int (*number_of)(const struct shm
 		return -1;
 	if (unlikely(__atomic_load_n(&channel->serial, __ATOMIC_ACQUIRE) !=
 		     channel->heap->serial)) {
+		shmgc__reserve_message();
 		shmgc__lock(&channel->heap->lock);
 		result = renew_locked(channel);
 		shmgc__unlock(&channel->heap->lock);

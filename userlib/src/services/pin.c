@@ -115,6 +115,7 @@ static shmgc_pin *open_pinned(shmgc_heap *heap, unsigned long command,
 	shmgc_pin *pin = malloc(sizeof(*pin));
 	int result;
 
+	shmgc__reserve_message();
 	shmgc__lock(&heap->lock);
 	if (!pinned || !pin)
 		result = shmgc__fail_no_memory();
@@ -303,6 +304,7 @@ uint64_t shmgc_pin_share(shmgc_pin *pin)
 	if (pin ? shmgc__need_client(pin->pinned->heap) : shmgc__fail_null("pin"))
 		return 0;
 	heap = pin->pinned->heap;
+	shmgc__reserve_message();
 	shmgc__lock(&heap->lock);
 	key = share_locked(heap, pin);
 	shmgc__unlock(&heap->lock);
