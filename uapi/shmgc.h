@@ -317,6 +317,13 @@ struct shmgc_heap_stats {
 	__u64 message_bytes; /* what only queued messages keep */
 	__u64 pin_gap_bytes; /* room between objects that pins keep from being compacted */
 	__u64 host; /* SHMGC_HOST_* */
+	/* A trace collects old objects while the threads run. */
+	__u64 traces; /* how many have been completed */
+	__u64 tracing; /* 1 while one is under way */
+	__u64 tracing_cycles; /* young cycles that ran during one */
+	__u64 delayed_ns; /* time for which allocating threads were held back, to let one keep up */
+	__u64 evacuated_bytes; /* old objects moved out of sparse regions */
+	__u64 hole_bytes; /* of used_bytes, the room between old objects that survivors can fill */
 };
 
 #define SHMGC_PAUSE_YOUNG 0

@@ -38,6 +38,7 @@ module_param(ring_size, uint, 0444);
 
 module_param_named(verify, shmgc_tunables.verify, bool, 0644);
 module_param_named(spare_regions, shmgc_tunables.spare_regions, uint, 0644);
+module_param_named(trace_always, shmgc_tunables.trace_always, bool, 0644);
 
 static int set_not_zero(const char *text, const struct kernel_param *param)
 {

@@ -103,6 +103,12 @@ static struct attribute *heap_attrs[] = {
 	HEAP(ticket_bytes),
 	HEAP(message_bytes),
 	HEAP(pin_gap_bytes),
+	HEAP(traces),
+	HEAP(tracing),
+	HEAP(tracing_cycles),
+	HEAP(delayed_ns),
+	HEAP(evacuated_bytes),
+	HEAP(hole_bytes),
 	NULL,
 };
 ATTRIBUTE_GROUPS(heap);
@@ -172,11 +178,17 @@ static struct kobj_attribute rescues_file = __ATTR_RO(rescues);
 #define WORK(field) COUNTER(field, show_work, offsetof(struct shmgc_collector_stats, field))
 
 static struct attribute *kthread_attrs[] = {
-	WORK(marked_objects), WORK(moved_objects),
-	WORK(moved_bytes),    WORK(flushed_bytes),
-	WORK(busy_ns),	      WORK(coordinating_ns),
-	WORK(ring_full),      WORK(rescans),
-	&rescues_file.attr,   NULL,
+	WORK(marked_objects),
+	WORK(moved_objects),
+	WORK(moved_bytes),
+	WORK(flushed_bytes),
+	WORK(busy_ns),
+	WORK(coordinating_ns),
+	WORK(tracing_ns),
+	WORK(ring_full),
+	WORK(rescans),
+	&rescues_file.attr,
+	NULL,
 };
 ATTRIBUTE_GROUPS(kthread);
 

@@ -74,6 +74,7 @@ struct shmgc_collector_stats {
 	u64 flushed_bytes;
 	u64 busy_ns;
 	u64 coordinating_ns;
+	u64 tracing_ns;
 	u64 ring_full;
 	u64 rescans;
 	u64 rounds;
@@ -145,11 +146,13 @@ struct shmgc_gc_ops {
  * @bytes_per_collector: how much heap earns a full cycle another collector
  * @verify: verify heaps around every cycle
  * @spare_regions: the most that a thread gets besides its buffer; for a host whose calls are slow
+ * @trace_always: begin a trace after every cycle, whatever the heap's size, and fill its holes
  */
 struct shmgc_tunables {
 	unsigned long bytes_per_collector;
 	bool verify;
 	unsigned int spare_regions;
+	bool trace_always;
 };
 
 /**

@@ -42,6 +42,9 @@ MODULE_PARM_DESC(ring_size, "Messages in a collector's ring: a power of two up t
 module_param_named(verify, shmgc_tunables.verify, bool, 0644);
 MODULE_PARM_DESC(verify, "Verify heaps before and after every cycle");
 
+module_param_named(trace_always, shmgc_tunables.trace_always, bool, 0644);
+MODULE_PARM_DESC(trace_always, "For testing: keep a concurrent trace going in every busy heap");
+
 static int set_not_zero(const char *text, const struct kernel_param *param)
 {
 	unsigned long value;

@@ -44,7 +44,7 @@ static void holes_make_room_for_40_percent(void)
 	note("%lu KiB of cells, %llu KiB of metadata", list.count * CELL_BYTES >> 10,
 	     stats.metadata_bytes >> 10);
 	CHECK_OP(list.count * CELL_BYTES, >, size * 98 / 100);
-	CHECK_OP(stats.metadata_bytes, <, size / 20);
+	CHECK_OP(stats.metadata_bytes, <, size * 7 / 100);
 	list_drop_every_other(&list);
 
 	t = MUST(shmgc_enter(heap));

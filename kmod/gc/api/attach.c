@@ -4,10 +4,14 @@
 #include "gc/mutator/pace.h"
 #include "gc/mutator/reservation.h"
 #include "gc/mutator/safepoint.h"
+#include "gc/trace/trace.h"
 
 /* A safepoint looks at every client and thread in one step, during which other heaps wait. */
 #define CLIENTS_MAX SZ_16K
 #define THREADS_MAX SZ_64K
+
+/* Chunks of handles that are copied in one pass through the gate. */
+#define CLONE_CHUNKS 64
 
 /* A client that is not attached yet, or an ERR_PTR(). */
 struct shmgc_mutator *shmgc_mutator_create(struct shmgc_gc *gc, const struct shmgc_mutator_ops *ops,
@@ -47,6 +51,32 @@ int shmgc_mutator_attach(struct shmgc_mutator *mutator, u64 id, u32 flags)
 	return err;
 }
 
+/*
+ * Fills the table of @clone, which is no longer than its parent's. Both are attached,
+ * so the cycles between the batches keep both tables up to date.
+ */
+int shmgc_handles_clone(struct shmgc_mutator *clone, struct shmgc_mutator *parent)
+{
+	u32 chunks = shmgc_handles_capacity(clone) / SHMGC_HANDLE_CHUNK, chunk = 0, end;
+	struct shmgc_gc *gc = parent->gc;
+	int err = 0;
+
+	while (!err && chunk < chunks) {
+		err = shmgc_gate_enter(gc);
+		if (err)
+			break;
+		if (parent->gone)
+			err = -ENOTCONN;
+		for (end = min(chunk + CLONE_CHUNKS, chunks); !err && chunk < end; chunk++) {
+			shmgc_handles_inherit(clone, parent, chunk);
+			shmgc_trace_note_handles(clone, chunk);
+		}
+		shmgc_gate_leave(gc);
+		cond_resched();
+	}
+	return err;
+}
+
 /* Takes back the thread's buffer, and all that it was promised or was waiting for. */
 static void end_allocation(struct shmgc_mutator_thread *thread)
 {
@@ -78,13 +108,13 @@ int shmgc_mutator_restrict(struct shmgc_mutator *mutator)
 	return 0;
 }
 
-/* Whether a cycle is running, or is waiting for the threads to stop. */
+/* Whether a trace or a cycle is under way, or is waiting for the threads to stop. */
 bool shmgc_gc_is_collecting(struct shmgc_gc *gc)
 {
 	bool collecting;
 
 	mutex_lock(&gc->lock);
-	collecting = gc->mutators->polling;
+	collecting = gc->mutators->polling || shmgc_trace_is_active(gc);
 	mutex_unlock(&gc->lock);
 	return collecting;
 }
@@ -142,6 +172,7 @@ void shmgc_mutator_detach(struct shmgc_mutator *mutator, bool evicted)
 
 	shmgc_gate_enter_nofail(gc);
 	WRITE_ONCE(mutator->gone, true);
+	shmgc_walk_skip(&gc->trace->walk, mutator);
 	list_del_init(&mutator->link);
 	gc->stats.clients--;
 	gc->stats.evictions += evicted;

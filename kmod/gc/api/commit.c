@@ -12,9 +12,15 @@ static size_t blocks_bytes(const struct shmgc_gc *gc)
 	return shmgc_region_blocks(gc) * sizeof(struct shmgc_block);
 }
 
+static size_t trace_bytes(const struct shmgc_gc *gc)
+{
+	return shmgc_region_blocks(gc) * sizeof(u64);
+}
+
+/* The remembered cards, in whose place a cycle keeps its offsets. */
 static size_t offsets_bytes(const struct shmgc_gc *gc)
 {
-	return shmgc_region_blocks(gc) * sizeof(u16);
+	return shmgc_region_blocks(gc) * sizeof(u32);
 }
 
 static struct shmgc_extent view_of(const struct shmgc_region *region)
@@ -31,6 +37,7 @@ static void free_region(struct shmgc_gc *gc, struct shmgc_region *region)
 	if (!IS_ERR_OR_NULL(region->mem))
 		gc->host.ops->decommit(gc->host.heap, &view, 0);
 	shmgc_metadata_free(gc, scratch->offsets, offsets_bytes(gc));
+	shmgc_metadata_free(gc, region->trace.bits, trace_bytes(gc));
 	shmgc_metadata_free(gc, region->blocks, blocks_bytes(gc));
 	shmgc_metadata_free(gc, scratch, sizeof(*scratch));
 }
@@ -56,7 +63,7 @@ static struct shmgc_region *make_region(struct shmgc_gc *gc, size_t index)
 
 	lockdep_assert_held(&gc->grow_lock);
 
-	/* The three parts are allocated apart, since two are exact powers of two. */
+	/* The four parts are allocated apart, since three are exact powers of two. */
 	scratch = shmgc_metadata_alloc(gc, sizeof(*scratch));
 	if (IS_ERR(scratch))
 		return ERR_CAST(scratch);
@@ -67,10 +74,16 @@ static struct shmgc_region *make_region(struct shmgc_gc *gc, size_t index)
 	INIT_LIST_HEAD(&region->link);
 	INIT_LIST_HEAD(&region->recyclable);
 	INIT_LIST_HEAD(&region->trimmable);
+	INIT_LIST_HEAD(&region->offered);
+	INIT_LIST_HEAD(&region->trace.owing);
+	INIT_LIST_HEAD(&region->trace.candidate);
 	region->blocks = shmgc_metadata_alloc(gc, blocks_bytes(gc));
-	scratch->offsets = shmgc_metadata_alloc(gc, offsets_bytes(gc));
+	region->trace.bits = shmgc_metadata_alloc(gc, trace_bytes(gc));
+	region->trace.remembered = shmgc_metadata_alloc(gc, offsets_bytes(gc));
+	scratch->offsets = (u16 *)region->trace.remembered;
 
 	err = PTR_ERR_OR_ZERO(region->blocks) ?: PTR_ERR_OR_ZERO(scratch->offsets);
+	err = err ?: PTR_ERR_OR_ZERO(region->trace.bits);
 	err = err ?: commit_cards(gc, region->address);
 	err = err ?: shmgc_worker_add(gc);
 	if (!err) {

@@ -2,7 +2,9 @@
 /* A heap's life: creation, settings, reset and destruction. */
 #include "gc/api/commit.h"
 #include "gc/driver/coordinator.h"
+#include "gc/driver/tracer.h"
 #include "gc/heap/gate.h"
+#include "gc/heap/holes.h"
 #include "gc/heap/layout.h"
 #include "gc/heap/space.h"
 #include "gc/mutator/exhaustion.h"
@@ -10,6 +12,7 @@
 #include "gc/mutator/reservation.h"
 #include "gc/mutator/roots.h"
 #include "gc/mutator/safepoint.h"
+#include "gc/trace/trace.h"
 
 #define MAX_SIZE_MIN SZ_1M
 #define MAX_SIZE_MAX BIT_ULL(56)
@@ -91,6 +94,7 @@ static int create_tables(struct shmgc_gc *gc)
 
 	err = create_table(gc, &gc->regions, gc->region_shift, sizeof(struct shmgc_region *));
 	err = err ?: create_table(gc, &gc->roles, gc->region_shift, sizeof(u8));
+	err = err ?: create_table(gc, &gc->ages, gc->region_shift, sizeof(u8));
 	return err ?: create_table(gc, &gc->card_pages, SHMGC_CARD_PAGE_SHIFT, sizeof(u8 *));
 }
 
@@ -99,17 +103,20 @@ struct parts {
 	struct shmgc_gc gc;
 	struct shmgc_gate gate;
 	struct shmgc_space space;
+	struct shmgc_holes holes;
 	struct shmgc_mutators mutators;
 	struct shmgc_roots roots;
 	struct shmgc_pace pace;
 	struct shmgc_reservations reservations;
 	struct shmgc_exhaustion exhaustion;
 	struct shmgc_safepoint safepoint;
+	struct shmgc_trace trace;
 };
 
 static void free_heap(struct shmgc_gc *gc)
 {
 	destroy_table(gc, &gc->card_pages);
+	destroy_table(gc, &gc->ages);
 	destroy_table(gc, &gc->roles);
 	destroy_table(gc, &gc->regions);
 	shmgc_metadata_free(gc, container_of(gc, struct parts, gc), sizeof(struct parts));
@@ -147,12 +154,15 @@ struct shmgc_gc *shmgc_gc_create(const struct shmgc_gc_params *params,
 	gc->nr_layouts = 1;
 	gc->gate = &parts->gate;
 	gc->space = &parts->space;
+	gc->holes = &parts->holes;
 	gc->mutators = &parts->mutators;
 	gc->roots = &parts->roots;
 	gc->pace = &parts->pace;
 	gc->reservations = &parts->reservations;
 	gc->exhaustion = &parts->exhaustion;
 	gc->safepoint = &parts->safepoint;
+	gc->trace = &parts->trace;
+	spin_lock_init(&gc->gate->pass);
 	mutex_init(&gc->grow_lock);
 	mutex_init(&gc->lock);
 	init_waitqueue_head(&gc->wait);
@@ -163,6 +173,8 @@ struct shmgc_gc *shmgc_gc_create(const struct shmgc_gc_params *params,
 		return ERR_PTR(err);
 	}
 	shmgc_space_init(gc);
+	shmgc_holes_init(gc);
+	shmgc_tracer_init(gc);
 	shmgc_mutators_init(gc);
 	shmgc_roots_init(gc);
 	shmgc_pace_init(gc);
@@ -225,6 +237,9 @@ void shmgc_gc_reset(struct shmgc_gc *gc)
 		wait_event(gc->wait, !READ_ONCE(gc->mutators->clearing));
 	}
 
+	shmgc_trace_cancel(gc);
+	while (shmgc_trace_step(gc))
+		cond_resched();
 	shmgc_space_reset(gc);
 	shmgc_roots_clear(gc);
 	shmgc_exhaustion_forget(gc);
@@ -244,6 +259,7 @@ void shmgc_gc_destroy(struct shmgc_gc *gc)
 	struct shmgc_space *space = gc->space;
 	unsigned int kind;
 
+	shmgc_tracer_stop(gc);
 	shmgc_coordinator_destroy(gc);
 	shmgc_commit_release(gc, &space->young);
 	shmgc_commit_release(gc, &space->old);

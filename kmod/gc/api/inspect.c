@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The calls that only look. They all work on a full heap and on a damaged one. */
 #include "gc/heap/gate.h"
+#include "gc/heap/holes.h"
 #include "gc/heap/layout.h"
 #include "gc/heap/object.h"
 #include "gc/heap/space.h"
 #include "gc/mutator/pace.h"
 #include "gc/mutator/safepoint.h"
+#include "gc/trace/trace.h"
 
 /* Fills in the heap's id, addresses, sizes and settings. */
 void shmgc_gc_describe(struct shmgc_gc *gc, struct shmgc_heap_info *info)
@@ -31,6 +33,7 @@ void shmgc_gc_stats_racy(struct shmgc_gc *gc, struct shmgc_heap_stats *stats)
 	stats->committed_bytes = shmgc_space_committed_bytes(gc);
 	stats->used_bytes = shmgc_space_used_bytes(gc);
 	stats->live_bytes = gc->space->live_words * SHMGC_WORD_SIZE;
+	stats->hole_bytes = gc->holes->words * SHMGC_WORD_SIZE;
 	stats->nursery_bytes = gc->pace->nursery;
 	stats->reserved_bytes = shmgc_regions_to_bytes(gc, gc->reservations->regions);
 	stats->types = gc->nr_layouts - 1;
@@ -105,6 +108,8 @@ int shmgc_mutator_describe(struct shmgc_mutator *mutator, struct shmgc_client_in
 			info->oldest_tid = who.tid;
 		}
 	}
+	/* The looks may have found that the last straggler has left. */
+	shmgc_trace_kick(mutator->gc);
 	shmgc_gate_leave(mutator->gc);
 	return 0;
 }

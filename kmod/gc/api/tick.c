@@ -5,6 +5,17 @@
 #include "gc/heap/space.h"
 #include "gc/mutator/pace.h"
 #include "gc/mutator/safepoint.h"
+#include "gc/trace/trace.h"
+
+static void tidy(struct shmgc_gc *gc)
+{
+	if (shmgc_pace_prefers_trace(gc)) {
+		shmgc_trace_begin(gc);
+	} else if (!shmgc_trace_is_active(gc) && shmgc_safepoint_is_idle(gc)) {
+		shmgc_safepoint_request(gc, SHMGC_CYCLE_FULL);
+		shmgc_coordinator_start(gc);
+	}
+}
 
 /**
  * shmgc_gc_tick() - the heap's periodic work
@@ -34,12 +45,12 @@ bool shmgc_gc_tick(struct shmgc_gc *gc)
 
 	shmgc_gate_enter_nofail(gc);
 	shmgc_space_restart_idle_count(gc);
-	again = shmgc_pace_expects_garbage(gc) ||
+	again = (shmgc_pace_expects_garbage(gc) && !shmgc_trace_is_active(gc)) ||
 		(space->least_free && shmgc_space_committed(gc) > space->min);
-	if (shmgc_pace_tick(gc) && shmgc_safepoint_is_idle(gc)) {
-		shmgc_safepoint_request(gc, SHMGC_CYCLE_FULL);
-		shmgc_coordinator_start(gc);
-	}
+	if (shmgc_pace_tick(gc))
+		tidy(gc);
+	/* A straggler that the tracer was waiting for may have ended. */
+	shmgc_trace_kick(gc);
 	shmgc_gate_leave(gc);
 	mutex_unlock(&gc->grow_lock);
 	return again;

@@ -8,6 +8,7 @@
 #include "gc/heap/gate.h"
 #include "gc/heap/space.h"
 #include "gc/mutator/safepoint.h"
+#include "gc/trace/trace.h"
 
 /* Starts an attempt if it may, and waits until one has ended or it is time to start one. */
 static int wait_for_attempt(struct shmgc_gc *gc)
@@ -38,12 +39,15 @@ static int wait_for_room(struct shmgc_gc *gc, struct shmgc_mutator_thread *threa
 
 /*
  * A straggler has left, and may well stop again. The cycle that it has put off comes first.
- * If the heap lives on its allowance, so does a full one, or its next horizon would freeze
- * the garbage that this one has kept.
+ * If it had an allowance, so does a major collection, or its next horizon would freeze the
+ * garbage that this one has kept. A heap that lives on that allowance cannot wait for a trace.
  */
 static void make_up_for_straggler(struct shmgc_gc *gc)
 {
-	if (gc->space->allowance)
+	if (gc->space->allowance && shmgc_pace_prefers_trace(gc) &&
+	    shmgc_space_used(gc) < gc->space->max - gc->space->max / 8)
+		shmgc_trace_begin(gc);
+	else if (gc->space->allowance)
 		shmgc_safepoint_request(gc, SHMGC_CYCLE_FULL);
 	if (gc->space->allowance || gc->safepoint->failures)
 		shmgc_coordinator_start(gc);
@@ -58,8 +62,10 @@ static void report(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread)
 	if (shmgc_safepoint_report(thread, now))
 		shmgc_coordinator_kick(gc);
 	shmgc_reservation_left_section(thread);
-	if (was_straggling)
+	if (was_straggling) {
 		shmgc_pace_schedule_tick(gc);
+		shmgc_trace_kick(gc);
+	}
 
 	if (!shmgc_safepoint_is_idle(gc))
 		return;
@@ -67,6 +73,17 @@ static void report(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread)
 		shmgc_coordinator_start(gc);
 	else if (was_straggling && !shmgc_section_is_open(&thread->section))
 		make_up_for_straggler(gc);
+}
+
+/* Back-pressure. The thread's poll stays set, so it calls again afterwards. */
+static int hold_back_and_unlock(struct shmgc_mutator_thread *thread, u64 delay)
+{
+	struct shmgc_gc *gc = thread->mutator->gc;
+
+	gc->stats.delayed_ns += delay;
+	mutex_unlock(&gc->lock);
+	wait_event_interruptible_hrtimeout(gc->wait, shmgc_mutator_is_gone(thread->mutator), delay);
+	return 0;
 }
 
 /*
@@ -77,6 +94,7 @@ int shmgc_gc_sync(struct shmgc_mutator_thread *thread, bool wait)
 {
 	struct shmgc_gc *gc = thread->mutator->gc;
 	int err = -ENOTCONN;
+	s64 delay;
 
 	mutex_lock(&gc->lock);
 	if (thread->mutator->gone)
@@ -84,8 +102,11 @@ int shmgc_gc_sync(struct shmgc_mutator_thread *thread, bool wait)
 	report(gc, thread);
 
 	err = -EAGAIN;
-	if (must_wait_for_room(gc, thread) && !wait)
+	delay = shmgc_safepoint_is_idle(gc) ? thread->buffers.not_before - ktime_get_ns() : 0;
+	if ((delay > 0 || must_wait_for_room(gc, thread)) && !wait)
 		goto unlock;
+	if (delay > 0)
+		return hold_back_and_unlock(thread, delay);
 	err = wait_for_room(gc, thread);
 	if (err)
 		goto unlock;

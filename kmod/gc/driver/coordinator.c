@@ -5,7 +5,8 @@
  * The collector is generational by sticky mark bits, and compacts by sliding. A young
  * cycle collects the regions that have been allocated from since the last cycle, and a
  * full cycle all of them, with the same steps. The heap's threads are stopped throughout.
- * Between cycles they run with a card-marking write barrier and no read barrier.
+ * Between cycles they run with a card-marking write barrier and no read barrier, and a
+ * trace (trace/state.h) may be collecting the old objects. Full cycles are therefore rare.
  *
  * The coordinator is a job on the collector of the CPU that asked for the cycle. It never
  * waits: a stage is either its own work, done a step at a time, or a message to every
@@ -20,6 +21,8 @@
  * 2. Gather (phases/gather.c). The coordinator copies the handles out of the clients'
  *    reach, deals the regions of the collection set to the workers in turn, finds the old
  *    regions with dirty cards through the summary, and notes which regions hold pins.
+ *    Before that (report.c), a full cycle cancels the trace, and a young one may add some
+ *    sparse old regions to its set, to evacuate them.
  *
  * 3. Mark (phases/mark.c, ownership.c): start, marked, mark_done, confirm, confirmed.
  *    Worker 0 takes the roots, and each worker its dirty cards. A worker marks only in
@@ -29,7 +32,8 @@
  *    A thorough cycle marks in several rounds, to tell what fills the heap (attribute.c).
  *
  * 4. Plan (phases/plan.c, remap.c): large_query, large_info. Each worker measures its
- *    regions. The coordinator decides which are sparse enough to move, and where to.
+ *    regions. The coordinator copies young survivors into holes (scatter.c), if it is to
+ *    use those. Of the other regions it decides which are sparse enough to move, and where to.
  *
  * 5. Compact (phases/compact.c): compact, move, compact_done. Each owner slides its
  *    regions' objects once it has been told, by move, that their destinations are vacant.
@@ -39,6 +43,7 @@
  *
  * 7. Sweep (phases/sweep.c, remap.c). Empty regions become free and the rest old, so no
  *    object is young after a cycle. Large objects take their new addresses, if any.
+ *    The cycle reports its roots to the trace, and may close it (report.c).
  *
  * 8. Finish: finish. Pacing sets the next trigger, and threads that were out of room get
  *    their reservations. The gate opens, the polls are cleared and the threads wake.
@@ -53,8 +58,11 @@
 #include "gc/phases/attribute.h"
 #include "gc/phases/gather.h"
 #include "gc/phases/remap.h"
+#include "gc/phases/report.h"
+#include "gc/phases/scatter.h"
 #include "gc/phases/sweep.h"
 #include "gc/phases/verify.h"
+#include "gc/trace/trace.h"
 #include "gc/util/trace.h"
 
 /* Sends @id to all, once, and returns true when all have answered. */
@@ -106,7 +114,8 @@ static void count_cycle(struct shmgc_cycle *cycle)
 	struct shmgc_gc *gc = cycle->gc;
 	struct shmgc_heap_stats *stats = &gc->stats;
 	u64 live = gc->space->live_words;
-	u64 promoted = live - min(live, cycle->live_before);
+	u64 work = live - min(live, cycle->live_before) + cycle->cards * SHMGC_BLOCK_WORDS;
+	u64 duration = cycle->closing_at - cycle->paused_at;
 
 	++*(shmgc_cycle_full(cycle) ? &stats->full_cycles : &stats->young_cycles);
 	stats->moving_cycles += !!cycle->moved_words;
@@ -114,9 +123,20 @@ static void count_cycle(struct shmgc_cycle *cycle)
 	stats->moved_bytes += cycle->moved_words * SHMGC_WORD_SIZE;
 	stats->frozen_bytes = shmgc_regions_to_bytes(gc, cycle->frozen);
 	stats->reclaimed_bytes += (max(cycle->words_before, live) - live) * SHMGC_WORD_SIZE;
-	shmgc_pace_after_cycle(gc, shmgc_cycle_full(cycle),
-			       (promoted + cycle->cards * SHMGC_BLOCK_WORDS) * SHMGC_WORD_SIZE,
-			       ktime_get_ns() - cycle->paused_at);
+	stats->evacuated_bytes += cycle->evacuated_words * SHMGC_WORD_SIZE;
+	stats->tracing_cycles += shmgc_trace_is_active(gc);
+
+	/* A cycle that the tracer has asked for says nothing about the nursery. */
+	if (shmgc_cycle_full(cycle))
+		shmgc_pace_measure_full(gc, duration);
+	else if (!shmgc_trace_is_active(gc) || (shmgc_pace_due(gc) && !cycle->evacuated_words))
+		shmgc_pace_measure_young(gc, work * SHMGC_WORD_SIZE, duration);
+	shmgc_pace_after_cycle(gc);
+
+	if (shmgc_pace_prefers_trace(gc) &&
+	    ((!shmgc_cycle_full(cycle) && shmgc_pace_wants_major(gc)) ||
+	     READ_ONCE(gc->host.tunables->trace_always)))
+		shmgc_trace_begin(gc);
 }
 
 static bool finish(struct shmgc_cycle *cycle)
@@ -156,21 +176,34 @@ struct stage {
 static const struct stage stages[] = {
 	{ "handles", shmgc_gather_handles, IF_SOUND },
 	{ "verify", shmgc_verify, IF_SOUND },
+	{ "cancel", shmgc_report_cancel, IF_SOUND },
+	{ "evacuate", shmgc_report_evacuate, IF_SOUND },
 	{ "select", shmgc_gather_regions, IF_SOUND },
 	{ "cards", shmgc_gather_cards, IF_SOUND },
 	{ "pins", shmgc_gather_pins, IF_SOUND },
 	{ "mark", mark, IF_SOUND },
 	{ "attribute", shmgc_attribute, IF_SOUND },
 	{ "survey", survey, IF_SOUND },
+	{ "scatter", shmgc_scatter, IF_SOUND },
 	{ "plan_large", shmgc_remap_plan, IF_SOUND },
 	{ "plan", shmgc_plan_regions, IF_SOUND },
 	{ "compact", compact, IF_SOUND },
 	{ "flush", flush, IF_SOUND },
 	{ "sweep", shmgc_sweep, ALWAYS },
 	{ "remap", shmgc_remap, IF_SOUND },
+	{ "report", shmgc_report_roots, IF_SOUND },
+	{ "close", shmgc_report_close, IF_SOUND },
 	{ "verify", shmgc_verify, IF_SOUND },
 	{ "finish", finish, ALWAYS },
 };
+
+/* A trace cannot close around a straggler, so one that stays long enough costs a full cycle. */
+static bool needs_full(const struct shmgc_gc *gc)
+{
+	if (shmgc_trace_is_active(gc) && !(gc->config.policy & SHMGC_POLICY_NO_YOUNG))
+		return gc->space->horizon && shmgc_pace_trace_is_overdue(gc);
+	return shmgc_pace_wants_major(gc) && !shmgc_pace_prefers_trace(gc);
+}
 
 static void begin(struct shmgc_cycle *cycle)
 {
@@ -178,8 +211,11 @@ static void begin(struct shmgc_cycle *cycle)
 	unsigned int wanted, i;
 
 	cycle->number = shmgc_safepoint_cycles(gc);
-	if (shmgc_pace_wants_full(gc) || (cycle->flags & SHMGC_CYCLE_REMAP))
+	if (needs_full(gc) || (cycle->flags & SHMGC_CYCLE_REMAP))
 		cycle->flags |= SHMGC_CYCLE_FULL;
+	/* The verifier names the damage that the tracer has come across. */
+	if (gc->trace->has_doubts && shmgc_trace_is_watching(gc))
+		cycle->flags |= SHMGC_CYCLE_FULL | SHMGC_COLLECT_VERIFY;
 	if (READ_ONCE(gc->host.tunables->verify))
 		cycle->flags |= SHMGC_COLLECT_VERIFY;
 
@@ -193,8 +229,6 @@ static void begin(struct shmgc_cycle *cycle)
 	cycle->started = false;
 	cycle->dealt = 0;
 	cycle->paused_at = ktime_get_ns();
-	cycle->live_before = gc->space->live_words;
-	cycle->words_before = gc->space->live_words + gc->pace->allocated / SHMGC_WORD_SIZE;
 	cycle->moved_words = 0;
 	cycle->cards = 0;
 	cycle->frozen = 0;
@@ -271,8 +305,10 @@ static enum shmgc_step coordinate(struct shmgc_job *job)
 	mutex_lock(&gc->lock);
 	outcome = step_locked(cycle);
 	/* As soon as the lock is free, the job may be submitted again. */
-	if (outcome == SHMGC_STEP_GONE)
+	if (outcome == SHMGC_STEP_GONE) {
 		list_del(&job->link);
+		shmgc_trace_kick(gc);
+	}
 	mutex_unlock(&gc->lock);
 
 	if (outcome == SHMGC_STEP_WORKED || outcome == SHMGC_STEP_GONE)

@@ -42,20 +42,25 @@ void shmgc_gate_leave(struct shmgc_gc *gc)
 /* Whether entering would wait for a pause just now. Takes no lock. */
 bool shmgc_gate_is_closed(struct shmgc_gc *gc)
 {
-	return READ_ONCE(gc->gate->closed);
+	/* Pairs with the release in shmgc_gate_open(). */
+	return smp_load_acquire(&gc->gate->closed);
 }
 
 void shmgc_gate_close(struct shmgc_gc *gc)
 {
 	shmgc_assert_locked(gc);
 	WRITE_ONCE(gc->gate->closed, true);
+	/* Waits out the tracer's step. Its next one sees that the gate is closed. */
+	spin_lock(&gc->gate->pass);
+	spin_unlock(&gc->gate->pass);
 }
 
 /* Wakes all who wait for the heap, even if the gate was open. */
 void shmgc_gate_open(struct shmgc_gc *gc)
 {
 	shmgc_assert_locked(gc);
-	WRITE_ONCE(gc->gate->closed, false);
+	/* Pairs with the acquire in shmgc_gate_is_closed(), after which a tracer sees the cycle. */
+	smp_store_release(&gc->gate->closed, false);
 	shmgc_count(gc->gate->openings, 1);
 	wake_up_all(&gc->wait);
 }

@@ -10,11 +10,14 @@
  * @closed: a cycle has the heap to itself
  * @openings: how often it has been opened
  * @turned_away: how many calls have found it closed
+ * @pass: lets the tracer read old regions and layouts without the GC lock, for one short
+ *	step. Whoever changes what it reads behind the gate takes this too.
  */
 struct shmgc_gate {
 	bool closed;
 	u64 openings;
 	u64 turned_away;
+	spinlock_t pass; /* guards what the tracer reads */
 };
 
 /* The lock alone is enough for counters and states, but not for regions and references. */

@@ -3,10 +3,11 @@
  * The collector's record of one heap. What is fixed lies here. Each part that
  * changes is a struct of its own, which the file of that name defines and writes.
  *
- * Lock order: grow_lock, then whatever the host's operations take, then lock.
+ * Lock order: grow_lock, then whatever the host's operations take, then lock, then the
+ * gate's pass.
  *
  * Regions, references and the lists of their holders are touched only behind the
- * gate, or by the cycle that has closed it.
+ * gate, or by the cycle that has closed it. The tracer reads old regions with the gate's pass.
  */
 #ifndef _SHMGC_GC_HEAP_H
 #define _SHMGC_GC_HEAP_H
@@ -20,18 +21,21 @@
  * @region_words: a region's words
  * @regions: struct shmgc_region * for each region that has memory
  * @roles: for each region, its part in the current cycle
+ * @ages: for each region, its enum shmgc_region_age
  * @card_pages: u8 * for each page of cards that exists; the cards are hostile
  * @summary: a byte for each group of cards; hostile
  * @layouts: by type; entry 0 is never used
  * @nr_layouts: types below this exist
  * @gate: whether a cycle has the heap to itself
  * @space: the regions, and how many more there may be
+ * @holes: the room between old objects
  * @mutators: the clients and their threads
  * @roots: the root table and the anchors
  * @pace: when to collect
  * @reservations: room that is set aside for threads
  * @exhaustion: what the last cycle of a full heap found
  * @safepoint: getting the threads out of their sections
+ * @trace: the marking of old objects between cycles
  * @cycle: the state of the current cycle
  * @grow_lock: serializes committing and decommitting
  * @lock: the GC lock, which guards the parts above and the fields below
@@ -45,6 +49,7 @@ struct shmgc_gc {
 	u32 region_words;
 	struct shmgc_table regions;
 	struct shmgc_table roles;
+	struct shmgc_table ages;
 	struct shmgc_table card_pages;
 	struct shmgc_table summary;
 	struct shmgc_layout **layouts;
@@ -52,12 +57,14 @@ struct shmgc_gc {
 
 	struct shmgc_gate *gate;
 	struct shmgc_space *space;
+	struct shmgc_holes *holes;
 	struct shmgc_mutators *mutators;
 	struct shmgc_roots *roots;
 	struct shmgc_pace *pace;
 	struct shmgc_reservations *reservations;
 	struct shmgc_exhaustion *exhaustion;
 	struct shmgc_safepoint *safepoint;
+	struct shmgc_trace *trace;
 	struct shmgc_cycle *cycle;
 
 	struct mutex grow_lock ____cacheline_aligned; /* guards claims of addresses */
@@ -115,6 +122,12 @@ static inline struct shmgc_region *shmgc_region_number(const struct shmgc_gc *gc
 static inline u32 shmgc_word_of(const struct shmgc_gc *gc, u64 address)
 {
 	return (address >> SHMGC_WORD_SHIFT) & (gc->region_words - 1);
+}
+
+/* Words from @first to the header of @ref. The rotation makes that huge if @ref is unaligned. */
+static __always_inline u64 shmgc_words_from(u64 first, u64 ref)
+{
+	return ror64(ref - SHMGC_HEADER_SIZE - first, SHMGC_WORD_SHIFT);
 }
 
 /* Buffers end on multiples of this many words, so that a mask can say where they start. */

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "gc/heap/gate.h"
 #include "gc/heap/layout.h"
 
 static bool bit_at(const u64 *bits, u64 index)
@@ -102,10 +103,12 @@ static int append(struct shmgc_gc *gc, struct shmgc_layout *layout)
 
 	err = shmgc_gate_enter(gc);
 	if (!err) {
+		spin_lock(&gc->gate->pass);
 		if (table)
 			swap(table, gc->layouts);
 		gc->layouts[type] = layout;
 		gc->nr_layouts++;
+		spin_unlock(&gc->gate->pass);
 		shmgc_gate_leave(gc);
 	}
 	shmgc_metadata_free(gc, table, table_bytes(err ? type + 1 : type));

@@ -65,6 +65,19 @@ u32 shmgc_marks_split(const struct shmgc_region *region, u32 room)
 	return room - (word - shmgc_marks_start_before(region, word, 0));
 }
 
+/* The first word from @word on that is @live, or is not. @end if there is none before that. */
+u32 shmgc_marks_find(const struct shmgc_region *region, u32 word, u32 end, bool live)
+{
+	u64 flip = live ? 0 : ~0ULL, bits;
+
+	for (; word < end; word = (word | (SHMGC_BLOCK_WORDS - 1)) + 1) {
+		bits = (shmgc_block_of(region, word)->live ^ flip) >> word % SHMGC_BLOCK_WORDS;
+		if (bits)
+			return min_t(u32, word + __ffs64(bits), end);
+	}
+	return end;
+}
+
 /* Of a region of @blocks blocks. A large object uses only the first. */
 void shmgc_marks_clear(struct shmgc_region *region, u32 blocks)
 {

@@ -3,6 +3,7 @@
 #include "gc/heap/layout.h"
 #include "gc/heap/marks.h"
 #include "gc/heap/object.h"
+#include "gc/heap/space.h"
 
 /* The buffer that holds @word, which is from the floor up to the top. */
 static void buffer_around(const struct shmgc_gc *gc, const struct shmgc_region *region, u32 word,
@@ -30,7 +31,8 @@ static u64 walk(struct shmgc_gc *gc, struct shmgc_region *region, u32 *word, u32
 		if (!words || words > end - *word)
 			return header;
 
-		block->starts |= shmgc_bit_of(*word);
+		/* The tracer may be reading the bits below the floor. */
+		WRITE_ONCE(block->starts, block->starts | shmgc_bit_of(*word));
 		if (!mark)
 			region->parsed = true;
 		else if (!(block->live & shmgc_bit_of(*word)) &&
@@ -97,7 +99,8 @@ u64 shmgc_object_find(struct shmgc_gc *gc, u64 address)
 
 	shmgc_assert_locked(gc);
 
-	if (!shmgc_region_in_use(region) || word >= region->top)
+	if (!shmgc_region_in_use(region) || word >= region->top ||
+	    !(shmgc_surviving_words(gc, region, word / SHMGC_BLOCK_WORDS) & shmgc_bit_of(word)))
 		return 0;
 	if (region->head)
 		return shmgc_address_of(region->head, 1);

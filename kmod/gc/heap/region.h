@@ -12,7 +12,8 @@
  * stays set between cycles, which is what makes the object old. @live has a bit
  * for each word of a marked object. A start that is not live is an object that
  * marking has reached but not scanned or, between cycles, a young one that
- * shmgc_object_find() has come across. In an old region @live is stale.
+ * shmgc_object_find() has come across. In an old region @live is stale, unless the
+ * region offers its holes.
  */
 struct shmgc_block {
 	u64 starts;
@@ -24,6 +25,36 @@ enum shmgc_region_state {
 	SHMGC_REGION_CLAIMED, /* on its way into a large object */
 	SHMGC_REGION_YOUNG, /* has been allocated from since it was last collected */
 	SHMGC_REGION_OLD,
+};
+
+/* Words in a bitmap that has a bit for each block of a region. */
+#define SHMGC_BLOCK_MAP_WORDS (BIT(SHMGC_REGION_SHIFT_MAX - SHMGC_CARD_SHIFT) / 64)
+
+/* An entry of the table of ages. While it is not NONE, the region stays in the region table. */
+enum shmgc_region_age {
+	SHMGC_AGE_NONE,
+	SHMGC_AGE_OLD, /* it has old objects below its floor */
+	SHMGC_AGE_CANDIDATE, /* and the current trace means to evacuate them */
+};
+
+/**
+ * struct shmgc_region_trace - what a trace keeps about a region; see gc/trace/
+ * @bits: for each block, the words of its traced objects; zero between traces
+ * @owed: the blocks whose traced objects have to be scanned
+ * @owing: in the trace's queue of regions that have such blocks
+ * @candidate: in its list of regions to evacuate
+ * @remembered: the numbers of the cards that refer into a candidate, as many as it has blocks
+ * @nr_remembered: how many there are
+ * @sweeps: equals the heap's count, unless the region has dead objects that await the sweep
+ */
+struct shmgc_region_trace {
+	u64 *bits;
+	u64 owed[SHMGC_BLOCK_MAP_WORDS];
+	struct list_head owing;
+	struct list_head candidate;
+	u32 *remembered;
+	u32 nr_remembered;
+	u32 sweeps;
 };
 
 /**
@@ -46,6 +77,10 @@ enum shmgc_region_state {
  * @link: in a free list, the young or the old list, or a cycle's collection set
  * @recyclable: in the heap's list of old regions that have room at the end
  * @trimmable: in the heap's list of old regions that have whole pages of it
+ * @offered: in one of the heap's lists of regions with holes
+ * @hole_words: the sum of the holes that it offers, or 0
+ * @largest_hole: none of them is longer
+ * @trace: its part in the current trace
  *
  * What a cycle needs besides is in struct shmgc_scratch.
  */
@@ -68,6 +103,10 @@ struct shmgc_region {
 	struct list_head link;
 	struct list_head recyclable;
 	struct list_head trimmable;
+	struct list_head offered;
+	u32 hole_words;
+	u32 largest_hole;
+	struct shmgc_region_trace trace;
 };
 
 static inline bool shmgc_region_in_use(const struct shmgc_region *region)
@@ -89,6 +128,30 @@ static inline u64 shmgc_bit_of(u32 word)
 static inline u32 shmgc_blocks_in(u32 words)
 {
 	return DIV_ROUND_UP(words, SHMGC_BLOCK_WORDS);
+}
+
+/* The mask of the words in @block that lie below @word. */
+static inline u64 shmgc_words_below(u32 block, u32 word)
+{
+	if (block == word / SHMGC_BLOCK_WORDS)
+		return shmgc_bit_of(word) - 1;
+	return block < word / SHMGC_BLOCK_WORDS ? ~0ULL : 0;
+}
+
+/* The mask of the words in @block that are from @first up to @end. */
+static inline u64 shmgc_words_between(u32 block, u32 first, u32 end)
+{
+	return shmgc_words_below(block, end) & ~shmgc_words_below(block, first);
+}
+
+/* Each block that has one of the words from @first up to @end. */
+#define shmgc_for_each_block(block, first, end) \
+	for ((block) = (first) / SHMGC_BLOCK_WORDS; (block) < shmgc_blocks_in(end); (block)++)
+
+/* The mask of the words in @block that belong to traced objects. A large one has just one bit. */
+static inline u64 shmgc_traced_words(const struct shmgc_region *region, u32 block)
+{
+	return region->head ? -(region->head->trace.bits[0] & 1) : region->trace.bits[block];
 }
 
 static inline u64 shmgc_address_of(const struct shmgc_region *region, u32 word)

@@ -9,6 +9,7 @@
 
 #include "gc/heap/layout.h"
 #include "gc/heap/marks.h"
+#include "gc/heap/space.h"
 
 /**
  * struct shmgc_shape - what a header means, kept because the next one is often the same
@@ -78,7 +79,7 @@ static __always_inline void shmgc_scan_seek(const struct shmgc_gc *gc, struct sh
 static __always_inline u64 shmgc_scan_block(const struct shmgc_gc *gc, struct shmgc_scan *scan,
 					    const struct shmgc_region *region, u32 block)
 {
-	u64 starts = region->head ? 0 : region->blocks[block].starts, slots = 0;
+	u64 starts = region->head ? 0 : READ_ONCE(region->blocks[block].starts), slots = 0;
 	s64 first = (s64)block * SHMGC_BLOCK_WORDS;
 	const u64 *words = region->mem + first;
 	unsigned int bit;
@@ -96,7 +97,7 @@ static __always_inline u64 shmgc_scan_block(const struct shmgc_gc *gc, struct sh
 		shmgc_shape_update(gc, &scan->shape, READ_ONCE(words[bit]));
 		slots |= scan->shape.refs * 2 << bit;
 	}
-	return slots;
+	return slots & shmgc_surviving_words(gc, region, block);
 }
 
 /* The first block from @block on that is dirty or not below @all_from. */

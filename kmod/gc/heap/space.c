@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "gc/heap/gate.h"
+#include "gc/heap/holes.h"
 #include "gc/heap/marks.h"
 #include "gc/heap/space.h"
 
@@ -136,6 +137,7 @@ static void open_region(struct shmgc_gc *gc, struct shmgc_region *region)
 	region->live = 0;
 	region->buffers = 0;
 	region->parsed = false;
+	region->trace.sweeps = gc->space->sweeps;
 	shmgc_marks_clear(region, shmgc_region_blocks(gc));
 	list_move_tail(&region->link, &gc->space->young);
 }
@@ -157,13 +159,12 @@ struct shmgc_region *shmgc_space_take(struct shmgc_gc *gc)
 /* Makes an old region young again, so that the room at its end can be used. */
 static void reopen(struct shmgc_gc *gc, struct shmgc_region *region)
 {
-	u32 whole = region->floor / SHMGC_BLOCK_WORDS, i;
+	u32 i;
 
+	shmgc_holes_withdraw(gc, region);
 	/* Nothing below the floor will be marked again, so all of it can count as live. */
 	for (i = 0; i < shmgc_region_blocks(gc); i++)
-		region->blocks[i].live = i < whole ? ~0ULL : 0;
-	if (region->floor % SHMGC_BLOCK_WORDS)
-		region->blocks[whole].live = shmgc_bit_of(region->floor) - 1;
+		region->blocks[i].live = shmgc_words_below(i, region->floor);
 
 	region->state = SHMGC_REGION_YOUNG;
 	update_slack(gc, region);
@@ -234,6 +235,8 @@ static void make_free(struct shmgc_gc *gc, struct shmgc_region *region, unsigned
 
 void shmgc_space_free(struct shmgc_gc *gc, struct shmgc_region *region)
 {
+	shmgc_holes_withdraw(gc, region);
+	shmgc_table_set(&gc->ages, region->address, SHMGC_AGE_NONE);
 	make_free(gc, region, region->head ? SHMGC_FREE_LARGE : SHMGC_FREE_SMALL);
 }
 
@@ -405,9 +408,11 @@ bool shmgc_space_trim(struct shmgc_gc *gc, struct shmgc_region *region, u32 capa
 	if (region->state != SHMGC_REGION_OLD || needed_capacity(region) != capacity)
 		return false;
 	gc->space->trimmed_words += region->capacity - capacity;
+	spin_lock(&gc->gate->pass);
 	WRITE_ONCE(region->capacity, capacity);
 	/* Pairs with the acquire in shmgc_gc_memory_at(). */
 	smp_store_release(&region->mem, mem);
+	spin_unlock(&gc->gate->pass);
 	list_del_init(&region->recyclable);
 	update_slack(gc, region);
 	return true;
@@ -444,9 +449,12 @@ static void exchange_contents(struct shmgc_gc *gc, size_t a, size_t b)
 void shmgc_space_exchange(struct shmgc_gc *gc, size_t a, size_t b)
 {
 	struct shmgc_region *displaced = shmgc_region_number(gc, b);
+	u8 age = shmgc_table_get_index(&gc->ages, b);
 
 	if (gc->host.ops->exchange)
 		exchange_contents(gc, a, b);
+	shmgc_table_set_index(&gc->ages, b, shmgc_table_get_index(&gc->ages, a));
+	shmgc_table_set_index(&gc->ages, a, age);
 	place(gc, shmgc_region_number(gc, a), b);
 	place(gc, displaced, a);
 	gc->space->high_hint = gc->regions.count;
@@ -475,6 +483,53 @@ void shmgc_space_reset(struct shmgc_gc *gc)
 	shmgc_space_allow(gc, 0);
 }
 
+/* The next region from *@index on that has old objects, or NULL. Moves *@index past it. */
+struct shmgc_region *shmgc_space_next_old(const struct shmgc_gc *gc, size_t *index)
+{
+	size_t end;
+
+	while (shmgc_space_next_stretch(gc, index, &end, gc->regions.count)) {
+		*index = shmgc_table_find_set(&gc->ages, *index, end);
+		if (*index < end)
+			return shmgc_region_number(gc, (*index)++);
+	}
+	return NULL;
+}
+
+/* Keeps new objects out of an old region. */
+void shmgc_space_set_aside(struct shmgc_gc *gc, struct shmgc_region *region)
+{
+	if (gc->space->survivors == region)
+		gc->space->survivors = NULL;
+	list_del_init(&region->recyclable);
+	shmgc_holes_withdraw(gc, region);
+}
+
+/* For a region that is in no cycle's set. */
+void shmgc_space_set_live(struct shmgc_gc *gc, struct shmgc_region *region, u32 live)
+{
+	gc->space->live_words += (s64)live - region->live;
+	region->live = live;
+}
+
+/* From now on, old objects without trace bits are dead, until their region has been swept. */
+void shmgc_space_condemn(struct shmgc_gc *gc)
+{
+	gc->space->sweeps++;
+}
+
+/* Makes all of an old region young, so that the young cycle that is starting collects it. */
+void shmgc_space_rejuvenate(struct shmgc_gc *gc, struct shmgc_region *region)
+{
+	shmgc_space_set_live(gc, region, 0);
+	shmgc_table_set(&gc->ages, region->address, SHMGC_AGE_NONE);
+	shmgc_marks_clear(region, shmgc_region_blocks(gc));
+	region->state = SHMGC_REGION_YOUNG;
+	region->floor = 0;
+	update_slack(gc, region);
+	list_move_tail(&region->link, &gc->space->young);
+}
+
 /*
  * Appends the regions that a cycle collects to @set: all of them, or the young ones
  * with the region that their survivors should fill up in front.
@@ -498,6 +553,7 @@ void shmgc_space_select(struct shmgc_gc *gc, struct shmgc_region *region)
 {
 	gc->space->live_words -= region->live;
 	list_del_init(&region->recyclable);
+	shmgc_holes_withdraw(gc, region);
 }
 
 /* Returns a region of the set to the list for its state. */
@@ -522,6 +578,7 @@ void shmgc_space_promote(struct shmgc_gc *gc, struct shmgc_region *region, u32 t
 	region->floor = top;
 	region->buffers = 0;
 	region->fresh = false;
+	shmgc_table_set(&gc->ages, region->address, SHMGC_AGE_OLD);
 	update_slack(gc, region);
 	shmgc_space_put_back(gc, region);
 

@@ -49,6 +49,7 @@ enum {
  * @clock: a logical clock, for the births of regions and for horizons
  * @horizon: regions born by this time are frozen
  * @live_words: sum of the regions' live words
+ * @sweeps: how many traces have closed
  */
 struct shmgc_space {
 	struct list_head free[SHMGC_FREE_KINDS];
@@ -76,6 +77,7 @@ struct shmgc_space {
 	u64 clock;
 	u64 horizon;
 	u64 live_words;
+	u32 sweeps;
 };
 
 /**
@@ -100,6 +102,22 @@ struct shmgc_run {
 static inline bool shmgc_region_frozen(const struct shmgc_gc *gc, const struct shmgc_region *region)
 {
 	return region->birth <= gc->space->horizon;
+}
+
+/* Whether a trace has closed, and has yet to remove the region's dead objects. */
+static inline bool shmgc_region_unswept(const struct shmgc_gc *gc,
+					const struct shmgc_region *region)
+{
+	return region->trace.sweeps != gc->space->sweeps;
+}
+
+/* The mask of the words in @block that are not known to be dead. What is dead leads anywhere. */
+static inline u64 shmgc_surviving_words(const struct shmgc_gc *gc,
+					const struct shmgc_region *region, u32 block)
+{
+	if (likely(!shmgc_region_unswept(gc, region)))
+		return ~0ULL;
+	return shmgc_traced_words(region, block) | ~shmgc_words_below(block, region->floor);
 }
 
 static inline u64 shmgc_space_used_bytes(const struct shmgc_gc *gc)
@@ -160,7 +178,14 @@ void shmgc_space_unclaim(struct shmgc_gc *gc);
 void shmgc_space_restart_idle_count(struct shmgc_gc *gc);
 void shmgc_space_reset(struct shmgc_gc *gc);
 
+/* For a trace, behind the gate or in a cycle */
+struct shmgc_region *shmgc_space_next_old(const struct shmgc_gc *gc, size_t *index);
+void shmgc_space_set_aside(struct shmgc_gc *gc, struct shmgc_region *region);
+void shmgc_space_set_live(struct shmgc_gc *gc, struct shmgc_region *region, u32 live);
+
 /* These are for the cycle that has closed the gate. */
+void shmgc_space_condemn(struct shmgc_gc *gc);
+void shmgc_space_rejuvenate(struct shmgc_gc *gc, struct shmgc_region *region);
 void shmgc_space_freeze(struct shmgc_gc *gc, u64 horizon);
 void shmgc_space_begin_cycle(struct shmgc_gc *gc, bool full, struct list_head *set);
 void shmgc_space_select(struct shmgc_gc *gc, struct shmgc_region *region);

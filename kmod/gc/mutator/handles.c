@@ -5,9 +5,6 @@
 #include "gc/mutator/handles.h"
 #include "gc/mutator/mutator.h"
 
-/* Handles that are copied in one pass through the gate. */
-#define CLONE_BATCH 4096
-
 /* The most chunks that are compared with their copies. */
 #define COMPARE_CHUNKS_MAX 1024
 
@@ -66,31 +63,49 @@ struct shmgc_handle_table shmgc_handles_release(struct shmgc_mutator *mutator)
 	return handles.table;
 }
 
+static bool may_be_young(const struct shmgc_gc *gc, u64 ref)
+{
+	const struct shmgc_region *region = shmgc_region_at(gc, ref - SHMGC_HEADER_SIZE);
+
+	return shmgc_is_pointer(ref) && !(region && region->state == SHMGC_REGION_OLD);
+}
+
 /*
- * Fills the table of @clone, which is no longer than its parent's. Both are attached,
- * so the cycles between the batches keep both tables up to date.
+ * Copies a chunk that both have. Another thread may be filling one of the parent's handles,
+ * so its dirty byte says nothing, and the references themselves decide.
  */
-int shmgc_handles_clone(struct shmgc_mutator *clone, struct shmgc_mutator *parent)
+void shmgc_handles_inherit(struct shmgc_mutator *clone, struct shmgc_mutator *parent, u32 chunk)
 {
 	const struct shmgc_handle_table *to = &clone->handles.table, *from = &parent->handles.table;
-	u32 i = 0, end;
-	int err = 0;
+	u32 i = chunk * SHMGC_HANDLE_CHUNK, end = i + SHMGC_HANDLE_CHUNK;
+	u64 ref;
 
-	while (!err && i < to->count) {
-		err = shmgc_gate_enter(parent->gc);
-		if (err)
-			break;
-		if (parent->gone)
-			err = -ENOTCONN;
-		/* Another thread may be filling a handle, so no clean chunk can be trusted. */
-		for (end = min(i + CLONE_BATCH, to->count); !err && i < end; i++) {
-			to->dirty[i / SHMGC_HANDLE_CHUNK] = 1;
-			to->entries[i] = READ_ONCE(from->entries[i]);
-		}
-		shmgc_gate_leave(parent->gc);
-		cond_resched();
+	shmgc_assert_behind_gate(clone->gc);
+
+	for (; i < end; i++) {
+		ref = READ_ONCE(from->entries[i]);
+		to->entries[i] = ref;
+		if (!to->dirty[chunk] && may_be_young(clone->gc, ref))
+			to->dirty[chunk] = 1;
 	}
-	return err;
+}
+
+/*
+ * For a trace: reads a chunk into @refs, unchecked. What a handle no longer holds may be
+ * freed by that trace, so it has to be checked again if the client puts it back.
+ */
+void shmgc_handles_peek(struct shmgc_mutator *mutator, u32 chunk, u64 *refs)
+{
+	struct shmgc_handles *handles = &mutator->handles;
+	u32 first = chunk * SHMGC_HANDLE_CHUNK, i;
+
+	for (i = 0; i < SHMGC_HANDLE_CHUNK; i++) {
+		refs[i] = READ_ONCE(handles->table.entries[first + i]);
+		if (handles->copy[first + i] && handles->copy[first + i] != refs[i]) {
+			handles->copy[first + i] = 0;
+			handles->lacks_copy = true;
+		}
+	}
 }
 
 /*
@@ -162,7 +177,9 @@ static void copy_chunk(struct shmgc_mutator *mutator, u32 chunk)
 	u32 i = chunk * SHMGC_HANDLE_CHUNK, end = i + SHMGC_HANDLE_CHUNK;
 	u64 ref, any = 0;
 
-	WRITE_ONCE(handles->table.dirty[chunk], 0);
+	/* A straggler may have dirtied the chunk and not filled its handle yet. */
+	if (!mutator->revoked)
+		WRITE_ONCE(handles->table.dirty[chunk], 0);
 	for (; i < end; i++) {
 		ref = READ_ONCE(handles->table.entries[i]);
 		if (mutator->read_only && ref != handles->copy[i] && shmgc_is_pointer(ref) &&

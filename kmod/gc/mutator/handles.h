@@ -14,7 +14,7 @@
  *	@table at any time, so marking uses only this.
  * @chunks: the chunks that the current cycle has copied
  * @nr_chunks: how many
- * @lacks_copy: the table has grown, and lost what the last cycle copied
+ * @lacks_copy: growth or a trace has wiped out some of what the last cycle copied
  */
 struct shmgc_handles {
 	struct shmgc_handle_table table;
@@ -24,6 +24,8 @@ struct shmgc_handles {
 	bool lacks_copy;
 };
 
+void shmgc_handles_inherit(struct shmgc_mutator *clone, struct shmgc_mutator *parent, u32 chunk);
+void shmgc_handles_peek(struct shmgc_mutator *mutator, u32 chunk, u64 *refs);
 bool shmgc_handles_may_have_dropped(const struct shmgc_mutator *mutator);
 bool shmgc_handles_snapshot(struct shmgc_mutator *mutator, size_t *chunk, bool all);
 

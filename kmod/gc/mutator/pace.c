@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "gc/heap/gate.h"
+#include "gc/heap/holes.h"
 #include "gc/heap/space.h"
 #include "gc/mutator/mutator.h"
 #include "gc/mutator/pace.h"
@@ -29,10 +30,17 @@
 #define WORK_NEGLIGIBLE SZ_32K
 #define NEGLIGIBLE_DIVISOR 4
 
-/* Old data may double, plus this much, before a full cycle. */
-#define FULL_SLACK SZ_16M
+/* Old data may double, plus this much, before a major collection. */
+#define MAJOR_SLACK SZ_16M
 
-/* An idle heap spends at most one part in this many on full cycles. */
+/* About as much old data as a full cycle gets through in a microsecond. */
+#define FULL_BYTES_PER_US SZ_2K
+
+/* While a trace is behind, a thread gets one buffer in this time, and they shrink to a 64th. */
+#define DELAY_NS NSEC_PER_MSEC
+#define PRESSURE_MAX 7L
+
+/* An idle heap spends at most one part in this many on major collections. */
 #define IDLE_RATIO 200
 
 /* For an empty heap: a new one, or one that has been reset. */
@@ -43,8 +51,9 @@ void shmgc_pace_init(struct shmgc_gc *gc)
 	pace->nursery = NURSERY_FIRST;
 	pace->allocated = 0;
 	pace->young_work = 0;
-	pace->used_after_full = 0;
-	pace->used_after_cycle = 0;
+	pace->after_major = (struct shmgc_fill){};
+	pace->after_cycle = (struct shmgc_fill){};
+	pace->is_fragmented = false;
 	pace->idle_not_before = 0;
 }
 
@@ -74,17 +83,39 @@ static void count_allocator(struct shmgc_mutator_thread *thread)
 	gc->pace->allocators++;
 }
 
+/* The regions that pacing counts on. An allowance counts while its regions are frozen. */
+static long capacity(const struct shmgc_gc *gc)
+{
+	return (gc->space->horizon ? shmgc_space_limit(gc) : gc->space->max) - gc->space->emergency;
+}
+
+/*
+ * How far promotion has outrun the trace: 0 until it has used a quarter of the room that
+ * there was, and PRESSURE_MAX from three quarters on. Delays would not help a trace that
+ * stragglers keep from closing.
+ */
+static unsigned int pressure(const struct shmgc_gc *gc)
+{
+	const struct shmgc_pace *pace = gc->pace;
+	long room = max(capacity(gc) - pace->before_marking, 1L);
+	long excess = pace->after_cycle.occupied - pace->before_marking - room / 4;
+
+	if (!pace->is_racing || gc->space->horizon || excess <= 0)
+		return 0;
+	return min(1 + excess * 2 * (PRESSURE_MAX - 1) / room, PRESSURE_MAX);
+}
+
 /* Buffers double while a thread keeps asking, but all threads together stay inside the nursery. */
 u32 shmgc_pace_buffer_words(struct shmgc_mutator_thread *thread)
 {
 	struct shmgc_gc *gc = thread->mutator->gc;
-	u32 threads;
+	u32 most = gc->region_words >> (max(pressure(gc), 1U) - 1), threads;
 
 	count_allocator(thread);
 	threads = max(gc->pace->allocators, gc->pace->were_allocators);
 	thread->buffers.words = clamp_t(u32, 2 * thread->buffers.words, FIRST_BUFFER_WORDS,
 					gc->region_words);
-	return min_t(u64, thread->buffers.words,
+	return min_t(u64, min(thread->buffers.words, most),
 		     gc->pace->trigger / SHMGC_WORD_SIZE / (2 * threads));
 }
 
@@ -99,7 +130,7 @@ long shmgc_pace_spare_regions(const struct shmgc_mutator_thread *thread)
 	u64 bytes = shmgc_pace_due(gc) ? pace->allocated - pace->trigger :
 					 pace->trigger - pace->allocated - 1;
 
-	if (thread->buffers.words < gc->region_words / 2)
+	if (thread->buffers.words < gc->region_words / 2 || pressure(gc))
 		return 0;
 	return (bytes >> gc->region_shift) / max3(pace->allocators, pace->were_allocators, 1U);
 }
@@ -114,8 +145,9 @@ void shmgc_pace_count_bytes(struct shmgc_mutator_thread *thread, u64 bytes)
 	gc->stats.allocated_bytes += bytes;
 	shmgc_pace_schedule_tick(gc);
 
+	thread->buffers.not_before = pressure(gc) ? ktime_get_ns() + DELAY_NS : 0;
 	/* No cycle can start before this thread leaves, so the others are not stopped yet. */
-	if (shmgc_pace_due(gc) && !thread->must_sync)
+	if ((shmgc_pace_due(gc) || thread->buffers.not_before) && !thread->must_sync)
 		shmgc_thread_set_must_sync(thread, true);
 }
 
@@ -150,40 +182,116 @@ void shmgc_pace_rest_until(struct shmgc_gc *gc, u64 time)
 	gc->pace->rest_until = time;
 }
 
-/* The regions that pacing counts on. An allowance counts while its regions are frozen. */
-static long capacity(const struct shmgc_gc *gc)
+/* How far the heap may grow from @base before a major collection. */
+static long threshold(const struct shmgc_gc *gc, long base)
 {
-	return (gc->space->horizon ? shmgc_space_limit(gc) : gc->space->max) - gc->space->emergency;
-}
-
-/* A full cycle is due when young ones leave this many regions in use. */
-static long full_threshold(const struct shmgc_gc *gc)
-{
-	long base = gc->pace->used_after_full;
-	long growth = max(base + shmgc_bytes_to_regions(gc, FULL_SLACK), gc->space->min / 2 - base);
+	long growth = max(base + shmgc_bytes_to_regions(gc, MAJOR_SLACK),
+			  gc->space->min / 2 - base);
 
 	return base + min(growth, (capacity(gc) - base) / 2);
+}
+
+/* Between cycles it leaves out @young bytes, which have been allocated since the last one. */
+static struct shmgc_fill fill_of(const struct shmgc_gc *gc, u64 young)
+{
+	long used = max_t(long, shmgc_space_used(gc) - (young >> gc->region_shift), 0);
+	long holes = gc->holes->words * SHMGC_WORD_SIZE >> gc->region_shift;
+
+	return (struct shmgc_fill){ used, max(used - holes, 0L) };
 }
 
 /* Leaves half of the room for the sections that are open when the cycle falls due. */
 void shmgc_pace_set_trigger(struct shmgc_gc *gc)
 {
 	struct shmgc_pace *pace = gc->pace;
-	long room = max(capacity(gc) - pace->used_after_cycle, 1L);
+	long room = max(capacity(gc) - pace->after_cycle.used, 1L);
+	long growth = threshold(gc, pace->after_major.used) - pace->after_cycle.used;
 	u64 wanted = pace->nursery;
 
 	if (pace->crowd > NURSERY_THREADS)
 		wanted = max(wanted, (u64)(pace->crowd - NURSERY_THREADS) * NURSERY_PER_SLEEPER);
 	if (gc->config.policy & SHMGC_POLICY_NO_YOUNG)
-		wanted = shmgc_regions_to_bytes(gc, max(full_threshold(gc) - pace->used_after_cycle,
-							1L));
+		wanted = shmgc_regions_to_bytes(gc, max(growth, 1L));
 	pace->trigger = min(wanted, shmgc_regions_to_bytes(gc, room) / 2);
 }
 
-bool shmgc_pace_wants_full(const struct shmgc_gc *gc)
+bool shmgc_pace_wants_major(const struct shmgc_gc *gc)
 {
-	return (gc->config.policy & SHMGC_POLICY_NO_YOUNG) ||
-	       gc->pace->used_after_cycle >= full_threshold(gc);
+	const struct shmgc_pace *pace = gc->pace;
+	long limit = threshold(gc, pace->after_major.occupied);
+
+	if ((gc->config.policy & SHMGC_POLICY_NO_YOUNG) || pace->after_cycle.occupied >= limit)
+		return true;
+	/* It has more holes than promotion is going to fill, or they are too small for that. */
+	return (pace->is_fragmented && pace->after_cycle.used > limit + limit / 4) ||
+	       pace->after_cycle.used > threshold(gc, pace->after_major.used);
+}
+
+/* A full cycle is cheaper and leaves no holes, so it is used while it fits in a short pause. */
+bool shmgc_pace_prefers_trace(const struct shmgc_gc *gc)
+{
+	if (gc->config.policy & SHMGC_POLICY_NO_YOUNG)
+		return false;
+	return READ_ONCE(gc->host.tunables->trace_always) ||
+	       gc->space->live_words * SHMGC_WORD_SIZE >
+		       (u64)gc->config.pause_goal_us * FULL_BYTES_PER_US;
+}
+
+/* Scattering survivors costs locality, so holes are left alone while the heap may grow. */
+bool shmgc_pace_wants_holes(const struct shmgc_gc *gc)
+{
+	return READ_ONCE(gc->host.tunables->trace_always) ||
+	       gc->pace->after_cycle.used >= threshold(gc, gc->pace->after_major.occupied);
+}
+
+void shmgc_pace_before_trace(struct shmgc_gc *gc)
+{
+	gc->pace->before_trace = fill_of(gc, gc->pace->allocated);
+	gc->pace->has_garbage = false;
+}
+
+void shmgc_pace_begin_race(struct shmgc_gc *gc)
+{
+	gc->pace->before_marking = fill_of(gc, gc->pace->allocated).occupied;
+	gc->pace->is_racing = true;
+}
+
+/* After a sweep the next major collection is reckoned from here, though evacuation goes on. */
+void shmgc_pace_end_race(struct shmgc_gc *gc, bool has_swept)
+{
+	struct shmgc_pace *pace = gc->pace;
+
+	pace->is_racing = false;
+	if (!has_swept)
+		return;
+	pace->after_major = fill_of(gc, pace->allocated);
+	pace->after_cycle = pace->after_major;
+	pace->is_fragmented = false;
+}
+
+/* Whether the heap has grown so much during marking that the next trace would be due. */
+bool shmgc_pace_trace_is_overdue(const struct shmgc_gc *gc)
+{
+	const struct shmgc_pace *pace = gc->pace;
+
+	return pace->is_racing && pace->after_cycle.occupied >= threshold(gc, pace->before_marking);
+}
+
+/* The trace has swept and evacuated, and has taken @duration of a CPU's time. */
+void shmgc_pace_after_trace(struct shmgc_gc *gc, u64 duration)
+{
+	struct shmgc_fill fill = fill_of(gc, gc->pace->allocated), before = gc->pace->before_trace;
+	struct shmgc_pace *pace = gc->pace;
+	bool has_gained = fill.occupied < before.occupied - before.occupied / 8 ||
+			  fill.used < before.used - before.used / 16;
+
+	pace->is_fragmented = has_gained && fill.used > fill.occupied + fill.occupied / 4 + 1;
+	pace->after_major.used = min(pace->after_major.used, fill.used);
+	pace->after_major.occupied = min(pace->after_major.occupied, fill.occupied);
+	pace->after_cycle = fill;
+	pace->idle_not_before = pace->is_fragmented ? 0 : ktime_get_ns() + IDLE_RATIO * duration;
+	shmgc_pace_set_trigger(gc);
+	shmgc_pace_schedule_tick(gc);
 }
 
 unsigned int shmgc_pace_workers(const struct shmgc_gc *gc, bool full)
@@ -215,19 +323,27 @@ static void size_nursery(struct shmgc_gc *gc, u64 work, u64 duration)
 }
 
 /* @work is the bytes that a young cycle scanned, and @duration its time with the gate closed. */
-void shmgc_pace_after_cycle(struct shmgc_gc *gc, bool full, u64 work, u64 duration)
+void shmgc_pace_measure_young(struct shmgc_gc *gc, u64 work, u64 duration)
+{
+	size_nursery(gc, work, duration);
+	gc->pace->young_work = work;
+}
+
+void shmgc_pace_measure_full(struct shmgc_gc *gc, u64 duration)
 {
 	struct shmgc_pace *pace = gc->pace;
 
-	if (full) {
-		pace->used_after_full = shmgc_space_used(gc);
-		pace->has_garbage = false;
-		pace->idle_not_before = ktime_get_ns() + IDLE_RATIO * duration;
-	} else {
-		size_nursery(gc, work, duration);
-		pace->young_work = work;
-	}
-	pace->used_after_cycle = shmgc_space_used(gc);
+	pace->after_major = fill_of(gc, 0);
+	pace->is_fragmented = false;
+	pace->has_garbage = false;
+	pace->idle_not_before = ktime_get_ns() + IDLE_RATIO * duration;
+}
+
+void shmgc_pace_after_cycle(struct shmgc_gc *gc)
+{
+	struct shmgc_pace *pace = gc->pace;
+
+	pace->after_cycle = fill_of(gc, 0);
 	pace->were_allocators = pace->allocators;
 	pace->allocators = 0;
 	pace->allocated = 0;
@@ -253,18 +369,19 @@ void shmgc_gc_note_garbage(struct shmgc_gc *gc)
 	shmgc_pace_schedule_tick(gc);
 }
 
-/* Whether an idle heap would gain from a full cycle. */
+/* Whether an idle heap would gain from a major collection. */
 bool shmgc_pace_expects_garbage(const struct shmgc_gc *gc)
 {
-	long base = gc->pace->used_after_full;
+	long base = gc->pace->after_major.occupied;
 
 	if (!shmgc_space_used(gc) || shmgc_gc_damaged(gc))
 		return false;
-	return gc->pace->has_garbage || shmgc_space_used(gc) > base + base / 4 + 1 ||
+	return gc->pace->has_garbage || gc->pace->is_fragmented ||
+	       fill_of(gc, 0).occupied > base + base / 4 + 1 ||
 	       (gc->space->horizon && list_empty(&gc->mutators->stragglers));
 }
 
-/* Returns true if the heap has been idle since the last tick, and is due a full cycle. */
+/* Returns true if the heap has been idle since the last tick, and is due a major collection. */
 bool shmgc_pace_tick(struct shmgc_gc *gc)
 {
 	struct shmgc_pace *pace = gc->pace;

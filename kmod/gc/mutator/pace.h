@@ -1,9 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* When to collect, how much, and with how many collectors. All of it needs the lock. */
+/*
+ * When to collect, how much, and with how many collectors. All of it needs the lock.
+ * A major collection reclaims old objects: it is a full cycle or a trace.
+ */
 #ifndef _SHMGC_GC_PACE_H
 #define _SHMGC_GC_PACE_H
 
 #include "gc/heap/heap.h"
+
+/**
+ * struct shmgc_fill - how full a heap is, in regions
+ * @used: those that hold old objects
+ * @occupied: the same, less the holes on offer
+ */
+struct shmgc_fill {
+	long used;
+	long occupied;
+};
 
 /**
  * struct shmgc_pace - sizes are in bytes
@@ -14,11 +27,15 @@
  * @crowd: how many threads the recent pauses have put to sleep
  * @allocators: threads that have asked for memory since the last cycle
  * @were_allocators: the same for the time before it
- * @used_after_full: regions in use after the last full cycle
- * @used_after_cycle: and after the last cycle of any kind
+ * @after_major: how full the last full cycle or trace left the heap
+ * @after_cycle: and the last cycle of any kind
+ * @before_trace: how full it was when the last trace began
+ * @before_marking: the regions occupied once it had set its candidates aside
+ * @is_racing: it is marking or sweeping, and has to finish that before the room runs out
+ * @is_fragmented: that trace left it sparse, and another one could evacuate some of it
  * @allocated_at_tick: the running total at the last tick
- * @has_garbage: something has let go of old objects since the last full cycle
- * @idle_not_before: an idle heap gets no full cycle before this time
+ * @has_garbage: something has let go of old objects since the last major collection
+ * @idle_not_before: an idle heap gets no major collection before this time
  * @rest_until: threads that wait for a cycle start no attempt before this time
  * @pauses: histograms
  * @ticks_stopped: the heap is about to be destroyed
@@ -31,8 +48,12 @@ struct shmgc_pace {
 	unsigned int crowd;
 	unsigned int allocators;
 	unsigned int were_allocators;
-	long used_after_full;
-	long used_after_cycle;
+	struct shmgc_fill after_major;
+	struct shmgc_fill after_cycle;
+	struct shmgc_fill before_trace;
+	long before_marking;
+	bool is_racing;
+	bool is_fragmented;
 	u64 allocated_at_tick;
 	bool has_garbage;
 	u64 idle_not_before;
@@ -45,10 +66,12 @@ struct shmgc_pace {
  * struct shmgc_buffer_pace - one thread's
  * @cycle: 1 more than the heap's count of cycles at the thread's last request
  * @words: the size of its last buffer
+ * @not_before: it is held back, and may not enter a section before this time
  */
 struct shmgc_buffer_pace {
 	u64 cycle;
 	u32 words;
+	u64 not_before;
 };
 
 void shmgc_pace_init(struct shmgc_gc *gc);
@@ -60,9 +83,18 @@ void shmgc_pace_count_bytes(struct shmgc_mutator_thread *thread, u64 bytes);
 void shmgc_pace_record_pause(struct shmgc_gc *gc, unsigned int kind, u64 ns);
 void shmgc_pace_record_crowd(struct shmgc_gc *gc, u64 threads);
 void shmgc_pace_rest_until(struct shmgc_gc *gc, u64 time);
-bool shmgc_pace_wants_full(const struct shmgc_gc *gc);
+bool shmgc_pace_wants_major(const struct shmgc_gc *gc);
+bool shmgc_pace_prefers_trace(const struct shmgc_gc *gc);
+bool shmgc_pace_wants_holes(const struct shmgc_gc *gc);
+void shmgc_pace_before_trace(struct shmgc_gc *gc);
+void shmgc_pace_begin_race(struct shmgc_gc *gc);
+void shmgc_pace_end_race(struct shmgc_gc *gc, bool has_swept);
+bool shmgc_pace_trace_is_overdue(const struct shmgc_gc *gc);
+void shmgc_pace_after_trace(struct shmgc_gc *gc, u64 duration);
 unsigned int shmgc_pace_workers(const struct shmgc_gc *gc, bool full);
-void shmgc_pace_after_cycle(struct shmgc_gc *gc, bool full, u64 work, u64 duration);
+void shmgc_pace_measure_young(struct shmgc_gc *gc, u64 work, u64 duration);
+void shmgc_pace_measure_full(struct shmgc_gc *gc, u64 duration);
+void shmgc_pace_after_cycle(struct shmgc_gc *gc);
 void shmgc_pace_after_failure(struct shmgc_gc *gc, unsigned int failures, long room);
 bool shmgc_pace_expects_garbage(const struct shmgc_gc *gc);
 bool shmgc_pace_tick(struct shmgc_gc *gc);

@@ -113,6 +113,10 @@ struct shmgc_attribution {
  * @words_before: what the heap held then, live or not
  * @live_before: and what was old
  * @moved_words: in this cycle
+ * @evacuated_words: live in the candidates that it has taken
+ * @closing_at: when its own work was done, and it turned to closing the trace
+ * @may_close: the tracer had caught up when the cycle began
+ * @strays: regions that it has left partly scattered
  * @cards: blocks that it scanned for roots
  * @frozen: regions that it left to stragglers
  * @failed: 1 once damage has been found; the finder then fills in @damage
@@ -147,6 +151,10 @@ struct shmgc_cycle {
 	u64 words_before;
 	u64 live_before;
 	u64 moved_words;
+	u64 evacuated_words;
+	u64 closing_at;
+	bool may_close;
+	long strays;
 	u64 cards;
 	long frozen;
 	atomic_t failed;
@@ -175,7 +183,10 @@ static inline bool shmgc_cycle_failed(const struct shmgc_cycle *cycle)
 static inline u32 shmgc_cycle_first_block(const struct shmgc_cycle *cycle,
 					  const struct shmgc_region *region)
 {
-	return shmgc_cycle_full(cycle) ? 0 : region->floor / SHMGC_BLOCK_WORDS;
+	if (shmgc_cycle_full(cycle))
+		return 0;
+	/* A new large object was all zero, so its cards say where it has references. */
+	return region->head ? shmgc_region_blocks(cycle->gc) : region->floor / SHMGC_BLOCK_WORDS;
 }
 
 void shmgc_cycle_fail(struct shmgc_cycle *cycle, u32 cause, u64 address, u64 value);

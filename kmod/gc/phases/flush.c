@@ -10,6 +10,7 @@
 #include "gc/phases/cycle.h"
 #include "gc/phases/flush.h"
 #include "gc/phases/forward.h"
+#include "gc/trace/shade.h"
 
 struct forwarder {
 	struct shmgc_table regions;
@@ -98,9 +99,12 @@ static int flush_region(struct shmgc_worker *worker, struct shmgc_region *region
 	if (worker->flushing.end && shmgc_scan_worthwhile(gc, region))
 		blocks = flush_blocks(worker, region, end);
 	/* A straggler may have dirtied a card and not made its store yet. */
-	if (!scratch_of(region)->frozen)
+	if (!scratch_of(region)->frozen) {
+		if (shmgc_trace_is_watching(gc))
+			shmgc_shade_owe_dirty(gc, region);
 		memset64((u64 *)shmgc_cards_at(gc, region->address), 0,
 			 shmgc_region_blocks(gc) / sizeof(u64));
+	}
 	shmgc_count(worker->collector->stats.flushed_bytes, (u64)blocks << SHMGC_CARD_SHIFT);
 	return 8 * (blocks + 1);
 }
@@ -170,9 +174,10 @@ static enum shmgc_step index_step(struct shmgc_worker *worker)
 
 	for (; worker->cursor && budget--; worker->cursor = scratch_of(region)->next_owned) {
 		region = worker->cursor;
-		if (!scratch_of(region)->moves)
+		if (scratch_of(region)->moves)
+			shmgc_forward_prepare(region);
+		else if (!scratch_of(region)->scattered)
 			continue;
-		shmgc_forward_prepare(region);
 		flushing->own_first = min(flushing->own_first, region->address);
 		flushing->own_end = max(flushing->own_end,
 					region->address + shmgc_region_size(worker->gc));

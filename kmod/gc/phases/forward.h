@@ -2,7 +2,8 @@
 /*
  * Where a moved object has gone. Objects keep their order, so the new address follows
  * from the number of live words before the object: its block's entry in a table of
- * offsets, plus a count of live bits. No forwarding pointer is stored in the heap.
+ * offsets, plus a count of live bits. Only an object that has been scattered leaves
+ * its new address behind, in the place of its header.
  */
 #ifndef _SHMGC_GC_FORWARD_H
 #define _SHMGC_GC_FORWARD_H
@@ -25,9 +26,16 @@ static inline void shmgc_forward_prepare(struct shmgc_region *region)
 static inline u64 shmgc_forward(const struct shmgc_region *region, u32 word)
 {
 	const struct shmgc_scratch *scratch = scratch_of(region);
-	u32 rank = scratch->offsets[word / SHMGC_BLOCK_WORDS] +
-		   hweight64(shmgc_block_of(region, word)->live & (shmgc_bit_of(word) - 1));
+	const struct shmgc_block *block = shmgc_block_of(region, word);
+	u32 rank;
 
+	if (scratch->scattered) {
+		if (word >= region->top || (block->starts & shmgc_bit_of(word)))
+			return shmgc_address_of(region, word + 1);
+		return READ_ONCE(region->mem[word]);
+	}
+	rank = scratch->offsets[word / SHMGC_BLOCK_WORDS] +
+	       hweight64(block->live & (shmgc_bit_of(word) - 1));
 	return scratch->to[rank >= scratch->split] + (u64)rank * SHMGC_WORD_SIZE;
 }
 

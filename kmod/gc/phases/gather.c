@@ -2,6 +2,7 @@
 #include "gc/heap/object.h"
 #include "gc/heap/space.h"
 #include "gc/phases/gather.h"
+#include "gc/trace/shade.h"
 
 /* Regions whose summary bytes one search passes over. */
 #define SEARCH_REGIONS SZ_16K
@@ -69,6 +70,7 @@ static void select_region(struct shmgc_cycle *cycle, struct shmgc_region *region
 	scratch->frozen = shmgc_region_frozen(gc, region);
 	scratch->pinned = false;
 	scratch->moves = false;
+	scratch->scattered = false;
 	scratch->waits = 1;
 	scratch->bound = 0;
 	scratch->first_source = NULL;
@@ -119,6 +121,20 @@ bool shmgc_gather_regions(struct shmgc_cycle *cycle)
 	return cycle->cursor == &cycle->set;
 }
 
+/* Has some worker see to the dirty cards of an old region, in the stages that are yet to come. */
+void shmgc_gather_add_dirty(struct shmgc_cycle *cycle, struct shmgc_region *region)
+{
+	struct shmgc_scratch *scratch = scratch_of(region);
+
+	if (scratch->listed == cycle->number)
+		return;
+	scratch->listed = cycle->number;
+	scratch->frozen = shmgc_region_frozen(cycle->gc, region);
+	add_scan(deal(cycle, region), region);
+	if (shmgc_trace_is_watching(cycle->gc))
+		shmgc_shade_queue(cycle->gc, region);
+}
+
 /* The summary says that the region at @index, if there is one, has dirty cards. */
 static void take_dirty_region(struct shmgc_cycle *cycle, size_t index)
 {
@@ -131,10 +147,8 @@ static void take_dirty_region(struct shmgc_cycle *cycle, size_t index)
 		shmgc_table_fill(&gc->summary, shmgc_table_first(&gc->regions, index),
 				 shmgc_region_size(gc), 0);
 
-	if (region && region->state == SHMGC_REGION_OLD && !shmgc_cycle_full(cycle)) {
-		scratch_of(region)->frozen = frozen;
-		add_scan(deal(cycle, region), region);
-	}
+	if (region && region->state == SHMGC_REGION_OLD && !shmgc_cycle_full(cycle))
+		shmgc_gather_add_dirty(cycle, region);
 }
 
 /* Finds the old regions that have dirty cards, and clears the summary. */

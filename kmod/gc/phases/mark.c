@@ -114,12 +114,6 @@ static noinline void overflow(struct shmgc_worker *worker, struct shmgc_region *
 	shmgc_queue_push(&worker->marking.rescan, region);
 }
 
-/* Words from @first to the header of @ref. The rotation makes that huge if @ref is unaligned. */
-static __always_inline u64 words_from(u64 first, u64 ref)
-{
-	return ror64(ref - SHMGC_HEADER_SIZE - first, SHMGC_WORD_SHIFT);
-}
-
 /* @place is where @ref was found, if that is in the heap. */
 static __always_inline void visit(struct marker *marker, u64 ref, u64 place)
 {
@@ -128,7 +122,7 @@ static __always_inline void visit(struct marker *marker, u64 ref, u64 place)
 	unsigned int role;
 	u32 word;
 
-	if (unlikely(words_from(marker->regions.first, ref) >= marker->span_words)) {
+	if (unlikely(shmgc_words_from(marker->regions.first, ref) >= marker->span_words)) {
 		if (shmgc_is_pointer(ref))
 			bad_reference(marker->worker, ref, place);
 		return;
@@ -142,7 +136,7 @@ static __always_inline void visit(struct marker *marker, u64 ref, u64 place)
 	}
 
 	region = shmgc_table_at(&marker->regions, struct shmgc_region *, address);
-	word = words_from(region->address, ref);
+	word = shmgc_words_from(region->address, ref);
 	if (unlikely(word >= scratch_of(region)->bound) && !reach(marker->worker, region, word))
 		return bad_reference(marker->worker, ref, place);
 	if (unlikely(marker->top >= marker->limit))
@@ -201,12 +195,20 @@ static __always_inline struct shmgc_region *region_of(const struct marker *marke
 	return shmgc_table_at(&marker->regions, struct shmgc_region *, ref - SHMGC_HEADER_SIZE);
 }
 
+/* How many blocks a young cycle can skip from @address on, within one region of a large object. */
+static noinline u32 count_clean_cards(const struct shmgc_gc *gc, u64 address)
+{
+	u32 left = shmgc_region_blocks(gc) - shmgc_word_of(gc, address) / SHMGC_BLOCK_WORDS;
+
+	return shmgc_scan_next(shmgc_cards_at(gc, address), 0, left);
+}
+
 /* Scans the next block of the long object at the top of the stack. */
 static __always_inline void scan_rest(struct marker *marker)
 {
 	u64 ref = marker->top[-2], block = marker->top[-1] >> 1;
 	struct shmgc_region *region = region_of(marker, ref);
-	u32 word = words_from(region->address, ref);
+	u32 word = shmgc_words_from(region->address, ref), clean = 0;
 	u64 address = region->address + (block << SHMGC_CARD_SHIFT), words;
 	s64 first = (s64)(block * SHMGC_BLOCK_WORDS) - (word + 1);
 	struct shmgc_shape shape = SHMGC_SHAPE_INIT;
@@ -219,17 +221,21 @@ static __always_inline void scan_rest(struct marker *marker)
 		return;
 	}
 
-	marker->top[-1] = REST(block + 1);
-	visit_slots(marker, shmgc_table_at(&marker->regions, struct shmgc_region *, address),
-		    shmgc_word_of(marker->gc, address),
-		    shmgc_layout_window(shape.layout, first, words));
+	if (region->head && !shmgc_cycle_full(marker->gc->cycle))
+		clean = count_clean_cards(marker->gc, address);
+	marker->top[-1] = REST(block + (clean ?: 1));
+	if (!clean)
+		visit_slots(marker,
+			    shmgc_table_at(&marker->regions, struct shmgc_region *, address),
+			    shmgc_word_of(marker->gc, address),
+			    shmgc_layout_window(shape.layout, first, words));
 }
 
 static __always_inline void scan_object(struct marker *marker, u64 ref)
 {
 	struct shmgc_region *region = region_of(marker, ref);
 	struct shmgc_shape shape = SHMGC_SHAPE_INIT;
-	u32 word = words_from(region->address, ref);
+	u32 word = shmgc_words_from(region->address, ref);
 
 	if (shmgc_block_of(region, word)->starts & shmgc_bit_of(word))
 		return;
@@ -263,7 +269,7 @@ static noinline int scan_any(struct shmgc_worker *worker)
 /* Most references that leave a young region lead to old objects. */
 static __always_inline bool is_ignored(const struct marker *marker, u64 ref)
 {
-	return words_from(marker->roles.first, ref) < marker->span_words &&
+	return shmgc_words_from(marker->roles.first, ref) < marker->span_words &&
 	       marker->ignored >> shmgc_table_at(&marker->roles, u8, ref - SHMGC_HEADER_SIZE) & 1;
 }
 
@@ -297,7 +303,7 @@ static __always_inline int scan_near(struct marker *marker, struct shmgc_shape *
 	struct shmgc_block *const blocks = region->blocks;
 	const u64 *const mem = region->mem;
 	const u64 address = region->address, bound = scratch_of(region)->bound;
-	u64 word = words_from(address, top[-1]);
+	u64 word = shmgc_words_from(address, top[-1]);
 
 	do {
 		struct shmgc_block *block = &blocks[word / SHMGC_BLOCK_WORDS];
@@ -330,13 +336,13 @@ static __always_inline int scan_near(struct marker *marker, struct shmgc_shape *
 			if (!ref)
 				continue;
 			/* A prefetch here would only disturb the processor's own. */
-			if (likely(words_from(address, ref) < bound))
+			if (likely(shmgc_words_from(address, ref) < bound))
 				*top++ = ref;
 			else if (!is_ignored(marker, ref))
 				top = visit_far(marker, top, ref,
 						shmgc_address_of(region, word + 1 + bit));
 		}
-	} while (--budget && (word = words_from(address, top[-1])) < bound &&
+	} while (--budget && (word = shmgc_words_from(address, top[-1])) < bound &&
 		 top <= marker->ceiling);
 
 	marker->top = top;

@@ -12,7 +12,7 @@
 #define WORTH_MOVING 32
 
 /* Whether the region's objects may move, if the cycle moves any. */
-static bool is_candidate(const struct shmgc_cycle *cycle, const struct shmgc_region *region)
+bool shmgc_plan_may_move(const struct shmgc_cycle *cycle, const struct shmgc_region *region)
 {
 	u32 words = cycle->gc->region_words;
 
@@ -42,7 +42,7 @@ static enum shmgc_step survey_step(struct shmgc_worker *worker)
 		} else if (region->live) {
 			scratch_of(region)->used = shmgc_marks_end(region);
 			survey->small += region->live;
-			if (is_candidate(cycle, region))
+			if (shmgc_plan_may_move(cycle, region))
 				survey->gain += region->capacity - region->live;
 		}
 	}
@@ -159,7 +159,11 @@ static void plan_region(struct shmgc_cycle *cycle, struct shmgc_region *region)
 	if (scratch->frozen)
 		return;
 
-	if (!region->live) {
+	if (scratch->scattered) {
+		/* The room around what is left of it is the next cycles' largest holes. */
+		scratch->used = region->live ? region->top : 0;
+		scratch->fill = scratch->used;
+	} else if (!region->live) {
 		/* Only the region that a shuffle adds has never held anything. */
 		if (region->top)
 			return;
@@ -167,7 +171,7 @@ static void plan_region(struct shmgc_cycle *cycle, struct shmgc_region *region)
 	} else if (region->head) {
 		scratch->fill = region->top;
 		rebalance(cycle, region);
-	} else if (plan->compact && is_candidate(cycle, region)) {
+	} else if (plan->compact && shmgc_plan_may_move(cycle, region)) {
 		shmgc_plan_move(plan, region, gc->region_words);
 	} else if (!plan->dest && scratch->has_old) {
 		plan->dest = region;
@@ -175,7 +179,7 @@ static void plan_region(struct shmgc_cycle *cycle, struct shmgc_region *region)
 
 	scratch->next_owned = plan->owned[scratch->owner];
 	plan->owned[scratch->owner] = region;
-	if (scratch->moves) {
+	if (scratch->moves || scratch->scattered) {
 		plan->movers |= BIT_ULL(scratch->owner);
 		shmgc_table_at(&gc->roles, u8, region->address) |= SHMGC_ROLE_MOVED;
 	}

@@ -51,6 +51,7 @@ struct shmgc_plan {
 	size_t large_end;
 };
 
+bool shmgc_plan_may_move(const struct shmgc_cycle *cycle, const struct shmgc_region *region);
 void shmgc_plan_begin_survey(struct shmgc_worker *worker);
 void shmgc_plan_add_survey(struct shmgc_plan *plan, unsigned int worker,
 			   struct shmgc_survey survey);

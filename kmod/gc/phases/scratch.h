@@ -11,12 +11,15 @@
  * @bound: marking may go below this without further checks
  * @split: live words that go to the first destination
  * @to: where live word n went is @to[n >= @split] + 8 n, as a reference
- * @offsets: for each block, the live words before it, once the region has moved
+ * @offsets: for each block, the live words before it, once the region has moved. It
+ *	shares its memory with the remembered cards, which are used up by then.
+ * @listed: the number of the last cycle that put it in a list of regions to scan
  * @owner: the worker that does the work on it
  * @frozen: a straggler may point into it
  * @has_old: is collected by a young cycle, but holds old objects too
  * @pinned: holds a pinned object
- * @moves: its objects change their addresses
+ * @moves: its objects slide to new addresses
+ * @scattered: those that have lost their start bits have gone into holes
  * @queued: is in its owner's rescan queue
  * @waits: destinations that are not vacant yet, plus one until its owner has read the plan
  * @grey_first: first block that may hold objects that the mark stack had no room for
@@ -38,11 +41,13 @@ struct shmgc_scratch {
 	u32 split;
 	u64 to[2];
 	u16 *offsets;
+	u64 listed;
 	u8 owner;
 	bool frozen;
 	bool has_old;
 	bool pinned;
 	bool moves;
+	bool scattered;
 	bool queued;
 	u8 waits;
 	u16 grey_first;

@@ -1,6 +1,21 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "gc/heap/holes.h"
 #include "gc/heap/space.h"
 #include "gc/phases/sweep.h"
+#include "gc/trace/shade.h"
+
+static void promote(struct shmgc_gc *gc, struct shmgc_region *region)
+{
+	struct shmgc_scratch *scratch = scratch_of(region);
+	/* Up to here its objects have stayed in place. Those beyond have slid in, end to end. */
+	u32 stayed = region->head || scratch->moves || !region->live ? 0 : scratch->used;
+
+	shmgc_shade_promoted(gc, region, region->floor, stayed, false);
+	shmgc_shade_promoted(gc, region, stayed, scratch->fill, true);
+	shmgc_space_promote(gc, region, scratch->fill, scratch->kept);
+	if (stayed == scratch->fill && !scratch->has_old)
+		shmgc_holes_offer(gc, region);
+}
 
 static void sweep_region(struct shmgc_cycle *cycle, struct shmgc_region *region)
 {
@@ -13,7 +28,7 @@ static void sweep_region(struct shmgc_cycle *cycle, struct shmgc_region *region)
 	if (scratch->frozen || shmgc_cycle_failed(cycle))
 		shmgc_space_put_back(gc, region);
 	else if (scratch->fill)
-		shmgc_space_promote(gc, region, scratch->fill, scratch->kept);
+		promote(gc, region);
 	else
 		shmgc_space_free(gc, region);
 }

@@ -13,6 +13,7 @@
 #define HOST_FUZZ_H
 
 #include "gc/heap/gate.h"
+#include "gc/heap/holes.h"
 #include "gc/heap/space.h"
 #include "gc/mutator/mutator.h"
 #include "gc/mutator/safepoint.h"
@@ -123,7 +124,7 @@ static inline struct actor *actor_number(unsigned int number)
 u64 take(unsigned int bytes);
 
 /* machine.c */
-void machine_start(unsigned int collectors, u32 ring_size, unsigned long bytes_per_collector);
+void machine_start(unsigned int collectors, u32 ring_size, struct shmgc_tunables settings);
 void machine_stop(void);
 void machine_step(unsigned int collector, unsigned int rounds);
 void machine_toggle(unsigned int collector);
@@ -136,6 +137,7 @@ void heap_create(u64 span);
 void heap_destroy(void);
 void heap_reset(void);
 void client_replace(struct client *client);
+void client_fork(struct client *child, const struct client *parent);
 void actor_replace(struct actor *actor);
 void anchor_release(struct anchor *anchor);
 u64 *heap_word(u64 address);

@@ -207,6 +207,20 @@ void client_replace(struct client *client)
 	client_add(client);
 }
 
+/* The writer @child is killed, and a fork of @parent takes its place. */
+void client_fork(struct client *child, const struct client *parent)
+{
+	bool was_patient = world.patient;
+
+	if (child == parent)
+		return;
+	client_replace(child);
+	world.patient = true;
+	expect(!shmgc_handles_clone(child->mutator, parent->mutator));
+	memcpy(child->handle_ids, parent->handle_ids, sizeof(child->handle_ids));
+	world.patient = was_patient;
+}
+
 void anchor_release(struct anchor *anchor)
 {
 	shmgc_gate_enter_nofail(world.gc);

@@ -55,10 +55,10 @@ static bool step_all(unsigned int *rounds)
 	bool worked = false, has_jobs = false;
 
 	expect(++*rounds < ROUNDS_MAX);
-	for (unsigned int i = 0; i < pool->size; i++) {
+	for (unsigned int i = 0; i < pool->size; i++)
 		worked |= shmgc_collector_round(pool->collectors[i]) == SHMGC_STEP_WORKED;
-		has_jobs |= !list_empty(&pool->collectors[i]->jobs);
-	}
+	for (unsigned int i = 0; i < pool->size; i++)
+		has_jobs |= !list_empty(&pool->collectors[i]->jobs) || pool->collectors[i]->kicked;
 	if (!worked)
 		now += NSEC_PER_MSEC / 2;
 	return worked || has_jobs;
@@ -96,10 +96,10 @@ void machine_offer(struct shmgc_gc_params *params)
 }
 
 /* No collector ever sleeps, so none needs waking. */
-void machine_start(unsigned int count, u32 ring_size, unsigned long bytes_per_collector)
+void machine_start(unsigned int count, u32 ring_size, struct shmgc_tunables settings)
 {
 	now = NSEC_PER_SEC;
-	tunables.bytes_per_collector = bytes_per_collector;
+	tunables = settings;
 	pool = shmgc_pool_create(count, NULL);
 	for (unsigned int i = 0; i < count; i++) {
 		shmgc_pool_add(pool, shmgc_collector_create(i, ring_size, NULL));

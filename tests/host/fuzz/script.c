@@ -3,7 +3,7 @@
 #include "fuzz.h"
 
 /* Keeps one input from taking seconds. */
-#define CYCLES_MAX 40
+#define CYCLES_MAX 60
 
 static const u8 *input, *input_end;
 static bool writers_may_be_hostile;
@@ -43,6 +43,11 @@ static void collect(struct actor *actor)
 
 	if (how & BIT(3))
 		leave_all(actor);
+	/* Most traces should get to their end, which a full cycle would keep them from. */
+	if (world.gc->host.tunables->trace_always && how < 224) {
+		flags |= SHMGC_COLLECT_YOUNG;
+		how %= 128;
+	}
 	/* As a large allocation does when it finds no run, which scripts seldom bring about. */
 	if (how >= 192 && !world.gc->gate->closed)
 		world.gc->safepoint->requests |= SHMGC_CYCLE_REMAP;
@@ -95,6 +100,8 @@ static void overtake(struct actor *stopped)
 		u32 flags = take(1) & (SHMGC_COLLECT_YOUNG | SHMGC_COLLECT_SHUFFLE);
 		u64 cookie = 0;
 
+		if (world.gc->host.tunables->trace_always)
+			flags |= SHMGC_COLLECT_YOUNG;
 		for (int i = 0; i < 6; i++)
 			writer_allocate(other);
 		actor_leave(other);
@@ -155,6 +162,9 @@ static void disturb(struct actor *actor)
 		break;
 	case 12:
 		machine_settle();
+		break;
+	case 13:
+		client_fork(&world.clients[detail % WRITERS], actor->client);
 		break;
 	default:
 		machine_pass_time(NSEC_PER_SEC);
@@ -253,6 +263,7 @@ static void finish(void)
 	collect_verified();
 	expect(shmgc_gc_damaged(world.gc) ||
 	       (!space->used && !space->live_words && !space->slack_words));
+	expect(shmgc_gc_damaged(world.gc) || !world.gc->holes->words);
 	expect(!world.gc->reservations->regions && !world.gc->reservations->waiting);
 }
 
@@ -265,7 +276,9 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	input_end = data + size;
 	setup = take(1);
 	machine_start(1 + setup % COLLECTORS, setup & BIT(2) ? 16 : 1,
-		      setup & BIT(3) ? SZ_256K : 1);
+		      (struct shmgc_tunables){ .bytes_per_collector = setup & BIT(3) ? SZ_256K : 1,
+					       .trace_always = setup & BIT(6),
+					       .verify = setup >= 224 });
 	heap_create(setup & BIT(4) ? SZ_4M : SZ_2M);
 	writers_may_be_hostile = setup & BIT(5);
 	world.vice = take(1) % (VICES + 3);
@@ -274,8 +287,9 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		act();
 		if (world.tainted && shmgc_gc_damaged(world.gc) && take(1) < 64)
 			heap_reset();
-		if (!world.gc->gate->closed && world.gc->stats.cycles != checked) {
-			checked = world.gc->stats.cycles;
+		if (!world.gc->gate->closed &&
+		    world.gc->stats.cycles + world.gc->stats.traces != checked) {
+			checked = world.gc->stats.cycles + world.gc->stats.traces;
 			model_check();
 		}
 	}

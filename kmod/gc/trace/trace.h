@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The transitions of a trace, which state.h draws. All of it needs the GC lock. */
+#ifndef _SHMGC_GC_TRACE_TRACE_H
+#define _SHMGC_GC_TRACE_TRACE_H
+
+#include "gc/trace/state.h"
+
+void shmgc_trace_init(struct shmgc_gc *gc);
+void shmgc_trace_begin(struct shmgc_gc *gc);
+bool shmgc_trace_step(struct shmgc_gc *gc);
+void shmgc_trace_close(struct shmgc_gc *gc);
+void shmgc_trace_cancel(struct shmgc_gc *gc);
+void shmgc_trace_kick(struct shmgc_gc *gc);
+void shmgc_trace_note_handles(struct shmgc_mutator *mutator, u32 chunk);
+
+#endif /* _SHMGC_GC_TRACE_TRACE_H */
