@@ -6,6 +6,7 @@ import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.concurrent.locks.LockSupport;
 
 public final class Bench {
     static final class Node {
@@ -19,6 +20,37 @@ public final class Bench {
 
     static final class Entry {
         long key, a, b, c, d, e;
+    }
+
+    // As programs/probe.h.
+    static final class Probe extends Thread {
+        static final long PERIOD = 1_000_000, STEPS = 64;
+        volatile boolean stop;
+        long stall, slowestStep, stepAt = System.nanoTime();
+
+        @Override
+        public void run() {
+            for (long before = System.nanoTime(), after; !stop; before = after) {
+                LockSupport.parkNanos(PERIOD);
+                after = System.nanoTime();
+                stall = Math.max(stall, after - before - PERIOD);
+            }
+        }
+
+        void step(long step) {
+            if (step % STEPS != 0)
+                return;
+            long now = System.nanoTime();
+            slowestStep = Math.max(slowestStep, now - stepAt);
+            stepAt = now;
+        }
+
+        void report() throws InterruptedException {
+            stop = true;
+            join();
+            figure("stall_ms", stall / 1e6);
+            figure("slowest_step_ms", slowestStep / 1e6);
+        }
     }
 
     static Node kept;
@@ -99,21 +131,25 @@ public final class Bench {
     }
 
     // The pauses are in the log, between the two markers.
-    static long young(int mib) {
+    static long young(int mib) throws InterruptedException {
         Entry[] table = new Entry[(int) (((long) mib << 20) / 72)];
-        long steps = table.length * 3L / 4, count = 0, random = 1;
+        long steps = table.length * 2L, count = 0, random = 1;
         for (int key = 0; key < table.length; key++)
             replace(table, key);
         System.gc();
 
         System.out.println("measuring");
+        Probe probe = new Probe();
+        probe.start();
         long start = System.nanoTime();
         for (long i = 0; i < steps; i++) {
             count += count(build(treeNodes(4)));
             random = random * 6364136223846793005L + 1442695040888963407L;
             replace(table, (int) ((random >>> 24) % table.length));
+            probe.step(i);
         }
         figure("ns_per_step", (double) (System.nanoTime() - start) / steps);
+        probe.report();
         System.out.println("measured");
 
         for (int key = 0; key < table.length; key++)
@@ -121,7 +157,7 @@ public final class Bench {
         return count;
     }
 
-    public static void main(String[] arguments) throws IOException {
+    public static void main(String[] arguments) throws IOException, InterruptedException {
         int size = Integer.parseInt(arguments[1]);
         figure("checksum", switch (arguments[0]) {
             case "trees" -> trees(size);

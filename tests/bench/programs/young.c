@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
 /*
  * Fills a table with MIB mebibytes, in a heap of twice that. Then replaces random
- * entries, three for every four that there are, and makes a short-lived tree of
- * 31 nodes with each. Reports the pauses of the second part.
+ * entries, twice as many as there are, and makes a short-lived tree of
+ * 31 nodes with each. Reports the pauses and stalls of the second part.
  * With BALLAST, the heap also has that many handles, and twice MIB more in idle regions.
  *
  * usage: young [MIB [BALLAST]]
  */
+#include "probe.h"
 #include "tree.h"
 
 #define ENTRY_BYTES 72 /* with its header and its slot */
@@ -122,14 +123,22 @@ static void report_pauses(uint64_t counts[SHMGC_PAUSE_KINDS][SHMGC_PAUSE_BUCKETS
 		die("there was no young cycle");
 	figure("p50_ms", quantile_ms(counts[SHMGC_PAUSE_YOUNG], 0.5));
 	figure("p99_ms", quantile_ms(counts[SHMGC_PAUSE_YOUNG], 0.99));
+	figure("p999_ms", quantile_ms(all, 0.999));
 	figure("longest_ms", quantile_ms(all, 1));
+}
+
+static void visit(void)
+{
+	leave(enter());
 }
 
 int main(int argc, char **argv)
 {
 	uint64_t counts[SHMGC_PAUSE_KINDS][SHMGC_PAUSE_BUCKETS] = {}, random = 1;
 	long bytes = argument(argc, argv, 1, 100) * MIB, size = bytes / ENTRY_BYTES;
-	long steps = size * 3 / 4, count = 0;
+	long steps = 2 * size, count = 0;
+	struct shmgc_heap_stats before;
+	struct probe probe;
 	double start;
 
 	heap_open(2 * bytes);
@@ -139,12 +148,19 @@ int main(int argc, char **argv)
 	fill_table(size);
 	pauses_since(counts);
 
+	before = heap_stats();
+	probe_start(&probe, visit);
 	start = now_ns();
 	for (long i = 0; i < steps; i++) {
 		count += tree_churn(tree_nodes(4));
 		replace(random_below(&random, size));
+		probe_step(&probe, i);
 	}
 	figure("ns_per_step", (now_ns() - start) / steps);
+	probe_report(&probe);
+	figure("traces", heap_stats().traces - before.traces);
+	figure("last_resorts", heap_stats().full_cycles - before.full_cycles);
+	figure("delayed_ms", (heap_stats().delayed_ns - before.delayed_ns) / 1e6);
 	pauses_since(counts);
 	report_pauses(counts);
 	figure("nursery_mib", (double)heap_stats().nursery_bytes / MIB);

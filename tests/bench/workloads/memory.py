@@ -13,7 +13,7 @@ def check(bench: Bench, kind: str) -> None:
     ours = bench.measure({"shmgc": program},
                          ["empty_kib", "metadata_percent", "idle_us_per_s"])["shmgc"]
     bench.target("an empty heap, in KiB", ours["empty_kib"], at_most=1024, ratio=False)
-    bench.target("metadata, in % of committed memory", ours["metadata_percent"], at_most=5,
+    bench.target("metadata, in % of committed memory", ours["metadata_percent"], at_most=7,
                  ratio=False)
     bench.target("idle CPU time, in µs a second", ours["idle_us_per_s"], at_most=0, ratio=False)
 

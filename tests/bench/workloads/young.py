@@ -3,7 +3,8 @@
 make a short-lived tree of 31 nodes with each. The percentiles are of young pauses; the longest
 pause is of any kind. G1's young pauses leave out the mixed ones and those that start its marking.
 Both collectors have a pause goal of 2 ms. The ballast is a million handles and 200 MiB of idle
-regions."""
+regions. The stall is the longest delay of a thread that wakes each millisecond and enters a
+section, and the slowest step is the writer's longest 64."""
 
 import math
 import re
@@ -17,7 +18,7 @@ ORDER = 50
 
 def checksum(mib: int) -> int:
     entries = (mib << 20) // 72
-    return entries + entries * 3 // 4 * tree_nodes(4)
+    return entries + 2 * entries * tree_nodes(4)
 
 
 def read_g1(output: str) -> Figures:
@@ -43,17 +44,29 @@ def native(bench: Bench) -> None:
     for mib, repeats in (small, 3), (large, 1):
         programs[f"shmgc, {mib} MiB"] = Program(f"build/bench/young-native {mib}", checksum(mib),
                                                 repeats)
-        programs[f"G1, {mib} MiB"] = g1(mib, repeats)
+        programs[f"G1, {mib} MiB"] = g1(mib, 1)
+        programs[f"Shenandoah, {mib} MiB"] = java("Shenandoah", 2 * mib, f"young {mib}",
+                                                  checksum(mib), repeats=1)
     ballast = f"shmgc, {small} MiB and ballast"
     programs[ballast] = Program(f"build/bench/young-native {small} 1000000", checksum(small))
-    results = bench.measure(programs, ["p50_ms", "p99_ms", "longest_ms", "ns_per_step"])
-    p99 = {name: figures["p99_ms"] for name, figures in results.items()}
+    programs["no collector"] = Program(f"build/bench/stall-glibc {1 if bench.quick else 10}", 0, 1)
+    results = bench.measure(programs, ["p50_ms", "p99_ms", "longest_ms", "stall_ms",
+                                       "slowest_step_ms", "ns_per_step"])
+    p99 = {name: figures["p99_ms"] for name, figures in results.items() if "p99_ms" in figures}
 
     for mib in small, large:
         ours = p99[f"shmgc, {mib} MiB"]
         bench.target(f"99th percentile at {mib} MiB, in ms", ours, at_most=2, ratio=False)
         bench.target(f"G1's 99th percentile over ours at {mib} MiB", p99[f"G1, {mib} MiB"] / ours,
                      at_least=1)
+        figures = results[f"shmgc, {mib} MiB"]
+        bench.target(f"99.9th percentile of all pauses at {mib} MiB, in ms", figures["p999_ms"],
+                     at_most=2, ratio=False)
+        bench.target(f"stall above the machine's own at {mib} MiB, in ms",
+                     figures["stall_ms"] - results["no collector"]["stall_ms"], at_most=10,
+                     ratio=False)
+        bench.target(f"speed of a step over G1's at {mib} MiB",
+                     results[f"G1, {mib} MiB"]["ns_per_step"] / figures["ns_per_step"], at_least=1)
     bench.target(f"99th percentile at {large} over that at {small} MiB",
                  p99[f"shmgc, {large} MiB"] / p99[f"shmgc, {small} MiB"], at_most=1.5)
     bench.target("median with ballast over that without",
