@@ -44,6 +44,7 @@ class Stats:
     evictions: int
     damaged: bool
     host: str = "module"  # or "daemon"
+    traces: int = 0  # collections of old objects that needed no full cycle
 
 
 class Heap:

@@ -99,8 +99,11 @@ static shmgc_thread *register_thread(shmgc_heap *heap)
 		return NULL;
 	}
 	if (shmgc__ioctl(&heap->client_fd, SHMGC_IOC_THREAD_ADD, &request)) {
-		shmgc__fail_errno(heap, "register a thread (a process may have %u)",
-				  heap->layout.max_slots);
+		if (errno == EBADF)
+			shmgc__fail_errno(heap, "register a thread");
+		else
+			shmgc__fail_errno(heap, "register a thread (a process may have %u)",
+					  heap->layout.max_slots);
 		return NULL;
 	}
 	t = (shmgc_thread *)heap->layout.slots + request.index;
