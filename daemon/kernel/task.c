@@ -47,6 +47,11 @@ void mmdrop(struct mm_struct *mm)
 	free(mm);
 }
 
+static bool is_missing(const struct task_struct *task)
+{
+	return task->tid && tgkill(task->mm->pid, task->tid, 0) && errno == ESRCH;
+}
+
 static struct task_struct *get_task_locked(struct mm_struct *mm, pid_t tid, u64 serial)
 {
 	struct task_struct *task;
@@ -65,7 +70,7 @@ static struct task_struct *get_task_locked(struct mm_struct *mm, pid_t tid, u64 
 		.mm = mm,
 		.group_leader = &mm->leader,
 	};
-	if (host_task_has_exited(task))
+	if (is_missing(task))
 		task->tid = 0;
 	mmgrab(mm);
 	list_add(&task->link, &mm->tasks);
@@ -98,10 +103,29 @@ void put_task_struct(struct task_struct *task)
 	free(task);
 }
 
-/* It errs only towards "no": if the id is not known, or has been given to another thread. */
-bool host_task_has_exited(const struct task_struct *task)
+/*
+ * As in the kernel, a task does not exit in the middle of a call, and makes none afterwards. It
+ * errs only towards "no": if the id is not known, or has been given to another thread.
+ */
+bool host_task_has_exited(struct task_struct *task)
 {
-	return task->tid && tgkill(task->mm->pid, task->tid, 0) && errno == ESRCH;
+	return is_missing(task) && atomic_cmpxchg(&task->calls, 0, -1) <= 0;
+}
+
+/* Returns false if the task has exited. Otherwise host_task_end_call() must follow. */
+bool host_task_begin_call(struct task_struct *task)
+{
+	int calls;
+
+	do {
+		calls = atomic_read(&task->calls);
+	} while (calls >= 0 && atomic_cmpxchg(&task->calls, calls, calls + 1) != calls);
+	return calls >= 0;
+}
+
+void host_task_end_call(struct task_struct *task)
+{
+	atomic_add_return(-1, &task->calls);
 }
 
 char *get_task_comm(char comm[TASK_COMM_LEN], const struct task_struct *task)

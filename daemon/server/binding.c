@@ -56,15 +56,24 @@ struct file *shmgc_mapping_find_file(struct shmgc_heap *heap)
 	return file;
 }
 
-static void end_locked(struct binding *binding)
+/* An evicted client has left already. Its end may have to wait for the evictor, and can. */
+static bool is_evicted(const struct binding *binding)
 {
-	if (!binding->file)
-		return;
-	list_del(&binding->link);
+	return shmgc_view_is_detached(&client_of(binding->file)->view);
+}
+
+static void end(struct binding *binding)
+{
 	shmgc_client_end(client_of(binding->file));
 	fput(binding->file);
 	binding->file = NULL;
 	atomic_add_return(1, &ended);
+}
+
+static void end_locked(struct binding *binding)
+{
+	list_del(&binding->link);
+	end(binding);
 }
 
 /* Changes whenever a client has ended. */
@@ -80,7 +89,7 @@ void bindings_end_unmapped(void)
 
 	mutex_lock(&bindings_lock);
 	list_for_each_entry_safe(binding, next, &bindings, link) {
-		if (!lease_is_held(&client_of(binding->file)->pages.memory))
+		if (!is_evicted(binding) && !lease_is_held(&client_of(binding->file)->pages.memory))
 			end_locked(binding);
 	}
 	mutex_unlock(&bindings_lock);
@@ -93,8 +102,13 @@ static void *await_unmapping(void *argument)
 	pthread_setname_np(pthread_self(), "shmgc/lease");
 	lease_await_end(&binding->control);
 	mutex_lock(&bindings_lock);
-	end_locked(binding);
+	if (binding->file && is_evicted(binding))
+		list_del(&binding->link);
+	else if (binding->file)
+		end_locked(binding);
 	mutex_unlock(&bindings_lock);
+	if (binding->file)
+		end(binding);
 	close(binding->control.fd);
 	kfree(binding);
 	return NULL;

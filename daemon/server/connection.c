@@ -47,6 +47,17 @@ static int identify(const struct message *request)
 	return current ? 0 : -ENOMEM;
 }
 
+static int serve_as_task(struct call *call)
+{
+	int result;
+
+	if (!host_task_begin_call(current))
+		return -ESRCH;
+	result = request_serve(call);
+	host_task_end_call(current);
+	return result;
+}
+
 static void serve_call(struct call *call)
 {
 	int err;
@@ -56,7 +67,7 @@ static void serve_call(struct call *call)
 	call->reply = (struct shmgc__wire_reply){ .kind = SHMGC__WIRE_DONE };
 	call->reply_length = 0;
 	call->reply_fd = -1;
-	call->reply.result = identify(&call->request) ?: request_serve(call);
+	call->reply.result = identify(&call->request) ?: serve_as_task(call);
 
 	/* First, or a close() that follows the reply might not be the last. */
 	message_close_fds(&call->request);

@@ -4,7 +4,6 @@
  * sections. That is enough unless it is in one, or has a pin: then it still has pointers to memory
  * that is about to be reused, and the only way to take those away is to kill it.
  */
-#include <poll.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -42,6 +41,7 @@ static bool lets_go(struct shmgc_client *client)
 	return !shmgc_pin_count(client);
 }
 
+/* The process itself may last much longer than its mappings, until a debugger has reaped it. */
 static void kill_and_wait(struct shmgc_client *client)
 {
 	pid_t pid = client->mm->pid;
@@ -51,12 +51,9 @@ static void kill_and_wait(struct shmgc_client *client)
 	if (is_mapped(client)) {
 		pr_err("killing process %d (%s): it was evicted from heap %llu with an open section or a pin\n",
 		       pid, client->comm, client->heap->id);
-		if (process >= 0 && !syscall(SYS_pidfd_send_signal, process, SIGKILL, NULL, 0)) {
-			TEMP_FAILURE_RETRY(poll(&(struct pollfd){ process, POLLIN }, 1, -1));
-		} else {
+		if (process < 0 || syscall(SYS_pidfd_send_signal, process, SIGKILL, NULL, 0))
 			kill(pid, SIGKILL);
-			lease_await_end(&client->pages.memory);
-		}
+		lease_await_end(&client->pages.memory);
 	}
 	if (process >= 0)
 		close(process);

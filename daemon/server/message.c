@@ -27,8 +27,21 @@ static bool read_control(struct msghdr *envelope, struct message *message)
 	return fits;
 }
 
+/* A client has made two connections of one socket pair, which would answer each other for ever. */
+static bool is_own_reply(const struct message *message, ssize_t received)
+{
+	struct shmgc__wire_reply reply;
+
+	static_assert(sizeof(reply) < sizeof(message->header));
+	memcpy(&reply, &message->header, sizeof(reply));
+	return received == sizeof(reply) && reply.kind == SHMGC__WIRE_DONE &&
+	       message->sender.pid == getpid();
+}
+
 static int check(const struct message *message, ssize_t received, int flags)
 {
+	if (is_own_reply(message, received))
+		return -ENOTCONN;
 	/* The sender is outside the daemon's PID namespace, so it could not be evicted. */
 	if (!message->sender.pid)
 		return -ESRCH;

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* What docs/guarantees.md says of shmgcd where it differs from the module, or has to work for it. */
 #include <poll.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,6 +17,7 @@ struct progress {
 	volatile bool ready;
 	volatile bool may_go_on;
 	volatile uint64_t client;
+	volatile pid_t tid;
 };
 
 static struct loops *loops;
@@ -145,18 +148,45 @@ static void linger_with_a_pin(void *unused __attribute__((unused)))
 	wait_for_parent();
 }
 
-/* The victim is dead by the time that the call returns, since its memory is reused at once. */
+/* The victim has no mappings when the call returns, since its memory is reused at once. */
 static void check_eviction_kills(void (*work)(void *arg))
 {
-	siginfo_t ended = {};
 	pid_t pid;
 
 	set_up(0);
 	pid = start(work, NULL);
 	CHECK(!shmgc_evict(loops->heap, progress->client));
-	CHECK(!waitid(P_PID, pid, &ended, WEXITED | WNOHANG));
-	CHECK(ended.si_code == CLD_KILLED && ended.si_status == SIGKILL);
+	CHECK(!*read_text("/proc/%d/maps", pid));
+	join_killed(pid, SIGKILL);
 	loops_verify(loops);
+}
+
+static void *linger_as_a_thread(void *unused __attribute__((unused)))
+{
+	progress->tid = gettid();
+	linger_in_section(NULL);
+	return NULL;
+}
+
+static void linger_with_two_threads(void *unused __attribute__((unused)))
+{
+	pthread_t thread;
+
+	CHECK(!pthread_create(&thread, NULL, linger_as_a_thread, NULL));
+	pthread_join(thread, NULL);
+}
+
+/* A debugger at its prompt does not reap the threads, so their process does not end. */
+static void eviction_does_not_wait_for_a_debugger(void)
+{
+	pid_t pid;
+
+	set_up(0);
+	pid = start(linger_with_two_threads, NULL);
+	CHECK(!ptrace(PTRACE_SEIZE, progress->tid, NULL, NULL));
+	CHECK(!shmgc_evict(loops->heap, progress->client));
+	CHECK_EQ(waitpid(progress->tid, NULL, __WALL), progress->tid);
+	join_killed(pid, SIGKILL);
 }
 
 static void eviction_kills_a_process_in_a_section(void)
@@ -324,6 +354,7 @@ static const struct test_case cases[] = {
 	TEST(eviction_spares_a_process_without_pointers),
 	TEST(eviction_kills_a_process_in_a_section),
 	TEST(eviction_kills_a_process_with_a_pin),
+	TEST(eviction_does_not_wait_for_a_debugger),
 	TEST(the_policy_evicts_a_stopped_section),
 	TEST(a_caller_is_refused_rather_than_killed),
 	TEST(closing_and_dying_show_at_once),

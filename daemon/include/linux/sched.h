@@ -14,6 +14,7 @@
 /**
  * struct task_struct - a thread of a client
  * @refs: its holders
+ * @calls: how many of its calls are being served, or -1 once it is known to have exited
  * @link: in its process's list
  * @serial: the number that the thread calls itself by
  * @tid: its id in the daemon's PID namespace, or 0 if that is not known
@@ -22,6 +23,7 @@
  */
 struct task_struct {
 	refcount_t refs;
+	atomic_t calls;
 	struct list_head link;
 	u64 serial;
 	pid_t tid;

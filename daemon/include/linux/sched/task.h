@@ -26,7 +26,9 @@ struct mm_struct {
 
 /* A reference to the task with these numbers, which is made if need be, or NULL. */
 struct task_struct *host_task_get(pid_t pid, u64 token, pid_t tid, u64 serial);
-bool host_task_has_exited(const struct task_struct *task);
+bool host_task_has_exited(struct task_struct *task);
+bool host_task_begin_call(struct task_struct *task);
+void host_task_end_call(struct task_struct *task);
 
 static inline struct task_struct *get_task_struct(struct task_struct *task)
 {
