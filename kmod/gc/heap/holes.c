@@ -102,6 +102,20 @@ static struct shmgc_region *best_fit(struct shmgc_holes *holes, u32 words)
 	return NULL;
 }
 
+/* Another class's cursor whose region may have a hole of @words, or NULL. */
+static struct shmgc_hole_cursor *share_cursor(struct shmgc_holes *holes, u32 words)
+{
+	struct shmgc_hole_cursor *cursor;
+	unsigned int kind = SHMGC_HOLE_CLASSES;
+
+	while (kind--) {
+		cursor = &holes->cursors[kind];
+		if (cursor->region && cursor->region->largest_hole >= words)
+			return cursor;
+	}
+	return NULL;
+}
+
 /*
  * Makes @words of some hole an object, by its bits. Returns the region and sets *@word,
  * or returns NULL. The caller counts it as live.
@@ -120,7 +134,8 @@ struct shmgc_region *shmgc_holes_take(struct shmgc_gc *gc, u32 words, u32 *word)
 		if (cursor->region)
 			file(gc, cursor);
 		cursor->region = best_fit(gc->holes, words);
-		if (!cursor->region)
+		cursor = cursor->region ? cursor : share_cursor(gc->holes, words);
+		if (!cursor)
 			return NULL;
 	}
 
