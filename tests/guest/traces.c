@@ -196,18 +196,25 @@ static void churn_for_ever(void *arg)
 		lists_churn(lists, 100);
 }
 
-/* Disturbs a random worker until @traces more have ended. */
+static bool has_seen_enough(shmgc_heap *heap, uint64_t rounds, bool stop)
+{
+	struct shmgc_heap_stats stats = stats_of(heap);
+
+	return rounds >= repeats(8, 2000) && stats.traces >= repeats(8, 2000) &&
+	       (!stop || stats.frozen_cycles);
+}
+
+/* Kills or stops random workers. Only some stops hit a section. */
 static void disturb_workers(bool stop)
 {
 	struct lists lists = lists_create(new_heap(16 * MIB), 3000);
-	uint64_t traces = repeats(8, 2000), rounds;
 	pid_t workers[WORKERS], *victim;
 
 	set_parameter("trace_always", 1);
 	set_parameter("verify", 1);
 	for (int i = 0; i < WORKERS; i++, rng_next(&lists.rng))
 		workers[i] = spawn(churn_for_ever, &lists);
-	for (rounds = 0; stats_of(lists.heap).traces < traces || rounds < traces; rounds++) {
+	for (uint64_t rounds = 0; !has_seen_enough(lists.heap, rounds, stop); rounds++) {
 		uint64_t cycles = stats_of(lists.heap).cycles + rng_below(&lists.rng, 4);
 
 		victim = &workers[rng_below(&lists.rng, WORKERS)];
@@ -227,7 +234,6 @@ static void disturb_workers(bool stop)
 
 	note_traces(lists.heap);
 	CHECK_EQ(lists_check(&lists), lists.count);
-	CHECK(!stop || stats_of(lists.heap).frozen_cycles);
 	collect_verified(lists.heap, 0);
 }
 

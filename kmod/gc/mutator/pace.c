@@ -40,6 +40,9 @@
 #define DELAY_NS NSEC_PER_MSEC
 #define PRESSURE_MAX 7L
 
+/* A trace that is behind is given up only if this many cycles in a row have had stragglers. */
+#define FROZEN_STREAK 4
+
 /* An idle heap spends at most one part in this many on major collections. */
 #define IDLE_RATIO 200
 
@@ -269,12 +272,13 @@ void shmgc_pace_end_race(struct shmgc_gc *gc, bool has_swept)
 	pace->is_fragmented = false;
 }
 
-/* Whether the heap has grown so much during marking that the next trace would be due. */
+/* Whether stragglers have kept a trace open until the next one would be due. */
 bool shmgc_pace_trace_is_overdue(const struct shmgc_gc *gc)
 {
 	const struct shmgc_pace *pace = gc->pace;
 
-	return pace->is_racing && pace->after_cycle.occupied >= threshold(gc, pace->before_marking);
+	return pace->is_racing && pace->frozen_streak >= FROZEN_STREAK &&
+	       pace->after_cycle.occupied >= threshold(gc, pace->before_marking);
 }
 
 /* The trace has swept and evacuated, and has taken @duration of a CPU's time. */
@@ -344,6 +348,7 @@ void shmgc_pace_after_cycle(struct shmgc_gc *gc)
 	struct shmgc_pace *pace = gc->pace;
 
 	pace->after_cycle = fill_of(gc, 0);
+	pace->frozen_streak = gc->space->horizon ? pace->frozen_streak + 1 : 0;
 	pace->were_allocators = pace->allocators;
 	pace->allocators = 0;
 	pace->allocated = 0;

@@ -31,6 +31,7 @@ struct shmgc_fill {
  * @after_cycle: and the last cycle of any kind
  * @before_trace: how full it was when the last trace began
  * @before_marking: the regions occupied once it had set its candidates aside
+ * @frozen_streak: how many of the last cycles, in a row, have run around stragglers
  * @is_racing: it is marking or sweeping, and has to finish that before the room runs out
  * @is_fragmented: that trace left it sparse, and another one could evacuate some of it
  * @allocated_at_tick: the running total at the last tick
@@ -52,6 +53,7 @@ struct shmgc_pace {
 	struct shmgc_fill after_cycle;
 	struct shmgc_fill before_trace;
 	long before_marking;
+	u64 frozen_streak;
 	bool is_racing;
 	bool is_fragmented;
 	u64 allocated_at_tick;
