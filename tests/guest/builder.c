@@ -38,6 +38,40 @@ static void every_kind(void)
 	shmgc_close(heap);
 }
 
+static void marked_parts_are_added_again(void)
+{
+	shmgc_heap *heap = new_heap(8 * MIB);
+	shmgc_builder *b = MUST(shmgc_builder_new(heap));
+	const int count = 700;
+	shmgc_handle handle;
+	shmgc_value list;
+	shmgc_thread *t;
+
+	shmgc_build_list(b);
+	for (int i = 0; i < count; i++) {
+		shmgc_build_tagged(b);
+		build_text(b, "number");
+		shmgc_build_int(b, i);
+		shmgc_build_end(b);
+		CHECK_EQ(shmgc_builder_mark(b), i);
+	}
+	collect_verified(heap, SHMGC_COLLECT_SHUFFLE);
+	for (int i = 0; i < count; i++)
+		shmgc_build_again(b, i);
+	shmgc_build_end(b);
+	handle = MUST(shmgc_builder_finish(b));
+	CHECK_ERRNO(shmgc_build_again(b, 0), EINVAL);
+
+	t = MUST(shmgc_enter(heap));
+	list = shmgc_handle_value(t, handle);
+	for (int i = 0; i < count; i++) {
+		CHECK(shmgc_list_get(t, list, i) == shmgc_list_get(t, list, count + i));
+		CHECK_EQ(int_value(t, shmgc_as_tagged(t, shmgc_list_get(t, list, i), NULL)), i);
+	}
+	shmgc_leave(t);
+	shmgc_builder_free(b);
+}
+
 static void shuffle_for_ever(void *heap)
 {
 	for (;; sleep_ms(100))
@@ -235,6 +269,7 @@ static void a_child_leaves_the_parents_value_alone(void)
 
 static const struct test_case cases[] = {
 	TEST(every_kind),
+	TEST(marked_parts_are_added_again),
 	TEST(long_values_while_objects_move),
 	TEST(large_bytes),
 	TEST(records_share_keys_and_strings),

@@ -43,6 +43,86 @@ static void scalars(void)
 	CHECK_MESSAGE("UTF-8");
 }
 
+static void tagged_values(void)
+{
+	shmgc_heap *heap = new_heap(8 * MIB);
+	shmgc_handle list = parse(heap, "[1,[2]]"), members = parse(heap, "{\"a\":null}"), handle;
+	shmgc_thread *t = enter_with_room(heap, 64 * KIB);
+	shmgc_value tag = shmgc_string(t, "tuple Point x y"), found, parts[3];
+	shmgc_value tuple = shmgc_tagged(t, tag, shmgc_handle_value(t, list));
+
+	CHECK_EQ(shmgc_value_kind_of(t, tuple), SHMGC_VALUE_TAGGED);
+	CHECK(shmgc_as_tagged(t, tuple, &found) == shmgc_handle_value(t, list) && found == tag);
+	CHECK_EQ(shmgc_value_length(t, tuple), 2);
+	CHECK_EQ(int_value(t, shmgc_pointer_get(t, tuple, "/1/0")), 2);
+	CHECK_EQ(shmgc_equal(t, tuple, shmgc_pointer_with(t, tuple, "/0", shmgc_double(t, 1))), 1);
+	CHECK_EQ(shmgc_equal(t, tuple, shmgc_handle_value(t, list)), 0);
+	CHECK_ERRNO(!shmgc_tagged(t, SHMGC_NULL, SHMGC_NULL), EINVAL);
+	CHECK_ERRNO(!shmgc_tagged(t, shmgc_string(t, "int"), shmgc_string(t, "1,2")), EINVAL);
+
+	parts[0] = tuple;
+	parts[1] = shmgc_tagged(t, shmgc_string(t, "int"),
+				shmgc_string(t, "-18446744073709551616"));
+	parts[2] = shmgc_tagged(t, shmgc_string(t, "set"), shmgc_handle_value(t, members));
+	list = MUST(shmgc_hold(t, shmgc_list(t, parts, 2)));
+	handle = MUST(shmgc_hold(t, shmgc_list(t, parts + 2, 1)));
+	shmgc_leave(t);
+	CHECK_JSON(heap, list, 0, "[[1,[2]],-18446744073709551616]");
+	CHECK_JSON(heap, handle, SHMGC_JSON_LOSSY, "[[\"a\"]]");
+	CHECK_ERRNO(!shmgc_json_format(heap, handle, 0), EDOM);
+}
+
+static void packed_keys(void)
+{
+	struct {
+		struct shmgc_packed_header header;
+		int64_t identity;
+		char text[8];
+	} one = { { SHMGC_PACKED_MARK, SHMGC_VALUE_INT, 0, 8 }, 1, "1.0" };
+	struct shmgc_key key = shmgc_key_packed(&one, 19), found;
+	shmgc_heap *heap = new_heap(8 * MIB);
+	shmgc_thread *t = enter_with_room(heap, 256 * KIB);
+	shmgc_value map = shmgc_map_new(t), dict = shmgc_dict(t, NULL, NULL, 0), name;
+	struct shmgc_text text;
+	shmgc_handle handle;
+
+	CHECK(!shmgc_map_put(t, map, key, SHMGC_TRUE));
+	CHECK(shmgc_map_get(t, map, shmgc_key_int(1)) == SHMGC_TRUE);
+	dict = shmgc_dict_with(t, dict, key, SHMGC_TRUE);
+	handle = MUST(shmgc_hold(t, dict));
+	/* Short dictionaries are scanned, and long ones hashed. */
+	for (uint8_t i = 0; i < 20; i++) {
+		dict = shmgc_dict_with(t, dict, shmgc_key_bytes(&i, 1), SHMGC_FALSE);
+		CHECK(shmgc_dict_get(t, dict, shmgc_key_int(1)) == SHMGC_TRUE);
+		CHECK(shmgc_dict_get(t, dict, shmgc_key_bytes(&i, 1)) == SHMGC_FALSE);
+		CHECK_ERRNO(!shmgc_dict_get(t, dict, shmgc_key_string_n((char *)&i, 1)), ENOENT);
+	}
+	CHECK(shmgc_dict_at(t, dict, 1, &name) && !shmgc_as_key(t, name, &text, &found));
+	CHECK(found.kind == SHMGC_VALUE_BYTES && found.size == 1);
+	for (size_t size = 0; size < 16; size++) {
+		CHECK_ERRNO(!shmgc_key_value(t, shmgc_key_packed(&one, size)), EINVAL);
+		CHECK_ERRNO(shmgc_map_put(t, map, shmgc_key_packed(&one, size), dict), EINVAL);
+		CHECK_ERRNO(!shmgc_dict_get(t, dict, shmgc_key_packed(&one, size)), ENOENT);
+	}
+	shmgc_leave(t);
+	CHECK_JSON(heap, handle, 0, "{\"1.0\":true}");
+}
+
+static void large_arrays_are_aligned(void)
+{
+	static const char data[SHMGC_ARRAY_ALIGNED_MIN] = { 7 };
+	uint64_t shape[] = { sizeof(data), 1, 1, 1, 1, 1, 1, 1 };
+	shmgc_thread *t = enter_with_room(new_heap(128 * MIB), 8 * MIB);
+	struct shmgc_array_info info;
+
+	for (unsigned int rank = 1; rank <= ARRAY_SIZE(shape); rank++) {
+		CHECK(!shmgc_as_array(t, shmgc_array(t, SHMGC_DTYPE_INT8, rank, shape, data),
+				      &info));
+		CHECK_EQ((uintptr_t)info.data % 64, 0);
+		CHECK(info.size == sizeof(data) && !memcmp(info.data, data, sizeof(data)));
+	}
+}
+
 static void arrays(void)
 {
 	static const int16_t data[2][3] = { { 1, 2, 3 }, { 4, 5, -6 } };
@@ -356,6 +436,9 @@ static void a_pinned_buffer_is_an_object(void)
 
 static const struct test_case cases[] = {
 	TEST(scalars),
+	TEST(tagged_values),
+	TEST(packed_keys),
+	TEST(large_arrays_are_aligned),
 	TEST(arrays),
 	TEST(lists_match_a_model),
 	TEST(dictionaries),

@@ -60,12 +60,21 @@ int shmgc_build_handle(shmgc_builder *b, shmgc_handle handle);
 int shmgc_build_value(shmgc_builder *b, shmgc_value value);
 
 /*
- * These open a list or a dictionary, and close the innermost. In a dictionary, add a key (a string
- * or an integer) and then its value, in turn. A repeated key keeps its first place and last value.
+ * These open a list, a dictionary or a tagged value, and close the innermost. In a dictionary, add
+ * a key and then its value, in turn. A repeated key keeps its first place and last value. In a
+ * tagged value, add the tag and then the content.
  */
 int shmgc_build_list(shmgc_builder *b);
 int shmgc_build_dict(shmgc_builder *b);
+int shmgc_build_tagged(shmgc_builder *b);
 int shmgc_build_end(shmgc_builder *b);
+
+/*
+ * Marks the value that was just added or closed, and returns a number with which
+ * shmgc_build_again() adds it without a copy. Marks last until the builder is finished or reset.
+ */
+ssize_t shmgc_builder_mark(shmgc_builder *b);
+int shmgc_build_again(shmgc_builder *b, size_t mark);
 
 SHMGC_END_DECLS_
 

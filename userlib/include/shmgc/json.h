@@ -47,7 +47,8 @@ shmgc_handle shmgc_json_parse(shmgc_heap *heap, const char *text, size_t size,
 #define SHMGC_JSON_PRETTY (1U << 0)
 /*
  * Writes what JSON cannot hold: bytes and bytes keys as base64 strings, NaNs and infinities as
- * null, and a program's object as the string "<its type's name>".
+ * null, a program's object as the string "<its type's name>", a set as a list, any other tagged
+ * value as its content, and any packed key as a string of its text.
  */
 #define SHMGC_JSON_LOSSY (1U << 1)
 /* Escapes every character outside printable ASCII. */
@@ -57,7 +58,8 @@ shmgc_handle shmgc_json_parse(shmgc_heap *heap, const char *text, size_t size,
  * Exports the value that @handle holds, with no final newline. Read-only clients can too.
  *
  * A double gets the fewest digits that read back the same, and always a fraction or an exponent.
- * Integer keys become strings, arrays nested lists, and complex numbers pairs. Maps and caches
+ * Keys that are numbers, booleans or null become strings, tuples lists, arrays nested lists, and
+ * complex numbers pairs. An integer of any size is written in full. Maps and caches
  * become objects, each from one snapshot. Control characters, DEL and C1 included, are escaped.
  * On failure, part of the text may have been written. Besides the writer's, the errors are:
  *

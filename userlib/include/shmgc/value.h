@@ -65,6 +65,8 @@ enum shmgc_value_kind {
 	SHMGC_VALUE_CACHE = 11,
 	SHMGC_VALUE_SNAPSHOT = 12, /* of a map or a cache */
 	SHMGC_VALUE_OBJECT = 13, /* of a program's own type, or from shmgc_pin_new() */
+	SHMGC_VALUE_TAGGED = 16,
+	SHMGC_VALUE_KEY = 17, /* a dictionary's key that is neither a string nor an integer */
 };
 
 enum shmgc_value_kind shmgc_value_kind_of(shmgc_thread *t, shmgc_value value);
@@ -75,7 +77,8 @@ const char *shmgc_value_kind_name(enum shmgc_value_kind kind);
 /*
  * Returns 1 if the values are equal and 0 if not. Integers and doubles compare by their exact
  * value, a NaN equals a NaN, and the order of a dictionary's keys does not count. Arrays need the
- * same type, shape and bytes. Maps, caches, snapshots and objects equal only themselves.
+ * same type, shape and bytes, and tagged values the same tag. Maps, caches, snapshots and objects
+ * equal only themselves.
  */
 int shmgc_equal(shmgc_thread *t, shmgc_value a, shmgc_value b);
 
@@ -131,12 +134,12 @@ const void *shmgc_as_bytes(shmgc_thread *t, shmgc_value value, size_t *size);
 /* Keys */
 
 /*
- * A key for a lookup, which needs no room in the heap. Dictionaries take strings and integers,
- * and maps take bytes too. Keys of different kinds are different keys. The layout is fixed.
+ * A key for a lookup, which needs no room in the heap. A string, bytes and an integer are never
+ * the same key. The layout is fixed.
  */
 struct shmgc_key {
-	enum shmgc_value_kind kind; /* SHMGC_VALUE_STRING, _BYTES or _INT */
-	const void *data; /* of a string or bytes; need not end with a NUL */
+	enum shmgc_value_kind kind; /* SHMGC_VALUE_STRING, _BYTES, _INT, or _KEY for a packed one */
+	const void *data; /* of any but an integer; need not end with a NUL */
 	size_t size;
 	int64_t number;
 };
@@ -167,6 +170,64 @@ static inline struct shmgc_key shmgc_key_int(int64_t number)
 	return key;
 }
 
+/*
+ * A packed key stands for any other key, such as Python's None, floats, tuples and dates. It is
+ * this header, then the bytes of its identity, and then its text. It need not be aligned.
+ *
+ * Keys are hashed, compared and sorted by their identities, whose @kind is one of these:
+ *
+ *   SHMGC_VALUE_INT     an int64_t: the key equals that integer, as 1.0 and true equal 1
+ *   SHMGC_VALUE_STRING  the key equals this string, and may have surrogates in it
+ *   SHMGC_VALUE_BYTES   the key is these bytes, and has no text
+ *   SHMGC_VALUE_DOUBLE  any other number: the greatest double that is not above it, big-endian,
+ *                       with the sign bit inverted or, if that was set, all bits; then, if the
+ *                       double is not exact, bytes that sort as the number does
+ *   SHMGC_VALUE_KEY     any bytes, which sort as memcmp() has it
+ *
+ * The text is JSON, and says what the key was made from.
+ */
+struct shmgc_packed_header {
+	uint8_t mark; /* SHMGC_PACKED_MARK */
+	uint8_t kind;
+	uint16_t reserved; /* 0 */
+	uint32_t identity_size;
+};
+
+#define SHMGC_PACKED_MARK 0xff
+
+static inline struct shmgc_key shmgc_key_packed(const void *data, size_t size)
+{
+	struct shmgc_key key = { SHMGC_VALUE_KEY, data, size, 0 };
+
+	return key;
+}
+
+/* The value that a dictionary has for a key: a string, an integer, or else a SHMGC_VALUE_KEY. */
+shmgc_value shmgc_key_value(shmgc_thread *t, struct shmgc_key key);
+
+/* The reverse. @key is good while the section and @text last. */
+int shmgc_as_key(shmgc_thread *t, shmgc_value value, struct shmgc_text *text,
+		 struct shmgc_key *key);
+
+/* Tagged values */
+
+/*
+ * A tagged value is content, of any kind, with a string that says what it stands for. The tag's
+ * first word names a type, and any others are that type's parameters. The calls that read a list,
+ * a dictionary or an array, shmgc_value_length() and paths all look through one tag.
+ */
+shmgc_value shmgc_tagged(shmgc_thread *t, shmgc_value tag, shmgc_value content);
+
+/* Returns the content, and sets @tag unless that is NULL. */
+shmgc_value shmgc_as_tagged(shmgc_thread *t, shmgc_value value, shmgc_value *tag);
+
+/* An integer beyond 64 signed bits: a string of decimal digits, after any minus sign. */
+#define SHMGC_TAG_INT "int"
+/* A list. */
+#define SHMGC_TAG_TUPLE "tuple"
+/* A dictionary whose keys are the members, and whose values are null. */
+#define SHMGC_TAG_SET "set"
+
 /* Lists */
 
 shmgc_value shmgc_list(shmgc_thread *t, const shmgc_value *items, size_t count);
@@ -185,7 +246,7 @@ shmgc_value shmgc_list_splice(shmgc_thread *t, shmgc_value list, size_t index, s
 
 /* Dictionaries, which keep their keys in order */
 
-/* @keys are strings and integers. A repeated key keeps its first place and its last value. */
+/* @keys are as from shmgc_key_value(). A repeated key keeps its first place and its last value. */
 shmgc_value shmgc_dict(shmgc_thread *t, const shmgc_value *keys, const shmgc_value *values,
 		       size_t count);
 
@@ -230,12 +291,15 @@ enum shmgc_dtype {
 size_t shmgc_dtype_size(enum shmgc_dtype dtype);
 const char *shmgc_dtype_name(enum shmgc_dtype dtype);
 
+/* From this size on an array has regions of its own in any heap, and so keeps its alignment. */
+#define SHMGC_ARRAY_ALIGNED_MIN (128 << 10)
+
 /* The layout is fixed. */
 struct shmgc_array_info {
 	enum shmgc_dtype dtype;
 	unsigned int rank; /* 0 for a single element */
 	const uint64_t *shape;
-	const void *data; /* 8-byte aligned */
+	const void *data; /* aligned to 8 bytes, and to 64 if it has SHMGC_ARRAY_ALIGNED_MIN */
 	size_t size; /* of the data, in bytes */
 };
 
@@ -245,6 +309,29 @@ shmgc_value shmgc_array(shmgc_thread *t, enum shmgc_dtype dtype, unsigned int ra
 
 /* The shape and the data lie in @value, an object that can be pinned. */
 int shmgc_as_array(shmgc_thread *t, shmgc_value value, struct shmgc_array_info *info);
+
+/* Reading any kind in one call */
+
+/* Only the members for @kind are set. A copy's @data may point into the original. Fixed layout. */
+struct shmgc_unpacked {
+	shmgc_value value;
+	enum shmgc_value_kind kind;
+	uint32_t reserved;
+	int64_t integer;
+	double real;
+	size_t length; /* of a list or a dictionary */
+	const char *data; /* of a string or bytes, with their size in @text */
+	struct shmgc_text text;
+};
+
+int shmgc_unpack(shmgc_thread *t, shmgc_value value, struct shmgc_unpacked *out);
+
+/*
+ * Unpacks @count items of a list or a dictionary, from position @first on. Either array may be
+ * NULL, and for a list @keys must be.
+ */
+int shmgc_unpack_items(shmgc_thread *t, shmgc_value value, size_t first, size_t count,
+		       struct shmgc_unpacked *keys, struct shmgc_unpacked *values);
 
 /* Paths */
 

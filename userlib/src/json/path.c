@@ -7,6 +7,7 @@
 #include "values/dict.h"
 #include "values/format.h"
 #include "values/list.h"
+#include "values/tagged.h"
 #include "values/value.h"
 
 #define SHOWN_KEY_MAX 64
@@ -86,7 +87,7 @@ static shmgc_value follow(shmgc_thread *t, shmgc_value value, const struct path 
 {
 	for (size_t step = 0; step < path->count; step++) {
 		struct shmgc_key key = path->steps[step];
-		enum form form = form_of(t, value);
+		enum form form = content_form(t, &value);
 
 		switch (shmgc__form_kind(form)) {
 		case SHMGC_VALUE_ERROR:
@@ -119,8 +120,8 @@ static shmgc_value change(shmgc_thread *t, shmgc_value value, const struct path 
 {
 	struct shmgc_key key = path->steps[step];
 	bool last = step + 1 == path->count, can_add = last && item;
-	enum form form = form_of(t, value);
-	shmgc_value old;
+	shmgc_value whole = value, old;
+	enum form form = content_form(t, &value);
 
 	if (is_list(form)) {
 		struct items items = items_of(value, form);
@@ -140,8 +141,12 @@ static shmgc_value change(shmgc_thread *t, shmgc_value value, const struct path 
 			return NULL;
 	}
 	if (is_list(form))
-		return shmgc_list_splice(t, value, key.number, !!old, &item, !!item);
-	return item ? shmgc_dict_with(t, value, key, item) : shmgc_dict_without(t, value, key);
+		item = shmgc_list_splice(t, value, key.number, !!old, &item, !!item);
+	else if (item)
+		item = shmgc_dict_with(t, value, key, item);
+	else
+		item = shmgc_dict_without(t, value, key);
+	return whole == value ? item : shmgc_tagged(t, ((struct tagged *)whole)->tag, item);
 }
 
 static shmgc_value change_at(shmgc_thread *t, shmgc_value value, const struct path *path,

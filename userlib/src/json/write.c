@@ -13,8 +13,9 @@
 #include "values/array.h"
 #include "values/dict.h"
 #include "values/format.h"
+#include "values/key.h"
 #include "values/list.h"
-#include "values/scalar.h"
+#include "values/tagged.h"
 #include "values/value.h"
 
 #define FLUSH_SIZE (64 << 10)
@@ -29,6 +30,7 @@ struct frame {
 	unsigned int axis;
 	uint64_t first; /* which of the array's rows on this axis comes first */
 	uint64_t cursor;
+	bool bare; /* of a string, without quotes; of a dictionary, only its keys */
 	bool started;
 };
 
@@ -78,16 +80,48 @@ static void start_item(struct output *out, struct frame *frame)
 	new_line(out);
 }
 
+/* A key as a member of a set, or if @is_name as the string that names an object's member. */
+static void add_key_text(struct json_text *text, struct shmgc_key key, bool is_name)
+{
+	bool quoted = is_name || key.kind == SHMGC_VALUE_STRING || key.kind == SHMGC_VALUE_BYTES;
+
+	text_add_literal(text, quoted ? "\"" : "");
+	if (key.kind == SHMGC_VALUE_INT) {
+		shmgc__text_int(text, key.number);
+	} else if (key.kind == SHMGC_VALUE_BYTES) {
+		if (shmgc__text_allows(text, "a key that is bytes"))
+			shmgc__text_base64(text, key.data, key.size, SIZE_MAX);
+	} else {
+		shmgc__text_escaped(text, key.data, key.size, SIZE_MAX);
+	}
+	text_add_literal(text, quoted ? "\"" : "");
+}
+
+/* A packed key is shown as a string of its text. Only a scalar's is taken for exact. */
+static struct shmgc_key shown_key(struct json_text *text, struct shmgc_key key)
+{
+	const char *data;
+	size_t size;
+
+	if (key.kind != SHMGC_VALUE_KEY)
+		return key;
+	data = shmgc__packed_text(&key, &size);
+	if (!size || *data == '[' || *data == '{')
+		shmgc__text_allows(text, "a key that is no string, number, boolean or null");
+	return shmgc_key_string_n(data, size);
+}
+
 static void add_key(struct json_text *text, struct shmgc_key key)
 {
-	text_add_literal(text, "\"");
-	if (key.kind == SHMGC_VALUE_INT)
-		shmgc__text_int(text, key.number);
-	else if (key.kind == SHMGC_VALUE_STRING)
-		shmgc__text_escaped(text, key.data, key.size, SIZE_MAX);
-	else if (shmgc__text_allows(text, "a key that is bytes"))
-		shmgc__text_base64(text, key.data, key.size, SIZE_MAX);
-	text_add_literal(text, text->flags & SHMGC_JSON_PRETTY ? "\": " : "\":");
+	add_key_text(text, shown_key(text, key), true);
+	text_add_literal(text, text->flags & SHMGC_JSON_PRETTY ? ": " : ":");
+}
+
+static void add_member(struct json_text *text, shmgc_value value)
+{
+	struct shmgc_text local;
+
+	add_key_text(text, shown_key(text, key_of(value, &local)), false);
 }
 
 static int add_object(struct output *out, const void *object)
@@ -135,6 +169,37 @@ static int start_container(struct output *out, shmgc_value value, enum form form
 	return 0;
 }
 
+static int start_value(struct output *out, shmgc_value value);
+
+/* Large integers and tuples lose nothing that JSON could have kept. */
+static int start_tagged(struct output *out, shmgc_value value)
+{
+	shmgc_value content = value;
+	enum form form = content_form(out->t, &content);
+
+	for (unsigned int depth = out->depth; form == FORM_TAGGED; depth++) {
+		if (depth >= SHMGC_DEPTH_MAX)
+			return shmgc__too_deep();
+		if (!shmgc__text_allows(&out->text, "a tagged value"))
+			return -1;
+		value = content;
+		form = content_form(out->t, &content);
+	}
+	if (form == FORM_STRING && shmgc__has_tag(value, SHMGC_TAG_INT)) {
+		push(out, content, form, "")->bare = true;
+		return 0;
+	}
+	if (!shmgc__has_tag(value, SHMGC_TAG_TUPLE) &&
+	    !shmgc__text_allows(&out->text, "a tagged value, such as a set or a date"))
+		return -1;
+	if (!is_dict(form) || !shmgc__has_tag(value, SHMGC_TAG_SET))
+		return start_value(out, content);
+	if (out->depth >= SHMGC_DEPTH_MAX)
+		return shmgc__too_deep();
+	push(out, content, form, "[")->bare = true;
+	return 0;
+}
+
 static int start_value(struct output *out, shmgc_value value)
 {
 	enum form form = form_of(out->t, value);
@@ -164,6 +229,11 @@ static int start_value(struct output *out, shmgc_value value)
 			return shmgc__too_deep();
 		start_row(out, value, 0, 0);
 		return 0;
+	case SHMGC_VALUE_TAGGED:
+		return start_tagged(out, value);
+	case SHMGC_VALUE_KEY:
+		add_member(&out->text, value);
+		return 0;
 	case SHMGC_VALUE_OBJECT:
 		return add_object(out, value);
 	default:
@@ -185,7 +255,7 @@ static int step_string(struct output *out, struct frame *frame)
 		frame->cursor += shmgc__text_base64(&out->text, data + frame->cursor,
 						    text.size - frame->cursor, PIECE_SIZE);
 	}
-	return frame->cursor == text.size ? pop(out, "\"") : 0;
+	return frame->cursor == text.size ? pop(out, frame->bare ? "" : "\"") : 0;
 }
 
 static int step_array(struct output *out, struct frame *frame)
@@ -216,8 +286,12 @@ static int step_dict(struct output *out, struct frame *frame)
 	struct shmgc_text text;
 
 	if (frame->cursor == pairs.keys.length)
-		return pop(out, "}");
+		return pop(out, frame->bare ? "]" : "}");
 	start_item(out, frame);
+	if (frame->bare) {
+		add_member(&out->text, *item_at(pairs.keys, frame->cursor++));
+		return 0;
+	}
 	add_key(&out->text, key_of(*item_at(pairs.keys, frame->cursor), &text));
 	return start_value(out, *item_at(pairs.values, frame->cursor++));
 }

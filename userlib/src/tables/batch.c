@@ -6,18 +6,16 @@
 #include "tables/policy.h"
 #include "tables/trie.h"
 #include "values/format.h"
-#include "values/scalar.h"
+#include "values/key.h"
 
 static int check_key(const struct shmgc_key *key)
 {
 	if (key->kind == SHMGC_VALUE_INT)
 		return 0;
-	if (key->kind != SHMGC_VALUE_STRING && key->kind != SHMGC_VALUE_BYTES)
-		return shmgc__fail(EINVAL, "a map's key must be a string, bytes or an integer");
 	if (key->size > SHMGC_KEY_MAX)
 		return shmgc__fail(E2BIG, "a key has %zu bytes; the limit is %d", key->size,
 				   SHMGC_KEY_MAX);
-	return key->kind == SHMGC_VALUE_STRING ? shmgc__check_utf8(key->data, key->size) : 0;
+	return shmgc__check_key(key);
 }
 
 static int check_change(const struct shmgc_change *change)

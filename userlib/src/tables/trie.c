@@ -7,7 +7,7 @@
  */
 #include "tables/trie.h"
 #include "values/format.h"
-#include "values/scalar.h"
+#include "values/key.h"
 
 #define CACHE_LINE 64
 #define PREFETCH 3 /* lines after a node's first, which cover most buckets */
@@ -77,12 +77,12 @@ struct shmgc_key shmgc__entry_key(const struct trie_type *type, const struct ent
 static bool has_key(const struct trie_type *type, const struct entry *entry,
 		    const struct shmgc_key *key, uint32_t hash)
 {
-	const struct entry_key *head = head_of(type, entry);
-	size_t size;
-	const void *data = key_data(key, &size);
+	struct shmgc_key stored;
 
-	return head->hash == hash && head->kind == key->kind && shmgc_length(entry) == size &&
-	       !memcmp(head + 1, data, size);
+	if (head_of(type, entry)->hash != hash)
+		return false;
+	stored = shmgc__entry_key(type, entry);
+	return key_equal(&stored, key);
 }
 
 static struct entry *find_in_bucket(const struct trie_type *type, const void *node,

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "values/array.h"
 #include "values/format.h"
+#include "values/tagged.h"
 
 static const struct {
 	const char *name;
@@ -37,7 +38,7 @@ const char *shmgc_dtype_name(enum shmgc_dtype dtype)
 int shmgc__array_size(enum shmgc_dtype dtype, unsigned int rank, const uint64_t *shape,
 		      size_t *size)
 {
-	const size_t limit = SHMGC_LENGTH_MAX - SHMGC_RANK_MAX * sizeof(*shape);
+	const size_t limit = SHMGC_LENGTH_MAX - SHMGC_RANK_MAX * sizeof(*shape) - ARRAY_ALIGNMENT;
 	size_t extent = shmgc_dtype_size(dtype);
 	bool empty = false;
 
@@ -60,7 +61,10 @@ int shmgc__array_size(enum shmgc_dtype dtype, unsigned int rank, const uint64_t 
 struct array *shmgc__array_new(shmgc_thread *t, enum shmgc_dtype dtype, unsigned int rank,
 			       const uint64_t *shape, size_t size)
 {
-	struct array *array = form_new(t, FORM_ARRAY, rank * sizeof(*shape) + size);
+	size_t before = SHMGC_HEADER_SIZE + sizeof(struct array) + rank * sizeof(*shape);
+	size_t padding = size < SHMGC_ARRAY_ALIGNED_MIN ? 0 : -before % ARRAY_ALIGNMENT;
+	struct array *array = form_new(t, padding ? FORM_PADDED_ARRAY : FORM_ARRAY,
+				       rank * sizeof(*shape) + padding + size);
 
 	if (!array)
 		return NULL;
@@ -81,26 +85,28 @@ shmgc_value shmgc_array(shmgc_thread *t, enum shmgc_dtype dtype, unsigned int ra
 		return NULL;
 	array = shmgc__array_new(t, dtype, rank, shape, size);
 	if (array && size)
-		memcpy(array->body + rank * sizeof(*shape), data, size);
+		memcpy(array_data(array, size), data, size);
 	return value_of(array);
 }
 
 void shmgc__array_of(shmgc_value value, struct shmgc_array_info *info)
 {
-	const struct array *array = object_of(value);
+	struct array *array = object_of(value);
 
 	info->dtype = array->dtype;
 	info->rank = array->rank;
 	info->shape = (const uint64_t *)array->body;
-	info->data = info->shape + info->rank;
-	info->size = shmgc_length(array) - info->rank * sizeof(*info->shape);
+	info->size = shmgc_dtype_size(info->dtype);
+	for (unsigned int axis = 0; axis < info->rank; axis++)
+		info->size *= info->shape[axis];
+	info->data = array_data(array, info->size);
 }
 
 int shmgc_as_array(shmgc_thread *t, shmgc_value value, struct shmgc_array_info *info)
 {
-	enum form form = form_of(t, value);
+	enum form form = content_form(t, &value);
 
-	if (form != FORM_ARRAY)
+	if (!is_array(form))
 		return shmgc__wrong_kind(form, "an array");
 	shmgc__array_of(value, info);
 	return 0;

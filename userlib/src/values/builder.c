@@ -7,6 +7,7 @@
 #include "runtime/thread.h"
 #include "values/array.h"
 #include "values/builder.h"
+#include "values/builder_marks.h"
 #include "values/builder_stack.h"
 #include "values/dict.h"
 #include "values/format.h"
@@ -20,11 +21,13 @@
 
 /* The argument of a call. */
 struct item {
-	enum form form; /* of what is to be made; FORM_FOREIGN adds @value, or else @handle */
+	/* What is to be made. FORM_FOREIGN adds @value or else @handle, and FORM_SCRATCH @mark. */
+	enum form form;
 	union {
 		int64_t integer;
 		double real;
 		shmgc_handle handle;
+		size_t mark;
 		struct shmgc_array_info blob; /* a string and bytes have only the data and size */
 	};
 	shmgc_value value;
@@ -60,6 +63,7 @@ static void forget(shmgc_builder *b)
 	b->handle = 0;
 	b->top = 0;
 	b->depth = 0;
+	b->marks = 0;
 }
 
 void shmgc_builder_reset(shmgc_builder *b)
@@ -180,9 +184,7 @@ static int copy_blob(shmgc_builder *b, const struct item *item, shmgc_value *val
 			return -1;
 		b->copied = 0;
 	}
-	to = object;
-	if (item->form == FORM_ARRAY)
-		to = ((struct array *)object)->body + blob->rank * sizeof(*blob->shape);
+	to = item->form == FORM_ARRAY ? array_data(object, blob->size) : object;
 	piece = blob->size - b->copied < BYTES_PER_STEP ? blob->size - b->copied : BYTES_PER_STEP;
 	if (piece)
 		memcpy(to + b->copied, (const char *)blob->data + b->copied, piece);
@@ -208,6 +210,8 @@ static int add_step(shmgc_builder *b, struct item *item)
 		return -1;
 	if (item->form == FORM_FOREIGN)
 		value = item->value ?: shmgc__handle_value(b->t, item->handle);
+	else if (item->form == FORM_SCRATCH)
+		value = shmgc__builder_marked(b, item->mark);
 	else if (item->form == FORM_INT)
 		value = shmgc_int(b->t, item->integer);
 	else if (item->form == FORM_DOUBLE)
@@ -228,7 +232,8 @@ static int add_step(shmgc_builder *b, struct item *item)
 static int open_step(shmgc_builder *b, struct item *item)
 {
 	if (wants_key(b))
-		return shmgc__wrong_kind(item->form, "a string or an integer as a key");
+		return shmgc__wrong_kind(item->form,
+					 "a string, an integer or a key as a dictionary's key");
 	if (b->depth == SHMGC_DEPTH_MAX)
 		return shmgc__too_deep();
 	if (shmgc__builder_prepare(b))
@@ -242,7 +247,8 @@ static int open_step(shmgc_builder *b, struct item *item)
 		b->capacity = 2 * b->depth + 8;
 	}
 	b->open[b->depth++] = (struct container){ .base = b->top,
-						  .lanes = 1 + is_dict(item->form) };
+						  .lanes = 1 + is_dict(item->form),
+						  .tagged = item->form == FORM_TAGGED };
 	return 0;
 }
 
@@ -260,7 +266,9 @@ static int finish_step(shmgc_builder *b, struct item *item)
 	if (!item->handle)
 		return -1;
 	shmgc_store(b->t, &b->home[HOME_STACK], NULL);
+	shmgc_store(b->t, &b->home[HOME_MARKS], NULL);
 	b->top = 0;
+	b->marks = 0;
 	return 0;
 }
 
@@ -343,7 +351,27 @@ int shmgc_build_dict(shmgc_builder *b)
 	return run(b, open_step, &(struct item){ .form = FORM_DICT });
 }
 
+int shmgc_build_tagged(shmgc_builder *b)
+{
+	return run(b, open_step, &(struct item){ .form = FORM_TAGGED });
+}
+
 int shmgc_build_end(shmgc_builder *b)
 {
 	return run(b, close_step, NULL);
+}
+
+static int mark_step(shmgc_builder *b, struct item *item __attribute__((__unused__)))
+{
+	return shmgc__builder_mark(b);
+}
+
+ssize_t shmgc_builder_mark(shmgc_builder *b)
+{
+	return run(b, mark_step, NULL) ? -1 : (ssize_t)b->marks - 1;
+}
+
+int shmgc_build_again(shmgc_builder *b, size_t mark)
+{
+	return run(b, add_step, &(struct item){ .form = FORM_SCRATCH, .mark = mark });
 }

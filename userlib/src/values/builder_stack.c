@@ -5,9 +5,9 @@
 #include "values/dict.h"
 #include "values/format.h"
 #include "values/hash.h"
+#include "values/key.h"
 #include "values/list.h"
 #include "values/memo.h"
-#include "values/scalar.h"
 
 #define STACK_MIN 32
 #define KEYS_PER_STEP 1024
@@ -122,6 +122,13 @@ static uint32_t hash_keys(const shmgc_builder *b, const shmgc_value *keys, size_
 	return (memo_hash(hash) & ~2U) | (count > DICT_SCAN_MAX) << 1;
 }
 
+/* Equal keys would not do: a record with the key 1.0 must not get another's 1. */
+static bool same_object(const void *a, const void *b)
+{
+	return shmgc_is_object(a) && shmgc_is_object(b) && shmgc_header_(a) == shmgc_header_(b) &&
+	       !memcmp(a, b, shmgc_length(a) ?: sizeof(struct boxed_int));
+}
+
 static bool same_keys(void *known, const shmgc_value *keys, size_t count)
 {
 	const shmgc_value *list = key_list(known, count).list;
@@ -129,7 +136,7 @@ static bool same_keys(void *known, const shmgc_value *keys, size_t count)
 	if (shmgc_length(list) != count)
 		return false;
 	for (size_t i = 0; i < count; i++)
-		if (list[i] != keys[i] && !shmgc__same_key(list[i], keys[i]))
+		if (list[i] != keys[i] && !same_object(list[i], keys[i]))
 			return false;
 	return true;
 }
@@ -192,8 +199,12 @@ int shmgc__builder_close(shmgc_builder *b)
 		return shmgc__fail(EINVAL, "no list or dictionary is open");
 	if (c->count % c->lanes)
 		return shmgc__fail(EINVAL, "a dictionary's last key has no value");
+	if (c->tagged && c->count != 2)
+		return shmgc__fail(EINVAL, "a tagged value needs a tag and one content");
 	c->closing = true;
-	if (!c->count)
+	if (c->tagged)
+		value = shmgc_tagged(b->t, stack_of(b)[c->base], stack_of(b)[c->base + 1]);
+	else if (!c->count)
 		value = make_empty(b, c->lanes == 2);
 	else if (c->lanes == 1)
 		value = gather_all(b, c) ? NULL : stack_of(b)[c->base];

@@ -22,6 +22,7 @@ enum {
 	HOME_STACK,
 	HOME_STRINGS,
 	HOME_KEYS,
+	HOME_MARKS,
 	HOME_WORK,
 	HOME_EMPTY_LIST,
 	HOME_EMPTY_DICT,
@@ -33,6 +34,7 @@ struct container {
 	size_t count; /* of items, in all lanes */
 	uint16_t pending[PART_LEVELS]; /* what each level has on the stack, the lowest on top */
 	uint8_t lanes;
+	bool tagged; /* its two items become a tagged value */
 	bool closing;
 };
 
@@ -56,6 +58,7 @@ struct shmgc_builder {
 	size_t copied;
 	struct indexing indexing;
 
+	size_t marks;
 	struct memo strings;
 	struct memo keys;
 

@@ -4,41 +4,49 @@
 #include "values/dict.h"
 #include "values/format.h"
 #include "values/hash.h"
+#include "values/key.h"
 #include "values/list.h"
-#include "values/scalar.h"
+#include "values/tagged.h"
 
-/* A key to look for, and the immediate that it would be stored as, if any. */
+/* The identity of a key to look for, and the immediate that it would be stored as, if any. */
 struct probe {
-	const struct shmgc_key *key;
+	struct shmgc_key identity;
 	shmgc_value immediate;
 };
 
-static struct probe probe_for(const struct shmgc_key *key)
+static inline struct probe probe_for(const struct shmgc_key *key)
 {
-	if (key->kind == SHMGC_VALUE_INT)
-		return (struct probe){ key, small_int(key->number) };
-	return (struct probe){ key, short_string(key->data, key->size) };
+	struct probe probe = { key_identity(key), NULL };
+
+	if (probe.identity.kind == SHMGC_VALUE_INT)
+		probe.immediate = small_int(probe.identity.number);
+	else if (probe.identity.kind == SHMGC_VALUE_STRING)
+		probe.immediate = short_string(probe.identity.data, probe.identity.size);
+	return probe;
 }
 
-static bool probe_matches(struct probe probe, shmgc_value stored)
-{
-	if (probe.immediate || !shmgc_is_object(stored))
-		return probe.immediate == stored;
-	if (probe.key->kind == SHMGC_VALUE_INT)
-		return !shmgc_length(stored) && int_of(stored) == probe.key->number;
-	return shmgc_length(stored) == probe.key->size + 1 &&
-	       !memcmp(stored, probe.key->data, probe.key->size);
-}
-
-bool shmgc__same_key(shmgc_value a, shmgc_value b)
+static inline bool probe_matches(const struct probe *probe, shmgc_value stored)
 {
 	struct shmgc_text text;
 	struct shmgc_key key;
 
-	if (a == b || !shmgc_is_object(a))
+	if (!shmgc_is_object(stored))
+		return probe->immediate == stored;
+	key = key_of(stored, &text);
+	return same_identity(probe->identity, key_identity(&key));
+}
+
+static bool same_key(shmgc_value a, shmgc_value b)
+{
+	struct shmgc_text text;
+	struct shmgc_key key;
+	struct probe probe;
+
+	if (a == b || (!shmgc_is_object(a) && !shmgc_is_object(b)))
 		return a == b;
 	key = key_of(a, &text);
-	return probe_matches(probe_for(&key), b);
+	probe = probe_for(&key);
+	return probe_matches(&probe, b);
 }
 
 /* The slot that has the key, or else the free one for it. Sets @check to its bits of the hash. */
@@ -53,7 +61,7 @@ static uint32_t *find_slot(const struct index *index, struct items keys,
 	*check = hash & ~mask;
 	for (; slots[at]; at = (at + 1) & mask)
 		if ((slots[at] & ~mask) == *check &&
-		    probe_matches(probe, *item_at(keys, (slots[at] & mask) - 1)))
+		    probe_matches(&probe, *item_at(keys, (slots[at] & mask) - 1)))
 			break;
 	return &slots[at];
 }
@@ -64,15 +72,13 @@ ssize_t shmgc__dict_find(const struct pairs *pairs, const struct shmgc_key *key)
 	struct probe probe;
 	uint32_t check, slot;
 
-	if (key->kind != SHMGC_VALUE_STRING && key->kind != SHMGC_VALUE_INT)
-		return -1;
 	if (pairs->index) {
 		slot = *find_slot(pairs->index, pairs->keys, key, &check);
 		return slot ? (ssize_t)(slot ^ check) - 1 : -1;
 	}
 	probe = probe_for(key);
 	for (size_t i = 0; i < pairs->keys.length; i++)
-		if (probe_matches(probe, keys[i]))
+		if (probe_matches(&probe, keys[i]))
 			return i;
 	return -1;
 }
@@ -136,12 +142,14 @@ bool shmgc__index_step(shmgc_thread *t, struct indexing *progress, struct index 
 		uint32_t check, *slot = find_slot(index, key_items, &key, &check);
 		size_t place;
 
-		if (!*slot)
+		if (!*slot) {
+			if (progress->kept != progress->read)
+				shmgc_store(t, item_at(key_items, progress->kept), stored);
 			*slot = check | ++progress->kept;
+		}
 		place = (*slot ^ check) - 1;
 		if (place == progress->read)
 			continue;
-		shmgc_store(t, item_at(key_items, place), stored);
 		shmgc_store(t, item_at(value_items, place), *item_at(value_items, progress->read));
 	}
 	return progress->read == progress->length;
@@ -195,10 +203,10 @@ static shmgc_value from_few(shmgc_thread *t, const shmgc_value *keys, const shmg
 	for (size_t i = 0; i < count; i++) {
 		size_t place = 0;
 
-		while (place < kept && !shmgc__same_key(kept_keys[place], keys[i]))
+		while (place < kept && !same_key(kept_keys[place], keys[i]))
 			place++;
-		kept += place == kept;
-		kept_keys[place] = keys[i];
+		if (place == kept)
+			kept_keys[kept++] = keys[i];
 		kept_values[place] = values[i];
 	}
 	return shmgc__dict_join(t, shmgc_list(t, kept_keys, kept),
@@ -209,9 +217,9 @@ int shmgc__check_dict_key(shmgc_thread *t, shmgc_value key)
 {
 	enum form form = form_of(t, key);
 
-	if (form == FORM_STRING || form == FORM_INT)
+	if (form == FORM_STRING || form == FORM_INT || form == FORM_KEY)
 		return 0;
-	return shmgc__wrong_kind(form, "a string or an integer as a dictionary's key");
+	return shmgc__wrong_kind(form, "a string, an integer or a key as a dictionary's key");
 }
 
 shmgc_value shmgc_dict(shmgc_thread *t, const shmgc_value *keys, const shmgc_value *values,
@@ -232,7 +240,7 @@ shmgc_value shmgc_dict(shmgc_thread *t, const shmgc_value *keys, const shmgc_val
 
 static int open_dict(shmgc_thread *t, shmgc_value dict, struct pairs *pairs)
 {
-	enum form form = form_of(t, dict);
+	enum form form = content_form(t, &dict);
 
 	if (!is_dict(form)) {
 		shmgc__wrong_kind(form, "a dictionary");
@@ -318,15 +326,6 @@ static shmgc_value splice_pair(shmgc_thread *t, const struct pairs *pairs, size_
 	return from_lists(t, keys, values, pairs->keys.length + (key ? 1 : -1));
 }
 
-static shmgc_value store_key(shmgc_thread *t, const struct shmgc_key *key)
-{
-	if (key->kind == SHMGC_VALUE_INT)
-		return shmgc_int(t, key->number);
-	if (key->kind == SHMGC_VALUE_STRING)
-		return shmgc_string_n(t, key->data, key->size);
-	return no_value(shmgc__fail(EINVAL, "a dictionary's key must be a string or an integer"));
-}
-
 shmgc_value shmgc_dict_with(shmgc_thread *t, shmgc_value dict, struct shmgc_key key,
 			    shmgc_value value)
 {
@@ -339,7 +338,7 @@ shmgc_value shmgc_dict_with(shmgc_thread *t, shmgc_value dict, struct shmgc_key 
 		return NULL;
 	place = shmgc__dict_find(&pairs, &key);
 	if (place < 0) {
-		made = store_key(t, &key);
+		made = shmgc_key_value(t, key);
 		return made ? splice_pair(t, &pairs, pairs.keys.length, made, value) : NULL;
 	}
 	if (pairs.values.length > LIST_FLAT_MAX) {

@@ -41,9 +41,8 @@ static inline struct pairs pairs_of(shmgc_value value, enum form form)
 	return pairs;
 }
 
-/* Fails unless @key is a string or an integer. */
+/* Fails unless @key is a string, an integer or a packed key. */
 int shmgc__check_dict_key(shmgc_thread *t, shmgc_value key);
-bool shmgc__same_key(shmgc_value a, shmgc_value b);
 
 /* The position of a key, or -1. It sets no error. */
 ssize_t shmgc__dict_find(const struct pairs *pairs, const struct shmgc_key *key);

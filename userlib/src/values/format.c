@@ -20,6 +20,10 @@ static const struct shmgc_type_spec *const specs[FORMS] = {
 	[FORM_BYTES] = SIZED("bytes", struct blob, data, SHMGC_U8(data[0])),
 	[FORM_ARRAY] = SIZED("array", struct array, body, SHMGC_U32(dtype), SHMGC_U32(rank),
 			     SHMGC_U8(body[0])),
+	[FORM_PADDED_ARRAY] = SIZED("padded_array", struct array, body, SHMGC_U32(dtype),
+				    SHMGC_U32(rank), SHMGC_U8(body[0])),
+	[FORM_KEY] = SIZED("key", struct blob, data, SHMGC_U8(data[0])),
+	[FORM_TAGGED] = FIXED("tagged", struct tagged, SHMGC_REF(tag), SHMGC_REF(content)),
 	[FORM_LIST] = SIZED("list", struct list, items, SHMGC_REF(items[0])),
 	[FORM_LONG_LIST] = SIZED("long_list", struct long_list, parts, SHMGC_U64(length),
 				 SHMGC_REF(parts[0])),
@@ -57,21 +61,15 @@ static const struct shmgc_type_spec *const specs[FORMS] = {
 };
 
 static const uint8_t kinds[FORMS] = {
-	[FORM_NULL] = SHMGC_VALUE_NULL,
-	[FORM_BOOL] = SHMGC_VALUE_BOOL,
-	[FORM_INT] = SHMGC_VALUE_INT,
-	[FORM_DOUBLE] = SHMGC_VALUE_DOUBLE,
-	[FORM_STRING] = SHMGC_VALUE_STRING,
-	[FORM_BYTES] = SHMGC_VALUE_BYTES,
-	[FORM_ARRAY] = SHMGC_VALUE_ARRAY,
-	[FORM_LIST] = SHMGC_VALUE_LIST,
-	[FORM_LONG_LIST] = SHMGC_VALUE_LIST,
-	[FORM_DICT] = SHMGC_VALUE_DICT,
-	[FORM_LONG_DICT] = SHMGC_VALUE_DICT,
-	[FORM_MAP] = SHMGC_VALUE_MAP,
-	[FORM_SNAPSHOT] = SHMGC_VALUE_SNAPSHOT,
-	[FORM_CACHE] = SHMGC_VALUE_CACHE,
-	[FORM_CACHE_SNAPSHOT] = SHMGC_VALUE_SNAPSHOT,
+	[FORM_NULL] = SHMGC_VALUE_NULL,	    [FORM_BOOL] = SHMGC_VALUE_BOOL,
+	[FORM_INT] = SHMGC_VALUE_INT,	    [FORM_DOUBLE] = SHMGC_VALUE_DOUBLE,
+	[FORM_STRING] = SHMGC_VALUE_STRING, [FORM_BYTES] = SHMGC_VALUE_BYTES,
+	[FORM_KEY] = SHMGC_VALUE_KEY,	    [FORM_TAGGED] = SHMGC_VALUE_TAGGED,
+	[FORM_ARRAY] = SHMGC_VALUE_ARRAY,   [FORM_PADDED_ARRAY] = SHMGC_VALUE_ARRAY,
+	[FORM_LIST] = SHMGC_VALUE_LIST,	    [FORM_LONG_LIST] = SHMGC_VALUE_LIST,
+	[FORM_DICT] = SHMGC_VALUE_DICT,	    [FORM_LONG_DICT] = SHMGC_VALUE_DICT,
+	[FORM_MAP] = SHMGC_VALUE_MAP,	    [FORM_SNAPSHOT] = SHMGC_VALUE_SNAPSHOT,
+	[FORM_CACHE] = SHMGC_VALUE_CACHE,   [FORM_CACHE_SNAPSHOT] = SHMGC_VALUE_SNAPSHOT,
 };
 
 static const char *const kind_names[] = {
@@ -82,6 +80,7 @@ static const char *const kind_names[] = {
 	[SHMGC_VALUE_DICT] = "dictionary",   [SHMGC_VALUE_ARRAY] = "array",
 	[SHMGC_VALUE_MAP] = "map",	     [SHMGC_VALUE_CACHE] = "cache",
 	[SHMGC_VALUE_SNAPSHOT] = "snapshot", [SHMGC_VALUE_OBJECT] = "object",
+	[SHMGC_VALUE_TAGGED] = "tagged",     [SHMGC_VALUE_KEY] = "key",
 };
 
 static struct formats *need_formats(shmgc_thread *t)
@@ -106,14 +105,11 @@ shmgc_type shmgc__form_type_slow(shmgc_thread *t, enum form form)
 	return type;
 }
 
+/* For those that form_of() does not know by their low bits. */
 static enum form form_of_immediate(shmgc_value value)
 {
-	uintptr_t word = (uintptr_t)value;
-
-	if ((word & TAG_DOUBLE) == TAG_DOUBLE || value == ZERO_DOUBLE)
+	if (value == ZERO_DOUBLE)
 		return FORM_DOUBLE;
-	if ((uint8_t)word >> 3 <= SHORT_STRING_MAX)
-		return FORM_STRING;
 	if (value == SHMGC_NULL)
 		return FORM_NULL;
 	if (value == SHMGC_FALSE || value == SHMGC_TRUE)
@@ -177,7 +173,9 @@ enum shmgc_value_kind shmgc_value_kind_of(shmgc_thread *t, shmgc_value value)
 
 const char *shmgc_value_kind_name(enum shmgc_value_kind kind)
 {
-	return (unsigned int)kind <= SHMGC_VALUE_OBJECT ? kind_names[kind] : "unknown";
+	bool known = (size_t)kind < sizeof(kind_names) / sizeof(*kind_names) && kind_names[kind];
+
+	return known ? kind_names[kind] : "unknown";
 }
 
 int shmgc__wrong_kind(enum form form, const char *wanted)

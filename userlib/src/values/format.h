@@ -27,6 +27,7 @@
 #define TAG_DOUBLE 3
 #define TAG_OTHER 5
 #define SHORT_STRING_MAX 7
+#define SHORT_STRING_MASK (0xff & ~(SHORT_STRING_MAX << 3))
 #define OTHER(code) ((shmgc_value)((code) << 3 | TAG_OTHER))
 #define ZERO_DOUBLE OTHER(11) /* 8 to 10 are SHMGC_NULL, SHMGC_FALSE and SHMGC_TRUE */
 #define EMPTY_SNAPSHOT OTHER(12)
@@ -39,12 +40,22 @@ struct boxed_double {
 	double number;
 };
 
-/* Bytes, or a string and a NUL. */
+/* Bytes, a packed key, or a string and a NUL. */
 struct blob {
 	__extension__ char data[0];
 };
 
-/* @body is the shape, in 64-bit words, and then the data. */
+struct tagged {
+	shmgc_value tag;
+	shmgc_value content;
+};
+
+/*
+ * @body is the shape, in 64-bit words, and then the data. A padded array has zeros between them,
+ * up to a multiple of ARRAY_ALIGNMENT bytes from the start of the object's header.
+ */
+#define ARRAY_ALIGNMENT 64
+
 struct array {
 	uint32_t dtype;
 	uint32_t rank;
@@ -191,7 +202,10 @@ enum form {
 	FORM_DOUBLE,
 	FORM_STRING,
 	FORM_BYTES,
+	FORM_KEY,
+	FORM_TAGGED,
 	FORM_ARRAY,
+	FORM_PADDED_ARRAY,
 	FORM_LIST,
 	FORM_LONG_LIST,
 	FORM_DICT,
@@ -257,6 +271,10 @@ static inline enum form form_of(shmgc_thread *t, shmgc_value value)
 
 	if (((uintptr_t)value & TAG_MASK) == TAG_INT)
 		return FORM_INT;
+	if (((uintptr_t)value & TAG_DOUBLE) == TAG_DOUBLE)
+		return FORM_DOUBLE;
+	if (((uintptr_t)value & SHORT_STRING_MASK) == TAG_OTHER)
+		return FORM_STRING;
 	if (formats && shmgc_is_object(value))
 		form = __atomic_load_n(&formats->forms[shmgc_type_id_of(value)], __ATOMIC_RELAXED);
 	return likely(form) ? form : shmgc__form_slow(t, value);

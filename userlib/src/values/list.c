@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "values/format.h"
 #include "values/list.h"
+#include "values/tagged.h"
 
 struct splice {
 	struct items old;
@@ -88,7 +89,7 @@ shmgc_value shmgc_list(shmgc_thread *t, const shmgc_value *items, size_t count)
 static int open_range(shmgc_thread *t, shmgc_value list, size_t index, size_t count,
 		      struct items *items)
 {
-	enum form form = form_of(t, list);
+	enum form form = content_form(t, &list);
 
 	if (!is_list(form))
 		return shmgc__wrong_kind(form, "a list");

@@ -5,9 +5,6 @@
 #include "values/scalar.h"
 #include "values/utf8.h"
 
-/* The least biased exponent of an immediate, where it lies once the sign is rotated down. */
-#define DOUBLE_BASE (768ULL << 53)
-
 shmgc_value shmgc_int(shmgc_thread *t, int64_t number)
 {
 	struct boxed_int *box;
@@ -35,20 +32,6 @@ shmgc_value shmgc_double(shmgc_thread *t, double number)
 	if (box)
 		box->number = number;
 	return value_of(box);
-}
-
-double shmgc__double_of(shmgc_value value)
-{
-	uint64_t bits = ((uintptr_t)value >> 2) + DOUBLE_BASE;
-	double number;
-
-	if (shmgc_is_object(value))
-		return ((struct boxed_double *)value)->number;
-	if (value == ZERO_DOUBLE)
-		return 0;
-	bits = bits >> 1 | bits << 63;
-	memcpy(&number, &bits, sizeof(number));
-	return number;
 }
 
 int shmgc__check_utf8(const char *text, size_t size)

@@ -1,11 +1,14 @@
 /* SPDX-License-Identifier: MIT */
-/* Packing and unpacking scalars whose form is known, and keys. */
+/* Packing and unpacking scalars whose form is known. */
 #ifndef SHMGC_VALUES_SCALAR_H
 #define SHMGC_VALUES_SCALAR_H
 
 #include <endian.h>
 
 #include "values/format.h"
+
+/* The least biased exponent of an immediate, where it lies once the sign is rotated down. */
+#define DOUBLE_BASE (768ULL << 53)
 
 /* An immediate, or NULL if the number needs an object. */
 static inline shmgc_value small_int(int64_t number)
@@ -43,29 +46,20 @@ static inline const char *string_of(shmgc_value value, struct shmgc_text *text)
 	return memcpy(text->local, &bytes, sizeof(bytes));
 }
 
-double shmgc__double_of(shmgc_value value);
+static inline double shmgc__double_of(shmgc_value value)
+{
+	uint64_t bits = ((uintptr_t)value >> 2) + DOUBLE_BASE;
+	double number;
+
+	if (shmgc_is_object(value))
+		return ((struct boxed_double *)value)->number;
+	if (value == ZERO_DOUBLE)
+		return 0;
+	bits = bits >> 1 | bits << 63;
+	memcpy(&number, &bits, sizeof(number));
+	return number;
+}
 
 int shmgc__check_utf8(const char *text, size_t size);
-
-/* The key for a value that is a string or an integer. Only a string object has a length. */
-static inline struct shmgc_key key_of(shmgc_value value, struct shmgc_text *text)
-{
-	const char *data;
-
-	if (shmgc_is_object(value) ? !shmgc_length(value) :
-				     ((uintptr_t)value & TAG_MASK) == TAG_INT)
-		return shmgc_key_int(int_of(value));
-	data = string_of(value, text);
-	return shmgc_key_string_n(data, text->size);
-}
-
-/* The bytes by which a key is hashed, and kept in a map. */
-static inline const void *key_data(const struct shmgc_key *key, size_t *size)
-{
-	*size = key->kind == SHMGC_VALUE_INT ? sizeof(key->number) : key->size;
-	if (key->kind == SHMGC_VALUE_INT)
-		return &key->number;
-	return key->size ? key->data : "";
-}
 
 #endif /* SHMGC_VALUES_SCALAR_H */

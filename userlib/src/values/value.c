@@ -10,8 +10,9 @@
 #include "values/array.h"
 #include "values/dict.h"
 #include "values/format.h"
+#include "values/key.h"
 #include "values/list.h"
-#include "values/scalar.h"
+#include "values/tagged.h"
 #include "values/value.h"
 
 int shmgc__too_deep(void)
@@ -42,7 +43,7 @@ shmgc_value shmgc__handle_value(shmgc_thread *t, shmgc_handle handle)
 
 ssize_t shmgc_value_length(shmgc_thread *t, shmgc_value value)
 {
-	enum form form = form_of(t, value);
+	enum form form = content_form(t, &value);
 	struct shmgc_array_info array;
 	struct shmgc_text text;
 
@@ -66,6 +67,12 @@ ssize_t shmgc_value_length(shmgc_thread *t, shmgc_value value)
 
 static int equal(shmgc_thread *t, shmgc_value a, shmgc_value b, unsigned int depth);
 
+/* Whether the form counts as a level of nesting. */
+static bool nests(enum form form)
+{
+	return is_list(form) || is_dict(form) || form == FORM_TAGGED;
+}
+
 static bool equal_mixed(int64_t integer, double real)
 {
 	return real >= -0x1p63 && real < 0x1p63 && (int64_t)real == integer &&
@@ -77,10 +84,29 @@ static bool equal_doubles(double a, double b)
 	return a == b || (isnan(a) && isnan(b));
 }
 
-static bool equal_objects(const void *a, const void *b, size_t fixed)
+static bool equal_blobs(const void *a, const void *b)
 {
 	return shmgc_is_object(a) && shmgc_is_object(b) && shmgc_length(a) == shmgc_length(b) &&
-	       !memcmp(a, b, fixed + shmgc_length(a));
+	       !memcmp(a, b, shmgc_length(a));
+}
+
+static bool equal_arrays(shmgc_value left, shmgc_value right)
+{
+	struct shmgc_array_info a, b;
+
+	shmgc__array_of(left, &a);
+	shmgc__array_of(right, &b);
+	return a.dtype == b.dtype && a.rank == b.rank &&
+	       !memcmp(a.shape, b.shape, a.rank * sizeof(*a.shape)) &&
+	       !memcmp(a.data, b.data, a.size);
+}
+
+static int equal_tagged(shmgc_thread *t, const struct tagged *a, const struct tagged *b,
+			unsigned int depth)
+{
+	if (a->tag != b->tag && !equal_blobs(a->tag, b->tag))
+		return 0;
+	return equal(t, a->content, b->content, depth);
 }
 
 static int equal_items(shmgc_thread *t, struct items a, struct items b, unsigned int depth)
@@ -124,9 +150,11 @@ static int equal(shmgc_thread *t, shmgc_value a, shmgc_value b, unsigned int dep
 		return equal_mixed(int_of(a), shmgc__double_of(b));
 	if (form == FORM_DOUBLE && other == FORM_INT)
 		return equal_mixed(int_of(b), shmgc__double_of(a));
+	if (is_array(form) && is_array(other))
+		return equal_arrays(a, b);
 	if (form != other)
 		return 0;
-	if ((is_list(form) || is_dict(form)) && depth == SHMGC_DEPTH_MAX)
+	if (nests(form) && depth == SHMGC_DEPTH_MAX)
 		return shmgc__too_deep();
 
 	switch (shmgc__form_kind(form)) {
@@ -136,9 +164,10 @@ static int equal(shmgc_thread *t, shmgc_value a, shmgc_value b, unsigned int dep
 		return equal_doubles(shmgc__double_of(a), shmgc__double_of(b));
 	case SHMGC_VALUE_STRING:
 	case SHMGC_VALUE_BYTES:
-		return equal_objects(a, b, 0);
-	case SHMGC_VALUE_ARRAY:
-		return equal_objects(a, b, sizeof(struct array));
+	case SHMGC_VALUE_KEY:
+		return equal_blobs(a, b);
+	case SHMGC_VALUE_TAGGED:
+		return equal_tagged(t, object_of(a), object_of(b), depth + 1);
 	case SHMGC_VALUE_LIST:
 		return equal_items(t, items_of(a, form), items_of(b, form), depth + 1);
 	case SHMGC_VALUE_DICT:
@@ -200,13 +229,16 @@ static int measure(struct measure *m, shmgc_value value, unsigned int depth)
 
 	if (form == FORM_ERROR)
 		return -1;
-	if ((is_list(form) || is_dict(form)) && depth == SHMGC_DEPTH_MAX)
+	if (nests(form) && depth == SHMGC_DEPTH_MAX)
 		return shmgc__too_deep();
 	m->total += shmgc__object_size(m->t, value);
 
 	switch (form) {
 	case FORM_LIST:
 		return measure_all(m, object_of(value), shmgc_length(value), depth + 1);
+	case FORM_TAGGED:
+		return measure_all(m, object_of(value), sizeof(struct tagged) / sizeof(value),
+				   depth + 1);
 	case FORM_LONG_LIST:
 		return measure_all(m, long_list->parts, shmgc_length(value), depth);
 	case FORM_DICT:
