@@ -145,6 +145,8 @@ struct shmgc_root_entry {
 #define SHMGC_FEATURE_PINS (1ULL << 8)
 #define SHMGC_FEATURE_TICKETS (1ULL << 9)
 #define SHMGC_FEATURE_CHANNELS (1ULL << 10)
+#define SHMGC_FEATURE_JOBS (1ULL << 16)
+#define SHMGC_FEATURE_LOCKS (1ULL << 17)
 
 struct shmgc_ioc_version {
 	__u32 abi; /* out: SHMGC_ABI_VERSION */
@@ -239,6 +241,7 @@ struct shmgc_heap_info {
 #define SHMGC_SET_MODE (1U << 6)
 #define SHMGC_SET_UID (1U << 7)
 #define SHMGC_SET_GID (1U << 8)
+#define SHMGC_SET_NO_SHRINK (1U << 16) /* a max_size below the present one changes nothing */
 
 /* ERANGE: max_size would be above size_ceiling or below what is in use. */
 struct shmgc_ioc_set {
@@ -423,6 +426,7 @@ struct shmgc_client_info {
 	__u64 handles;
 	__u64 pins;
 	char comm[16];
+	__u64 jobs; /* messages that it has taken and not settled */
 };
 
 #define SHMGC_HELD_HANDLE 1
@@ -650,7 +654,7 @@ struct shmgc_ioc_endpoint {
  * @tag: the message's tag, or SHMGC_ANY_TAG if there is no message
  * @error: 0, or the errno value that the receive failed with
  * @cancelled: 1 if that is ECANCELED
- * @reserved: 0
+ * @deliveries: how often the message has been delivered, this time included
  */
 struct shmgc_status {
 	__u64 source;
@@ -658,13 +662,18 @@ struct shmgc_status {
 	__s32 tag;
 	__s32 error;
 	__u32 cancelled;
-	__u32 reserved;
+	__u32 deliveries;
 };
 
 /*
  * Sends the reference in @handle, or receives one into it. Tags are not negative,
  * but a receive can ask for SHMGC_ANY_TAG. ETIMEDOUT: the deadline passed. A call
  * that fails has moved no message, unless this struct could not be written.
+ *
+ * SHMGC_IOC_TAKE is a receive that makes the message a job of the client's. The channel keeps a
+ * job, outside its capacity, until it is settled. If the client ends or is evicted first, the
+ * message returns to its place in the queue. Clones get no jobs. ENOSPC: the channel has
+ * SHMGC_JOBS_MAX of them.
  */
 struct shmgc_ioc_message {
 	__s32 endpoint;
@@ -673,6 +682,85 @@ struct shmgc_ioc_message {
 	__u32 reserved;
 	__u64 deadline;
 	struct shmgc_status status; /* out, from a receive */
+	__u64 receipt; /* out, from SHMGC_IOC_TAKE; otherwise 0 */
+};
+
+#define SHMGC_JOBS_MAX (1U << 16) /* for each channel */
+
+#define SHMGC_SETTLE_ACKNOWLEDGE 1 /* the message ends */
+#define SHMGC_SETTLE_GIVE_UP 2 /* it returns to its place, even in a full channel */
+#define SHMGC_SETTLE_UNDO 3 /* the same, and this delivery is not counted */
+
+/* Works on a cancelled endpoint too. ESTALE: the client has no such job in this channel. */
+struct shmgc_ioc_settle {
+	__s32 endpoint;
+	__u32 action; /* SHMGC_SETTLE_* */
+	__u64 receipt;
+};
+
+struct shmgc_ioc_length {
+	__s32 endpoint;
+	__u32 messages; /* out: in the queue */
+	__u32 jobs; /* out: taken and not settled */
+	__u32 reserved;
+};
+
+/*
+ * Locks
+ *
+ * A lock is a name with a number of permits; with more than one it is a semaphore. A claim is one
+ * client's wish for a permit, and then its hold on it. Claims get their turns in the order in which
+ * they were made. They end with their client, and clones get none. A lock exists only while it has
+ * claims, or has to tell of a holder that died. None of these calls waits for a cycle.
+ */
+
+#define SHMGC_CLAIMS_MAX (1U << 16) /* for each client */
+#define SHMGC_ABANDONED_LOCKS_MAX (1U << 16) /* for each heap; then the oldest is forgotten */
+
+#define SHMGC_CLAIM_HELD (1U << 0)
+#define SHMGC_CLAIM_OWNER_DIED (1U << 1) /* an earlier holder did not release the permit */
+#define SHMGC_CLAIM_UNUSED (1U << 2) /* see SHMGC_IOC_CLAIM_END */
+
+/*
+ * SHMGC_IOC_CLAIM takes @name and @permits, sets @id and @flags, and never waits. EEXIST: the lock
+ * has claims with another number of permits, and @permits is set to that.
+ */
+struct shmgc_ioc_claim {
+	__u64 id;
+	__u32 flags; /* out: SHMGC_CLAIM_HELD and SHMGC_CLAIM_OWNER_DIED */
+	__u32 permits;
+	char name[SHMGC_NAME_SIZE];
+};
+
+/*
+ * Waits until claim @id is held. After ETIMEDOUT or EINTR it is still in the queue. ECANCELED: it
+ * was ended meanwhile. ESTALE, here and below: the client has no such claim.
+ */
+struct shmgc_ioc_claim_wait {
+	__u64 id;
+	__u64 deadline;
+	__u32 flags; /* out: as for SHMGC_IOC_CLAIM */
+	__u32 reserved;
+};
+
+/*
+ * Releases a claim's permit, or takes the claim out of the queue. If it was held, the next holder
+ * is told of a death with SHMGC_CLAIM_OWNER_DIED, and with SHMGC_CLAIM_UNUSED if this one was told.
+ */
+struct shmgc_ioc_claim_end {
+	__u64 id;
+	__u32 flags;
+	__u32 reserved;
+};
+
+/* SHMGC_IOC_CLAIM_NEXT takes @id and gives the claim with the next higher one, or ENOENT. */
+struct shmgc_claim_info {
+	__u64 id;
+	__u64 client;
+	__u64 age_ns; /* since it began to hold, or to wait */
+	__u32 flags; /* as for SHMGC_IOC_CLAIM */
+	__u32 permits;
+	char name[SHMGC_NAME_SIZE];
 };
 
 #define SHMGC_IOC_MAGIC 0xb9
@@ -711,6 +799,7 @@ struct shmgc_ioc_message {
 #define SHMGC_IOC_LOCATE _IOWR(SHMGC_IOC_MAGIC, 0x1f, struct shmgc_ioc_locate)
 #define SHMGC_IOC_CHANNEL_NEXT _IOWR(SHMGC_IOC_MAGIC, 0x20, struct shmgc_channel_info)
 #define SHMGC_IOC_CHANNEL_UNLINK _IOW(SHMGC_IOC_MAGIC, 0x21, struct shmgc_channel_info)
+#define SHMGC_IOC_CLAIM_NEXT _IOWR(SHMGC_IOC_MAGIC, 0x28, struct shmgc_claim_info)
 
 /* On a client descriptor. All but the first need the client to be bound to the caller. */
 #define SHMGC_IOC_LAYOUT _IOR(SHMGC_IOC_MAGIC, 0x30, struct shmgc_client_layout)
@@ -753,6 +842,17 @@ struct shmgc_ioc_message {
 #define SHMGC_IOC_ENDPOINT _IOW(SHMGC_IOC_MAGIC, 0x51, struct shmgc_ioc_endpoint)
 #define SHMGC_IOC_SEND _IOW(SHMGC_IOC_MAGIC, 0x52, struct shmgc_ioc_message)
 #define SHMGC_IOC_RECEIVE _IOWR(SHMGC_IOC_MAGIC, 0x53, struct shmgc_ioc_message)
+#define SHMGC_IOC_TAKE _IOWR(SHMGC_IOC_MAGIC, 0x54, struct shmgc_ioc_message)
+#define SHMGC_IOC_SETTLE _IOW(SHMGC_IOC_MAGIC, 0x55, struct shmgc_ioc_settle)
+#define SHMGC_IOC_LENGTH _IOWR(SHMGC_IOC_MAGIC, 0x56, struct shmgc_ioc_length)
+#define SHMGC_IOC_CLAIM _IOWR(SHMGC_IOC_MAGIC, 0x58, struct shmgc_ioc_claim)
+#define SHMGC_IOC_CLAIM_WAIT _IOWR(SHMGC_IOC_MAGIC, 0x59, struct shmgc_ioc_claim_wait)
+#define SHMGC_IOC_CLAIM_END _IOW(SHMGC_IOC_MAGIC, 0x5a, struct shmgc_ioc_claim_end)
+/*
+ * A descriptor that is readable when it is time to call SHMGC_IOC_CLAIM_WAIT: the claim's turn has
+ * come, or it is held or has ended. read() then gives its id as a __u64, and otherwise EAGAIN.
+ */
+#define SHMGC_IOC_CLAIM_WATCH _IOW(SHMGC_IOC_MAGIC, 0x5b, struct shmgc_ioc_id)
 
 /* On a client descriptor that was attached with SHMGC_ATTACH_CHECK */
 #define SHMGC_IOC_CHECK _IOWR(SHMGC_IOC_MAGIC, 0x60, struct shmgc_ioc_check)

@@ -39,7 +39,9 @@ static bool looks_at_others(const struct call *call)
 {
 	return is_command(call, SHMGC_IOC_PIN_KEY) || is_command(call, SHMGC_IOC_TICKET_REDEEM) ||
 	       is_command(call, SHMGC_IOC_TICKET_REVOKE) || is_command(call, SHMGC_IOC_CLONE) ||
-	       is_command(call, SHMGC_IOC_RESERVE) || is_command(call, SHMGC_IOC_CLONE_FOR);
+	       is_command(call, SHMGC_IOC_RESERVE) || is_command(call, SHMGC_IOC_CLONE_FOR) ||
+	       is_command(call, SHMGC_IOC_TAKE) || is_command(call, SHMGC_IOC_LENGTH) ||
+	       is_command(call, SHMGC_IOC_CLAIM) || is_command(call, SHMGC_IOC_CLAIM_WAIT);
 }
 
 static bool adds_pin(const struct call *call)

@@ -10,7 +10,7 @@
  *   client->lock, or a client's table of threads
  *   heap->lock
  *   backing->lock, or the registry's lock, or the GC lock and its gate
- *   view->fault_lock, or a channel's lock
+ *   view->fault_lock, or a channel's lock, or the mutex of the named locks
  *
  * User memory is never touched under any of them. A cycle takes only the GC lock,
  * and tries for fault_lock, so it is safe to wait for the gate under those above it.

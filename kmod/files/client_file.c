@@ -2,6 +2,7 @@
 #include <linux/file.h>
 #include <linux/module.h>
 
+#include "files/claim_file.h"
 #include "files/client_file.h"
 #include "files/endpoint_file.h"
 #include "files/mapping.h"
@@ -9,6 +10,7 @@
 #include "services/alloc.h"
 #include "services/check.h"
 #include "services/handle.h"
+#include "services/lock.h"
 #include "services/pin.h"
 #include "services/registry.h"
 #include "services/root.h"
@@ -88,6 +90,11 @@ static const struct shmgc_command table[] = {
 	{ SHMGC_IOC_SYNC, NEEDS_LIVE, .on_client = shmgc_ioctl_sync },
 	{ SHMGC_IOC_SEND, NEEDS_LIVE, .on_file = shmgc_ioctl_send },
 	{ SHMGC_IOC_RECEIVE, NEEDS_LIVE, .on_file = shmgc_ioctl_receive },
+	{ SHMGC_IOC_TAKE, NEEDS_LIVE, .on_file = shmgc_ioctl_take },
+	{ SHMGC_IOC_SETTLE, NEEDS_LIVE, .on_file = shmgc_ioctl_settle },
+	{ SHMGC_IOC_CLAIM, NEEDS_LIVE, .on_client = shmgc_ioctl_claim },
+	{ SHMGC_IOC_CLAIM_WAIT, NEEDS_LIVE, .on_client = shmgc_ioctl_claim_wait },
+	{ SHMGC_IOC_CLAIM_END, NEEDS_LIVE, .on_client = shmgc_ioctl_claim_end },
 	{ SHMGC_IOC_LAYOUT, 0, .on_file = ioctl_layout },
 	{ SHMGC_IOC_THREAD_ADD, NEEDS_LIVE, .on_client = shmgc_ioctl_thread_add },
 	{ SHMGC_IOC_THREAD_REMOVE, NEEDS_BOUND, .on_client = shmgc_ioctl_thread_remove },
@@ -109,6 +116,8 @@ static const struct shmgc_command table[] = {
 	{ SHMGC_IOC_TICKET_REVOKE, NEEDS_LIVE, .on_client = shmgc_ioctl_ticket_revoke },
 	{ SHMGC_IOC_CHANNEL_OPEN, NEEDS_LIVE, .on_file = shmgc_ioctl_channel_open },
 	{ SHMGC_IOC_ENDPOINT, NEEDS_LIVE, .on_file = shmgc_ioctl_endpoint },
+	{ SHMGC_IOC_LENGTH, NEEDS_LIVE, .on_file = shmgc_ioctl_length },
+	{ SHMGC_IOC_CLAIM_WATCH, NEEDS_LIVE, .on_file = shmgc_ioctl_claim_watch },
 	{ SHMGC_IOC_CHECK, NEEDS_LIVE, .on_client = shmgc_ioctl_check },
 };
 

@@ -10,8 +10,8 @@ static __poll_t endpoint_poll(struct file *file, poll_table *table)
 {
 	struct shmgc_endpoint *endpoint = file->private_data;
 
-	poll_wait(file, &endpoint->channel->receivers.wait, table);
-	poll_wait(file, &endpoint->channel->senders.wait, table);
+	poll_wait(file, &endpoint->channel->queue.receivers.wait, table);
+	poll_wait(file, &endpoint->channel->queue.senders.wait, table);
 	return shmgc_endpoint_events(endpoint);
 }
 
@@ -85,14 +85,16 @@ int shmgc_ioctl_endpoint(struct shmgc_call *call)
 	return err;
 }
 
-static int transfer(struct shmgc_call *call, bool sending)
+/* @command is SHMGC_IOC_SEND, SHMGC_IOC_RECEIVE or SHMGC_IOC_TAKE. */
+static int transfer(struct shmgc_call *call, unsigned int command)
 {
+	bool sending = command == SHMGC_IOC_SEND, as_job = command == SHMGC_IOC_TAKE;
 	struct shmgc_client *client = call->file->private_data;
 	struct shmgc_ioc_message *arg = call->arg;
 	struct file *file;
 	int err;
 
-	if (arg->tag < (sending ? 0 : SHMGC_ANY_TAG) || arg->reserved)
+	if (arg->tag < (sending ? 0 : SHMGC_ANY_TAG) || arg->reserved || (arg->receipt && !as_job))
 		return -EINVAL;
 	file = get_file_of(client, arg->endpoint);
 	if (!file)
@@ -101,20 +103,20 @@ static int transfer(struct shmgc_call *call, bool sending)
 	if (sending)
 		err = shmgc_endpoint_send(file->private_data, client, arg);
 	else
-		err = shmgc_endpoint_receive(file->private_data, client, arg);
+		err = shmgc_endpoint_receive(file->private_data, client, arg, as_job);
 	fput(file);
 	return err;
 }
 
 int shmgc_ioctl_send(struct shmgc_call *call)
 {
-	return transfer(call, true);
+	return transfer(call, SHMGC_IOC_SEND);
 }
 
-int shmgc_ioctl_receive(struct shmgc_call *call)
+static int receive(struct shmgc_call *call, unsigned int command)
 {
 	struct shmgc_ioc_message *arg = call->arg;
-	int err = transfer(call, false);
+	int err = transfer(call, command);
 
 	if (err) {
 		arg->status = (struct shmgc_status){
@@ -122,6 +124,49 @@ int shmgc_ioctl_receive(struct shmgc_call *call)
 			.error = err == -ERESTARTNOHAND ? EINTR : -err,
 			.cancelled = err == -ECANCELED,
 		};
+		arg->receipt = 0;
 	}
 	return err;
+}
+
+int shmgc_ioctl_receive(struct shmgc_call *call)
+{
+	return receive(call, SHMGC_IOC_RECEIVE);
+}
+
+int shmgc_ioctl_take(struct shmgc_call *call)
+{
+	return receive(call, SHMGC_IOC_TAKE);
+}
+
+int shmgc_ioctl_settle(struct shmgc_call *call)
+{
+	struct shmgc_client *client = call->file->private_data;
+	struct shmgc_ioc_settle *arg = call->arg;
+	struct file *file;
+	int err;
+
+	if (arg->action < SHMGC_SETTLE_ACKNOWLEDGE || arg->action > SHMGC_SETTLE_UNDO)
+		return -EINVAL;
+	file = get_file_of(client, arg->endpoint);
+	if (!file)
+		return -EBADF;
+	err = shmgc_endpoint_settle(file->private_data, client, arg);
+	fput(file);
+	return err;
+}
+
+int shmgc_ioctl_length(struct shmgc_call *call)
+{
+	struct shmgc_ioc_length *arg = call->arg;
+	struct file *file;
+
+	if (arg->reserved)
+		return -EINVAL;
+	file = get_file_of(call->file->private_data, arg->endpoint);
+	if (!file)
+		return -EBADF;
+	shmgc_endpoint_measure(file->private_data, arg);
+	fput(file);
+	return 0;
 }

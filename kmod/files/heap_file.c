@@ -10,6 +10,7 @@
 #include "services/admin.h"
 #include "services/channel.h"
 #include "services/inspect.h"
+#include "services/lock.h"
 #include "services/registry.h"
 #include "services/root.h"
 #include "services/type.h"
@@ -103,6 +104,7 @@ static const struct shmgc_command table[] = {
 	{ SHMGC_IOC_LOCATE, 0, .on_heap = shmgc_ioctl_locate },
 	{ SHMGC_IOC_CHANNEL_NEXT, 0, .on_heap = shmgc_ioctl_channel_next },
 	{ SHMGC_IOC_CHANNEL_UNLINK, NEEDS_WRITE, .on_heap = shmgc_ioctl_channel_unlink },
+	{ SHMGC_IOC_CLAIM_NEXT, 0, .on_heap = shmgc_ioctl_claim_next },
 };
 
 static long heap_ioctl(struct file *file, unsigned int number, unsigned long arg)

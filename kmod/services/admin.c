@@ -8,7 +8,10 @@
 
 static void merge(struct shmgc_config *config, const struct shmgc_ioc_set *arg)
 {
-	if (arg->mask & SHMGC_SET_MAX_SIZE)
+	bool may_shrink = !(arg->mask & SHMGC_SET_NO_SHRINK);
+
+	if ((arg->mask & SHMGC_SET_MAX_SIZE) &&
+	    (may_shrink || arg->config.max_size > config->max_size))
 		config->max_size = arg->config.max_size;
 	if (arg->mask & SHMGC_SET_MIN_SIZE)
 		config->min_size = arg->config.min_size;
@@ -28,7 +31,7 @@ int shmgc_ioctl_set(struct shmgc_heap *heap, void *data)
 	struct shmgc_heap_info info;
 	int err;
 
-	if ((arg->mask & ~SET_ALL) || arg->reserved)
+	if ((arg->mask & ~(SET_ALL | SHMGC_SET_NO_SHRINK)) || arg->reserved)
 		return -EINVAL;
 	if (mutex_lock_killable(&heap->admin_lock))
 		return -EINTR;

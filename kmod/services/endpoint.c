@@ -1,16 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
-#include <linux/time_namespace.h>
 
 #include "services/endpoint.h"
 
-/* A send or a receive. @message is set while the message is outside the queue. */
+/* A send or a receive. @message is set while the message is outside the channel. */
 struct transfer {
 	struct shmgc_client *client;
 	struct shmgc_endpoint *endpoint;
 	struct shmgc_ioc_message *arg;
-	struct shmgc_channel_message *message;
+	bool as_job;
+	struct shmgc_queued *message;
 };
 
 /* Takes over a use of the channel, on failure too. Returns an ERR_PTR() then. */
@@ -57,10 +57,10 @@ __poll_t shmgc_endpoint_events(struct shmgc_endpoint *endpoint)
 	__poll_t events = 0;
 
 	mutex_lock(&channel->lock);
-	if (endpoint->cancelled || shmgc_channel_oldest_locked(channel, endpoint->poll_tag))
-		events |= channel->receivers.events;
-	if (endpoint->cancelled || channel->count < channel->capacity)
-		events |= channel->senders.events;
+	if (endpoint->cancelled || shmgc_queue_oldest(&channel->queue, endpoint->poll_tag))
+		events |= channel->queue.receivers.events;
+	if (endpoint->cancelled || channel->queue.count < channel->capacity)
+		events |= channel->queue.senders.events;
 	mutex_unlock(&channel->lock);
 	return events;
 }
@@ -75,7 +75,7 @@ void shmgc_endpoint_adjust(struct shmgc_endpoint *endpoint, const struct shmgc_i
 		endpoint->cancelled = arg->action == SHMGC_ENDPOINT_CANCEL;
 	if (endpoint->cancelled)
 		WRITE_ONCE(endpoint->cancels, endpoint->cancels + 1);
-	shmgc_channel_wake_all_locked(endpoint->channel);
+	shmgc_queue_wake_all(&endpoint->channel->queue);
 	mutex_unlock(&endpoint->channel->lock);
 }
 
@@ -83,7 +83,7 @@ void shmgc_endpoint_adjust(struct shmgc_endpoint *endpoint, const struct shmgc_i
 static int try_send(struct transfer *transfer)
 {
 	struct shmgc_channel *channel = transfer->endpoint->channel;
-	struct shmgc_channel_message *message = transfer->message;
+	struct shmgc_queued *message = transfer->message;
 	struct shmgc_anchor *anchor = &message->hold.anchor;
 	struct shmgc_client *client = transfer->client;
 	struct shmgc_gc *gc = client->heap->gc;
@@ -92,63 +92,47 @@ static int try_send(struct transfer *transfer)
 	err = shmgc_handles_read(client->mutator, transfer->arg->handle, &anchor->ref);
 	if (err)
 		return err;
-	if (channel->count == channel->capacity)
+	if (channel->queue.count >= channel->capacity)
 		return -EWOULDBLOCK;
 
 	message->status.source = client->id;
 	message->status.bytes = shmgc_gc_object_info(gc, anchor->ref).bytes;
 	message->status.tag = transfer->arg->tag;
 	shmgc_anchor_add(gc, anchor);
-	shmgc_channel_push_locked(channel, message);
+	shmgc_queue_push(&channel->queue, message);
 	transfer->message = NULL;
 	return 0;
 }
 
 static int try_receive(struct transfer *transfer)
 {
-	struct shmgc_channel *channel = transfer->endpoint->channel;
+	struct shmgc_queue *queue = &transfer->endpoint->channel->queue;
 	struct shmgc_client *client = transfer->client;
 	struct shmgc_ioc_message *arg = transfer->arg;
-	struct shmgc_channel_message *message;
+	struct shmgc_queued *message;
 	int err;
 
-	message = shmgc_channel_oldest_locked(channel, arg->tag);
+	message = shmgc_queue_oldest(queue, arg->tag);
 	if (!message)
 		return arg->handle < shmgc_handles_capacity(client->mutator) ? -EWOULDBLOCK :
 									       -EINVAL;
+	if (transfer->as_job && queue->nr_jobs == SHMGC_JOBS_MAX)
+		return -ENOSPC;
 	err = shmgc_handles_fill(client->mutator, arg->handle, message->hold.anchor.ref);
 	if (err)
 		return err;
 
-	shmgc_anchor_remove(client->heap->gc, &message->hold.anchor);
-	shmgc_channel_take_locked(channel, message);
-	transfer->message = message;
+	shmgc_queue_remove(queue, message);
+	message->status.deliveries += message->status.deliveries < U32_MAX;
 	arg->status = message->status;
+	if (transfer->as_job) {
+		shmgc_queue_add_job(queue, message, client);
+		arg->receipt = message->receipt;
+	} else {
+		shmgc_anchor_remove(client->heap->gc, &message->hold.anchor);
+		transfer->message = message;
+	}
 	return 0;
-}
-
-/* Deadlines are on the clock of the caller's time namespace. */
-static ktime_t time_until(u64 deadline)
-{
-	struct timespec64 now;
-
-	if (deadline >= KTIME_MAX)
-		return KTIME_MAX;
-	ktime_get_ts64(&now);
-	timens_add_monotonic(&now);
-	return ktime_sub(deadline, timespec64_to_ktime(now));
-}
-
-static int wait_for_change(struct shmgc_waiters *waiters, unsigned long seen, u64 deadline)
-{
-	ktime_t left = time_until(deadline);
-
-	if (left <= 0)
-		return -ETIMEDOUT;
-	wait_event_interruptible_hrtimeout(waiters->wait, READ_ONCE(waiters->changes) != seen,
-					   left);
-	/* Even after a change: a task that is about to stop should leave the message to others. */
-	return signal_pending(current) ? -ERESTARTNOHAND : 0;
 }
 
 /* Repeats @attempt after each change, until it need not wait. */
@@ -179,7 +163,7 @@ static int persist(struct transfer *transfer, int (*attempt)(struct transfer *tr
 		if (err != -EWOULDBLOCK)
 			return err;
 
-		err = wait_for_change(waiters, seen, transfer->arg->deadline);
+		err = shmgc_waiters_wait(waiters, seen, transfer->arg->deadline);
 	} while (!err);
 	return err;
 }
@@ -193,19 +177,71 @@ int shmgc_endpoint_send(struct shmgc_endpoint *endpoint, struct shmgc_client *cl
 	transfer.message = shmgc_hold_alloc(client, sizeof(*transfer.message), SHMGC_HELD_MESSAGE);
 	if (IS_ERR(transfer.message))
 		return PTR_ERR(transfer.message);
-	err = persist(&transfer, try_send, &endpoint->channel->senders);
+	err = persist(&transfer, try_send, &endpoint->channel->queue.senders);
 	if (err)
 		shmgc_hold_free(&transfer.message->hold);
 	return err;
 }
 
 int shmgc_endpoint_receive(struct shmgc_endpoint *endpoint, struct shmgc_client *client,
-			   struct shmgc_ioc_message *arg)
+			   struct shmgc_ioc_message *arg, bool as_job)
 {
-	struct transfer transfer = { .client = client, .endpoint = endpoint, .arg = arg };
-	int err = persist(&transfer, try_receive, &endpoint->channel->receivers);
+	struct transfer transfer = {
+		.client = client, .endpoint = endpoint, .arg = arg, .as_job = as_job
+	};
+	int err = persist(&transfer, try_receive, &endpoint->channel->queue.receivers);
 
-	if (!err)
+	if (transfer.message)
 		shmgc_hold_free(&transfer.message->hold);
 	return err;
+}
+
+static void drop_later(struct shmgc_chore *chore)
+{
+	struct shmgc_queued *job = container_of(chore, struct shmgc_queued, ending);
+
+	shmgc_hold_drop(job->gc, &job->hold);
+}
+
+/* A worker that has finished its job need not wait for a pause to say so. */
+static void drop_job(struct shmgc_heap *heap, struct shmgc_queued *job)
+{
+	job->gc = heap->gc;
+	if (shmgc_gate_is_closed(heap->gc))
+		shmgc_heap_clean_up(heap, &job->ending, drop_later);
+	else
+		shmgc_hold_drop(heap->gc, &job->hold);
+}
+
+int shmgc_endpoint_settle(struct shmgc_endpoint *endpoint, struct shmgc_client *client,
+			  const struct shmgc_ioc_settle *arg)
+{
+	struct shmgc_channel *channel = endpoint->channel;
+	struct shmgc_queued *job;
+
+	mutex_lock(&channel->lock);
+	job = shmgc_queue_find_job(&channel->queue, client, arg->receipt);
+	if (job && arg->action == SHMGC_SETTLE_ACKNOWLEDGE) {
+		shmgc_queue_remove_job(&channel->queue, job);
+	} else if (job) {
+		job->status.deliveries -= arg->action == SHMGC_SETTLE_UNDO;
+		shmgc_queue_return_job(&channel->queue, job);
+	}
+	mutex_unlock(&channel->lock);
+
+	if (!job)
+		return shmgc_mutator_is_gone(client->mutator) ? -ENOTCONN : -ESTALE;
+	if (arg->action == SHMGC_SETTLE_ACKNOWLEDGE)
+		drop_job(endpoint->heap, job);
+	return 0;
+}
+
+void shmgc_endpoint_measure(struct shmgc_endpoint *endpoint, struct shmgc_ioc_length *arg)
+{
+	struct shmgc_channel *channel = endpoint->channel;
+
+	mutex_lock(&channel->lock);
+	arg->messages = channel->queue.count;
+	arg->jobs = channel->queue.nr_jobs;
+	mutex_unlock(&channel->lock);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* An open channel: sending, receiving, polling and cancelling. */
+/* An open channel: sending, receiving, settling jobs, polling and cancelling. */
 #ifndef _SHMGC_ENDPOINT_H
 #define _SHMGC_ENDPOINT_H
 
@@ -32,6 +32,9 @@ void shmgc_endpoint_adjust(struct shmgc_endpoint *endpoint, const struct shmgc_i
 int shmgc_endpoint_send(struct shmgc_endpoint *endpoint, struct shmgc_client *client,
 			struct shmgc_ioc_message *arg);
 int shmgc_endpoint_receive(struct shmgc_endpoint *endpoint, struct shmgc_client *client,
-			   struct shmgc_ioc_message *arg);
+			   struct shmgc_ioc_message *arg, bool as_job);
+int shmgc_endpoint_settle(struct shmgc_endpoint *endpoint, struct shmgc_client *client,
+			  const struct shmgc_ioc_settle *arg);
+void shmgc_endpoint_measure(struct shmgc_endpoint *endpoint, struct shmgc_ioc_length *arg);
 
 #endif /* _SHMGC_ENDPOINT_H */

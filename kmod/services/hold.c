@@ -46,15 +46,32 @@ struct shmgc_service shmgc_hold_service = {
 	.destroy_client = destroy_client,
 };
 
+/* Zeroed memory that may outlast the client, or an ERR_PTR(). Sets *@payer for freeing it. */
+void *shmgc_payer_alloc(struct shmgc_client *client, size_t size, struct shmgc_payer **payer)
+{
+	void *memory;
+
+	*payer = *payer_of(client);
+	memory = shmgc_account_alloc(&(*payer)->account, size);
+	if (!IS_ERR(memory))
+		refcount_inc(&(*payer)->refs);
+	return memory;
+}
+
+void shmgc_payer_free(struct shmgc_payer *payer, void *memory, size_t size)
+{
+	shmgc_account_free(&payer->account, memory, size);
+	put_payer(payer);
+}
+
 /* A struct of @size bytes that begins with a hold and is otherwise zero, or an ERR_PTR(). */
 void *shmgc_hold_alloc(struct shmgc_client *client, size_t size, u32 kind)
 {
-	struct shmgc_payer *payer = *payer_of(client);
-	struct shmgc_hold *hold = shmgc_account_alloc(&payer->account, size);
+	struct shmgc_payer *payer;
+	struct shmgc_hold *hold = shmgc_payer_alloc(client, size, &payer);
 
 	if (IS_ERR(hold))
 		return hold;
-	refcount_inc(&payer->refs);
 	hold->payer = payer;
 	hold->size = size;
 	hold->anchor.kind = kind;
@@ -65,10 +82,7 @@ void *shmgc_hold_alloc(struct shmgc_client *client, size_t size, u32 kind)
 /* Its anchor is not in the heap. */
 void shmgc_hold_free(struct shmgc_hold *hold)
 {
-	struct shmgc_payer *payer = hold->payer;
-
-	shmgc_account_free(&payer->account, hold, hold->size);
-	put_payer(payer);
+	shmgc_payer_free(hold->payer, hold, hold->size);
 }
 
 /* Its client has left. */

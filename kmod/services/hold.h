@@ -22,6 +22,9 @@ struct shmgc_hold {
 
 extern struct shmgc_service shmgc_hold_service;
 
+void *shmgc_payer_alloc(struct shmgc_client *client, size_t size, struct shmgc_payer **payer);
+void shmgc_payer_free(struct shmgc_payer *payer, void *memory, size_t size);
+
 void *shmgc_hold_alloc(struct shmgc_client *client, size_t size, u32 kind);
 void shmgc_hold_free(struct shmgc_hold *hold);
 void shmgc_hold_disown(struct shmgc_gc *gc, struct shmgc_hold *hold);

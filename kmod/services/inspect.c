@@ -8,6 +8,7 @@
 #include "services/handle.h"
 #include "services/inspect.h"
 #include "services/pin.h"
+#include "services/queue.h"
 #include "services/root.h"
 
 /* References that a listing copies out at a time. */
@@ -65,6 +66,7 @@ static int describe_client(struct shmgc_client *client, struct shmgc_client_info
 	mutex_unlock(&client->lock);
 	info->handles = shmgc_handle_count(client);
 	info->pins = shmgc_pin_count(client);
+	info->jobs = shmgc_job_count(client);
 	return shmgc_mutator_describe(client->mutator, info);
 }
 

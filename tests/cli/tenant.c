@@ -113,6 +113,19 @@ static void allocate(bool keep)
 	} while (node || errno == EAGAIN);
 }
 
+/* Holds a lock and a job, and waits for that same lock. */
+static void lock(shmgc_thread *t)
+{
+	shmgc_channel *jobs = need(shmgc_channel_open(heap, "jobs", SHMGC_CREATE, 0));
+	shmgc_handle job = 0;
+
+	need(shmgc_lock_acquire(heap, "the\nlock", 0, 0));
+	need(shmgc_claim_open(heap, "the\nlock", 1));
+	need(shmgc_semaphore_acquire(heap, "pool", 3, 0, 0));
+	if (shmgc_try_send(t, jobs, SHMGC_TRUE, 0) || !shmgc_take(jobs, 0, 0, 0, &job, NULL))
+		need(NULL);
+}
+
 static void act(const char *action)
 {
 	shmgc_thread *t;
@@ -126,6 +139,8 @@ static void act(const char *action)
 		share(t);
 	else if (!strcmp(action, "lend"))
 		lend(t);
+	else if (!strcmp(action, "lock"))
+		lock(t);
 	else if (!strcmp(action, "damage"))
 		damage(t);
 	else if (!strcmp(action, "newer"))

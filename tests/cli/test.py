@@ -309,6 +309,20 @@ def test_who_and_evict():
     assert "no client" in error(NOT_FOUND, "evict", "h", str(client["client"]))
 
 
+def test_who_shows_locks():
+    tenant("lock")
+    tenant()
+    holder, idle = data("who", "h")
+    has(idle, jobs=0, locks=[])
+    has(holder, jobs=1)
+    assert [(lock["name"], lock["state"], lock["permits"]) for lock in holder["locks"]] == [
+        ("pool", "holds", 3), ("the\nlock", "holds", 1), ("the\nlock", "waits", 1)], holder
+    blank, titles, *locks = rows("who", "h")[3:]
+    assert not blank and len(locks) == 3, locks
+    has(dict(zip(titles, locks[2])), CLIENT=str(holder["client"]), STATE="waits",
+        LOCK=r"the\x0alock")
+
+
 def test_full_heap():
     run("create", "small", "--max-size=1M")
     tenant("fill", heap="small")

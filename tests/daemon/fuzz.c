@@ -28,6 +28,7 @@ static int connection = -1;
 /* The descriptors that have come back. The first is the device. */
 static int files[FILES];
 static unsigned int nr_received;
+static u64 last_claim; /* ids only rise, so a script cannot know them */
 static char payload[SHMGC__WIRE_COPY_MAX + 1];
 static char last_reply[SHMGC__WIRE_COPY_MAX] ____cacheline_aligned;
 
@@ -150,6 +151,8 @@ static void make_payload(void)
 	memset(payload, 0, SHMGC__WIRE_PAYLOAD_MAX);
 	if (next(1) % 4 == 3)
 		memcpy(payload, last_reply, SHMGC__WIRE_PAYLOAD_MAX);
+	else if (next(1) % 4 == 3)
+		memcpy(payload, &(u64){ last_claim - next(1) % 2 }, sizeof(u64));
 	for (unsigned int changes = next(1) % 8; changes; changes--) {
 		size_t at = rarely() ? next(2) % 512 : next(1) % 12 * sizeof(u32);
 
@@ -201,11 +204,12 @@ static long ioctl_on(int fd, u32 command, const void *argument)
 	return await_reply();
 }
 
-/* Gives the script a heap, a bound client with handles, and an endpoint. */
+/* Gives the script a heap, a bound client with handles, an endpoint, and a lock with a waiter. */
 static void prepare(void)
 {
 	struct shmgc_ioc_open heap = { .flags = SHMGC_OPEN_CREATE, .config.max_size = SZ_1M };
 	struct shmgc_channel_info channel = { .flags = SHMGC_OPEN_CREATE, .name = "\1" };
+	struct shmgc_ioc_claim claim = { .permits = 1, .name = "\1" };
 	const struct shmgc_client_layout *layout = (void *)last_reply;
 	struct shmgc__wire_request map = { SHMGC__WIRE_VERSION, SHMGC__WIRE_MAP };
 
@@ -220,6 +224,9 @@ static void prepare(void)
 	expect(!await_reply());
 	expect(!ioctl_on(files[2], SHMGC_IOC_HANDLES, &(struct shmgc_ioc_handles){ 1 }));
 	expect(!ioctl_on(files[2], SHMGC_IOC_CHANNEL_OPEN, &channel));
+	for (int i = 0; i < 2; i++)
+		expect(!ioctl_on(files[2], SHMGC_IOC_CLAIM, &claim));
+	last_claim = ((const struct shmgc_ioc_claim *)last_reply)->id;
 }
 
 static void clean_up(void)

@@ -39,6 +39,27 @@ static void one_attachment_is_shared(void)
 	CHECK(shmgc_is_read_only(MUST(shmgc_open_fd(shmgc_export_fd(view, SHMGC_READ_ONLY), 0))));
 }
 
+static shmgc_heap *reopen_with(unsigned int flags, uint64_t max_size)
+{
+	return shmgc_open("a", flags | SHMGC_NO_ATTACH, &SHMGC_OPTIONS(.max_size = max_size));
+}
+
+static void reopening_only_raises_the_limit(void)
+{
+	shmgc_heap *heap = new_named_heap("a", 0);
+
+	CHECK_EQ(stats_of(MUST(reopen_with(SHMGC_CREATE, 0))).max_size, 4 * MIB);
+	CHECK_EQ(stats_of(MUST(reopen_with(SHMGC_CREATE, 8 * MIB))).max_size, 8 * MIB);
+	CHECK_EQ(stats_of(MUST(reopen_with(SHMGC_CREATE, 4 * MIB))).max_size, 8 * MIB);
+	CHECK_REFUSED(!reopen_with(0, GIB), ERANGE, "*from 8388608 to 1073741824*ceiling*");
+	CHECK_REFUSED(!reopen_with(SHMGC_READ_ONLY, 9 * MIB), EROFS, "*raise the max_size*");
+
+	/* What an open does when another's raise has come after its look at the limit. */
+	CHECK(!shmgc_set_options(heap, SHMGC_SET_MAX_SIZE | SHMGC_SET_NO_SHRINK,
+				 &SHMGC_OPTIONS(.max_size = 6 * MIB)));
+	CHECK_EQ(stats_of(heap).max_size, 8 * MIB);
+}
+
 static void heaps_and_clients_are_listed(void)
 {
 	shmgc_heap *heap = new_named_heap("a", 0);
@@ -225,6 +246,7 @@ static void each_thread_has_its_message(void)
 
 static const struct test_case cases[] = {
 	TEST(one_attachment_is_shared),
+	TEST(reopening_only_raises_the_limit),
 	TEST(heaps_and_clients_are_listed),
 	TEST(structs_may_be_older_or_newer),
 	TEST(bad_arguments_are_named),

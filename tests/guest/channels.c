@@ -70,11 +70,6 @@ static pid_t spawn_blocked(void (*work)(void *arg), uintptr_t arg)
 	return pid;
 }
 
-static void stop(pid_t pid)
-{
-	CHECK(!kill(pid, SIGSTOP) && waitpid(pid, NULL, WUNTRACED) == pid);
-}
-
 static void keep_order_within_a_tag(void)
 {
 	set_up(0);
@@ -270,7 +265,7 @@ static void pass_over_dead_and_stopped_receivers(void)
 	stopped = spawn_blocked(receiver, 2);
 	last = spawn_blocked(receiver, 1);
 	CHECK(!kill(killed, SIGKILL));
-	stop(stopped);
+	stop_child(stopped);
 	send_parcel(1, 0);
 	join(last);
 	join_killed(killed, SIGKILL);
@@ -291,7 +286,7 @@ static void pass_over_dead_and_stopped_senders(void)
 	stopped = spawn_blocked(sender, 3);
 	last = spawn_blocked(sender, 2);
 	CHECK(!kill(killed, SIGKILL));
-	stop(stopped);
+	stop_child(stopped);
 	receive_parcel(1, 0);
 	join(last);
 	join_killed(killed, SIGKILL);

@@ -37,6 +37,8 @@ static struct shmgc_ioc_pin pin;
 static struct shmgc_ioc_ticket ticket;
 static bool ticket_opened;
 static int endpoint; /* of a channel with two messages */
+static struct shmgc_ioc_message job; /* taken from that channel besides */
+static struct shmgc_ioc_claim claim;
 static uint64_t buffer[512];
 
 static int define_type(void)
@@ -132,6 +134,24 @@ static int send_object(void)
 	return CALL(client.fd, SEND, shmgc_ioc_message, .endpoint = endpoint);
 }
 
+static int take_job(void)
+{
+	job = (struct shmgc_ioc_message){ .endpoint = endpoint };
+	return ioctl(client.fd, SHMGC_IOC_TAKE, &job);
+}
+
+static int acknowledge_job(void)
+{
+	return CALL(client.fd, SETTLE, shmgc_ioc_settle, endpoint, SHMGC_SETTLE_ACKNOWLEDGE,
+		    job.receipt);
+}
+
+static int claim_lock(void)
+{
+	claim = (struct shmgc_ioc_claim){ .permits = 1, .name = "lock" };
+	return ioctl(client.fd, SHMGC_IOC_CLAIM, &claim);
+}
+
 static void set_up(enum stage stage)
 {
 	if (stage < HEAP)
@@ -155,7 +175,7 @@ static void set_up(enum stage stage)
 		return;
 	CHECK(!pin_object() && !ioctl(client.fd, SHMGC_IOC_PIN_SHARE, &pin) && !issue_ticket());
 	endpoint = open_channel();
-	CHECK(!send_object() && !send_object());
+	CHECK(!send_object() && !send_object() && !send_object() && !take_job() && !claim_lock());
 }
 
 static void tear_down(enum stage stage)
@@ -285,6 +305,14 @@ FAULTS(channel_unlink, SHARED, CALL(heap, CHANNEL_UNLINK, shmgc_channel_info, .n
 FAULTS(endpoint, SHARED, copy_endpoint());
 FAULTS(send, SHARED, send_object());
 FAULTS(receive, SHARED, CALL(client.fd, RECEIVE, shmgc_ioc_message, .endpoint = endpoint));
+FAULTS(take, SHARED, take_job());
+FAULTS(settle, SHARED, acknowledge_job());
+FAULTS(length, SHARED, CALL(client.fd, LENGTH, shmgc_ioc_length, .endpoint = endpoint));
+FAULTS(claim, CLIENT, claim_lock());
+FAULTS(claim_wait, SHARED, CALL(client.fd, CLAIM_WAIT, shmgc_ioc_claim_wait, .id = claim.id));
+FAULTS(claim_end, SHARED, CALL(client.fd, CLAIM_END, shmgc_ioc_claim_end, .id = claim.id));
+FAULTS(claim_watch, SHARED, CALL(client.fd, CLAIM_WATCH, shmgc_ioc_id, claim.id));
+FAULTS(claim_next, SHARED, CALL(heap, CLAIM_NEXT, shmgc_claim_info));
 
 int main(int argc, char **argv)
 {

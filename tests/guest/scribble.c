@@ -144,6 +144,14 @@ static void find_commands(int fd)
 	}
 }
 
+/* The calls on locks start with a claim's id, which chance would not find. */
+static uint64_t claim_lock(void)
+{
+	struct shmgc_ioc_claim claim = { .permits = 2, .name = { 'a' + rng_below(&rng, 4) } };
+
+	return ioctl(client.fd, SHMGC_IOC_CLAIM, &claim) ? 0 : claim.id;
+}
+
 static void call_at_random(void)
 {
 	const struct command *command = &commands[rng_below(&rng, nr_commands)];
@@ -159,6 +167,8 @@ static void call_at_random(void)
 	/* The calls on channels start with an endpoint. */
 	if (!rng_below(&rng, 3))
 		arg[0] = arg[0] << 32 | endpoint;
+	else if (!rng_below(&rng, 4))
+		arg[0] = claim_lock();
 	for (size_t i = 0; job->calls % 16 == 0 && i < ARG_WORDS; i++)
 		arg[i] = rng_next(&rng);
 

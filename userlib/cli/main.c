@@ -26,7 +26,7 @@ static const struct command commands[] = {
 	{ "gc", run_gc, "HEAP", 1, 1, "id young ", "Run a cycle" },
 	{ "verify", run_verify, "HEAP", 1, 1, "id ", "Check a heap for damage" },
 	{ "reset", run_reset, "HEAP", 1, 1, "id ", "Evict every client and empty the heap" },
-	{ "who", run_who, "HEAP", 1, 1, "id ", "List clients, with their sections and handles" },
+	{ "who", run_who, "HEAP", 1, 1, "id ", "List clients, with their sections and locks" },
 	{ "why", run_why, "HEAP", 1, 1, "id ",
 	  "Show the bytes held by each root, client and type" },
 	{ "evict", run_evict, "HEAP CLIENT", 2, 2, "id ", "End a client, given its id from 'who'" },

@@ -272,3 +272,11 @@ void put_mode(const char *key, const char *title, uint32_t mode)
 	snprintf(text, sizeof(text), "%04o", mode);
 	put_text(key, title, text);
 }
+
+/* The kernel's names of tasks need not end with a NUL. */
+void put_command(const char *title, const char comm[16])
+{
+	char text[17] = "";
+
+	put_text("command", title, memcpy(text, comm, 16));
+}

@@ -18,7 +18,7 @@
 
 void report_use_json(bool json);
 
-/* @key is NULL at the top and in a list. Lists do not nest. */
+/* @key is NULL at the top and in a list. In text, lists do not nest. */
 void begin_record(const char *key);
 void end_record(void);
 void begin_list(const char *key);
@@ -36,6 +36,8 @@ void put_word(const char *key, const char *title, uint64_t word);
 void put_user(const char *key, const char *title, uint32_t uid);
 void put_group(const char *key, const char *title, uint32_t gid);
 void put_mode(const char *key, const char *title, uint32_t mode);
+/* A process's name as the kernel gives it, under the key "command". */
+void put_command(const char *title, const char comm[16]);
 
 /* A list's item that is only a name. */
 void put_name(const char *name);

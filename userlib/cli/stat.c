@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The subcommands that show a heap's state without attaching to it: ls, stat and who. */
+/* The subcommands that show a heap's state without attaching to it: ls and stat. */
 #include "cli.h"
 #include "report.h"
 
@@ -93,14 +93,6 @@ static uint64_t pause_percentile(const struct sample *sample, unsigned int perce
 		seen += sample->pauses[i];
 	bound = SHMGC_PAUSE_FLOOR_US(i) * 1000;
 	return bound < sample->stats.pause_max_ns ? bound : sample->stats.pause_max_ns;
-}
-
-/* The kernel's names of tasks need not end with a NUL. */
-static void put_command(const char *title, const char comm[16])
-{
-	char text[17] = "";
-
-	put_text("command", title, memcpy(text, comm, 16));
 }
 
 static void report_straggler(const struct shmgc_straggler *straggler)
@@ -227,40 +219,5 @@ enum status run_ls(const struct request *request)
 	}
 	end_list();
 	free(survey.heaps);
-	return STATUS_OK;
-}
-
-static const char *client_state(const struct shmgc_client_info *client)
-{
-	if (client->flags & SHMGC_CLIENT_UNBOUND)
-		return "unbound";
-	return client->flags & SHMGC_CLIENT_STOPPED ? "stopped" : "ok";
-}
-
-enum status run_who(const struct request *request)
-{
-	shmgc_heap *heap = open_heap(request, 0, SHMGC_READ_ONLY | SHMGC_NO_ATTACH);
-	struct shmgc_client_info client;
-	uint64_t cursor = 0;
-
-	begin_list(NULL);
-	while (checked(shmgc_client_next(heap, &cursor, &client))) {
-		begin_record(NULL);
-		put_count("client", "CLIENT", client.id);
-		put_count("pid", "PID", client.pid ? (uint64_t)client.pid : UNKNOWN);
-		put_user("uid", "USER", client.uid);
-		put_text("access", "ACCESS", client.flags & SHMGC_CLIENT_READ_ONLY ? "ro" : "rw");
-		put_text("state", "STATE", client_state(&client));
-		put_count("threads", "THREADS", client.threads);
-		put_count("handles", "HANDLES", client.handles);
-		put_count("pins", "PINS", client.pins);
-		put_count("sections", "SECTIONS", client.sections);
-		put_time("oldest_ns", "OLDEST", client.sections ? client.oldest_ns : UNKNOWN);
-		put_count("oldest_tid", "TID",
-			  client.oldest_tid ? (uint64_t)client.oldest_tid : UNKNOWN);
-		put_command("COMMAND", client.comm);
-		end_record();
-	}
-	end_list();
 	return STATUS_OK;
 }

@@ -19,6 +19,7 @@
 #include <shmgc/pin.h>
 #include <shmgc/ticket.h>
 #include <shmgc/channel.h>
+#include <shmgc/lock.h>
 #include <shmgc/inspect.h>
 #include <shmgc/value.h>
 #include <shmgc/builder.h>

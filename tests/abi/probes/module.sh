@@ -30,7 +30,7 @@ tests/abi/probes/shown >"$work/shown"
 
 # A client that is stopped in a section fills in what is otherwise null.
 mkfifo "$work/input" "$work/output"
-build/tests/cli/tenant $heap share linger <>"$work/input" >"$work/output" &
+build/tests/cli/tenant $heap share lock linger <>"$work/input" >"$work/output" &
 tenant=$!
 read -r _ <"$work/output"
 kill -STOP $tenant

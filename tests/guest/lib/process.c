@@ -59,6 +59,11 @@ void kill_and_join(pid_t pid)
 	join_killed(pid, SIGKILL);
 }
 
+void stop_child(pid_t pid)
+{
+	CHECK(!kill(pid, SIGSTOP) && waitpid(pid, NULL, WUNTRACED) == pid);
+}
+
 void restoring(const char *path, void (*work)(void *arg))
 {
 	char *before = read_text("%s", path);

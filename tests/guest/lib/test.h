@@ -147,6 +147,8 @@ void join(pid_t pid);
 void join_killed(pid_t pid, int signal);
 /* Sends SIGKILL to a child, which must not have ended before, and waits for it. */
 void kill_and_join(pid_t pid);
+/* Sends SIGSTOP to a child, and waits until it has stopped. */
+void stop_child(pid_t pid);
 /* Runs @work in a child, and puts the file's contents back however that ends. */
 void restoring(const char *path, void (*work)(void *arg));
 /* Zeroed memory that children share. */

@@ -70,6 +70,42 @@ static void try_channels(shmgc_heap *heap)
 	assert(status.tag == 7 && is_json(heap, next, "[2]"));
 }
 
+static int64_t total;
+
+static int run_job(shmgc_handle job)
+{
+	total += !!job;
+	return 0;
+}
+
+static void try_jobs(shmgc_heap *heap)
+{
+	shmgc_channel *jobs = shmgc_channel_open(heap, "jobs", 0, 0), *failed = jobs;
+	struct shmgc_status status;
+	shmgc_handle job = from_json(heap, "[3]");
+	uint32_t taken;
+
+	shmgc_send(jobs, job, 0, 0, 0);
+#include "sharing-jobs-1.inc"
+	assert(total == 1 && !shmgc_channel_length(jobs, &taken) && !taken);
+}
+
+static void repair_index(void)
+{
+	abort();
+}
+
+static void update_index(void)
+{
+	total++;
+}
+
+static void try_locks(shmgc_heap *heap)
+{
+#include "sharing-locks-1.inc"
+	assert(claim && total == 2 && shmgc_lock_acquire(heap, "index", 0, 0));
+}
+
 int main(void)
 {
 	shmgc_heap *heap = new_heap();
@@ -79,5 +115,7 @@ int main(void)
 	try_pins(heap, root);
 	try_tickets(heap);
 	try_channels(heap);
+	try_jobs(heap);
+	try_locks(heap);
 	return 0;
 }

@@ -4,7 +4,8 @@
  *
  * A message is a reference and a tag. It is in the queue or in one receiver's
  * handle, whoever is killed or stopped. Messages that match a receive arrive in
- * the order sent. Read-only clients can send and receive too.
+ * the order sent. Read-only clients can send and receive too. With shmgc_take(),
+ * a message also outlasts a receiver that dies while it works on it.
  *
  * Sending and receiving take one system call each. They are not cancellation
  * points of pthreads, and can fail with:
@@ -42,6 +43,14 @@ typedef struct shmgc_channel shmgc_channel;
  */
 shmgc_channel *shmgc_channel_open(shmgc_heap *heap, const char *name, unsigned int flags,
 				  uint32_t capacity);
+
+/*
+ * Opens the same channel again, even if it has been unlinked. The copy has its
+ * own descriptor and tag to poll for, and is not cancelled.
+ *
+ * EMFILE  the process has too many descriptors
+ */
+shmgc_channel *shmgc_channel_copy(shmgc_channel *channel);
 
 /* No thread may be using it. NULL is ignored. Keeps errno and the error message. */
 void shmgc_channel_close(shmgc_channel *channel);
@@ -90,6 +99,42 @@ int shmgc_try_send(shmgc_thread *t, shmgc_channel *channel, const void *ref, int
  */
 int shmgc_receive(shmgc_channel *channel, int32_t tag, uint64_t deadline, unsigned int flags,
 		  shmgc_handle *handle, struct shmgc_status *status);
+
+typedef uint64_t shmgc_receipt;
+
+/*
+ * As shmgc_receive(), but the message becomes a job of this process, and the
+ * result is its receipt, or 0 on failure. The channel keeps a job, outside its
+ * capacity, until one of the next three calls settles it. If the process ends,
+ * detaches from the heap or is evicted first, the message returns to the queue,
+ * ahead of all that were sent after it. @status->deliveries says how often it
+ * has been delivered, this time included. A child of fork() gets no jobs.
+ *
+ * ENOSPC  the channel has SHMGC_JOBS_MAX jobs
+ */
+shmgc_receipt shmgc_take(shmgc_channel *channel, int32_t tag, uint64_t deadline, unsigned int flags,
+			 shmgc_handle *handle, struct shmgc_status *status);
+
+/*
+ * Ends a job for good. The handle stays the caller's. Any thread may settle a
+ * job, in a section or outside, and through a cancelled channel too.
+ *
+ * ESTALE    the job was settled before, or is another channel's or process's
+ * ENOTCONN  this process was evicted, and the message has gone back
+ */
+int shmgc_acknowledge(shmgc_channel *channel, shmgc_receipt receipt);
+
+/* Returns a job to its place in the queue, even if that is full. Fails as shmgc_acknowledge(). */
+int shmgc_give_up(shmgc_channel *channel, shmgc_receipt receipt);
+
+/* As shmgc_give_up(), for a job that was not begun: this delivery is not counted. */
+int shmgc_put_back(shmgc_channel *channel, shmgc_receipt receipt);
+
+/*
+ * How many messages are queued, or -1. Unless @jobs is NULL, it gets the number
+ * that were taken and not settled at the same moment, by any process.
+ */
+int shmgc_channel_length(shmgc_channel *channel, uint32_t *jobs);
 
 /*
  * Makes sends and receives through this shmgc_channel fail with ECANCELED, those

@@ -53,8 +53,9 @@ struct shmgc_options {
 
 /*
  * Opens the heap called @name, or with NULL and SHMGC_CREATE makes an unnamed
- * one. @options may be NULL, and counts only if the heap is created. If the
- * program has closed the descriptors of a heap that it has open, this gives
+ * one. @options may be NULL. If the heap exists, only their max_size counts: a
+ * larger one raises the heap's limit, and a smaller one or 0 changes nothing. If
+ * the program has closed the descriptors of a heap that it has open, this gives
  * that heap new ones.
  *
  * ENODEV         the module is not loaded
@@ -63,6 +64,9 @@ struct shmgc_options {
  * ENOENT         no such heap
  * EEXIST         it exists, and SHMGC_EXCLUSIVE was given
  * EINVAL         a bad name or option
+ * ERANGE         max_size is above the ceiling of the heap that exists
+ * EPERM          max_size would raise the limit, and the caller is not the owner
+ * EROFS          the same, and SHMGC_READ_ONLY was given
  * ENAMETOOLONG   the name has SHMGC_NAME_SIZE bytes or more
  * E2BIG          an option is newer than the library
  * EDQUOT         the user's quota is used up

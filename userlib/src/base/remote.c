@@ -146,6 +146,14 @@ int shmgc__remote_open_device(void)
 	return perform(&(struct call){ .request.kind = SHMGC__WIRE_OPEN });
 }
 
+/* Whether the request's struct begins with an endpoint's descriptor. */
+static bool names_endpoint(unsigned long request)
+{
+	return request == SHMGC_IOC_SEND || request == SHMGC_IOC_RECEIVE ||
+	       request == SHMGC_IOC_TAKE || request == SHMGC_IOC_SETTLE ||
+	       request == SHMGC_IOC_ENDPOINT || request == SHMGC_IOC_LENGTH;
+}
+
 int shmgc__remote_ioctl(int fd, unsigned long request, void *argument)
 {
 	struct call call = call_on(fd, SHMGC__WIRE_IOCTL, argument);
@@ -156,10 +164,8 @@ int shmgc__remote_ioctl(int fd, unsigned long request, void *argument)
 	call.size_out = request & IOC_OUT ? _IOC_SIZE(request) : 0;
 	/* The commonest call is spared a system call, since no signal ends it. */
 	call.interruptible = request != SHMGC_IOC_ALLOC;
-	if (request == SHMGC_IOC_SEND || request == SHMGC_IOC_RECEIVE)
-		call.fds[call.nr_fds++] = ((struct shmgc_ioc_message *)argument)->endpoint;
-	else if (request == SHMGC_IOC_ENDPOINT)
-		call.fds[call.nr_fds++] = ((struct shmgc_ioc_endpoint *)argument)->endpoint;
+	if (names_endpoint(request))
+		call.fds[call.nr_fds++] = *(const int32_t *)argument;
 	return perform(&call);
 }
 

@@ -47,6 +47,7 @@ static bool gives_descriptor(unsigned long request, const void *argument)
 	case SHMGC_IOC_CLONE_FOR:
 	case SHMGC_IOC_ROOT_WATCH:
 	case SHMGC_IOC_CHANNEL_OPEN:
+	case SHMGC_IOC_CLAIM_WATCH:
 		return true;
 	case SHMGC_IOC_ENDPOINT:
 		return ((const struct shmgc_ioc_endpoint *)argument)->action == SHMGC_ENDPOINT_COPY;

@@ -192,6 +192,10 @@ static shmgc_heap *open_heap(struct shmgc_ioc_open *request, unsigned int flags)
 		fail_open(request);
 		return NULL;
 	}
+	if (request->config.max_size && shmgc__raise_max_size(fd, request->config.max_size)) {
+		shmgc__close_number(fd);
+		return NULL;
+	}
 	return shmgc__adopt(fd, flags);
 }
 
@@ -203,7 +207,7 @@ shmgc_heap *shmgc_open(const char *name, unsigned int flags, const struct shmgc_
 		return NULL;
 	if ((name || !(flags & SHMGC_CREATE)) && shmgc__copy_name(request.name, name, "heap"))
 		return NULL;
-	if (options && (flags & SHMGC_CREATE) && shmgc__config_from(&request.config, options))
+	if (options && shmgc__config_from(&request.config, options))
 		return NULL;
 	return open_heap(&request, flags);
 }

@@ -29,6 +29,30 @@ int shmgc__config_from(struct shmgc_config *config, const struct shmgc_options *
 	return 0;
 }
 
+int shmgc__raise_max_size(int fd, uint64_t max_size)
+{
+	/* Somebody else may raise it further between the two calls. */
+	struct shmgc_ioc_set request = { .mask = SHMGC_SET_MAX_SIZE | SHMGC_SET_NO_SHRINK,
+					 .config.max_size = max_size };
+	struct shmgc_heap_info info;
+
+	if (shmgc__ioctl_number(fd, SHMGC_IOC_INFO, &info))
+		return shmgc__fail_errno(NULL, "open the heap");
+	if (max_size <= info.config.max_size)
+		return 0;
+	if (max_size > info.size_ceiling)
+		return shmgc__fail(
+			ERANGE,
+			"cannot raise the max_size of heap \"%s\" from %llu to %lu bytes: its ceiling is %llu; ask for less, or remove the heap so that it is made anew",
+			info.name, info.config.max_size, max_size, info.size_ceiling);
+	if (!shmgc__ioctl_number(fd, SHMGC_IOC_SET, &request))
+		return 0;
+	if (errno == EINVAL)
+		errno = ENOTTY; /* the module does not know the flag */
+	return shmgc__fail_errno(NULL, "raise the max_size of heap \"%s\" from %llu to %lu bytes",
+				 info.name, info.config.max_size, max_size);
+}
+
 int shmgc_set_options(shmgc_heap *heap, unsigned int mask, const struct shmgc_options *options)
 {
 	struct shmgc_ioc_set request = { .mask = mask };

@@ -20,6 +20,23 @@ struct shmgc_channel {
 	struct shmgc__fd fd;
 };
 
+/* A channel around the endpoint that an ioctl makes. Sets errno but no message. */
+static shmgc_channel *create(shmgc_heap *heap, unsigned long command, void *request)
+{
+	shmgc_channel *channel = calloc(1, sizeof(*channel));
+
+	if (!channel)
+		return NULL;
+	channel->heap = heap;
+	channel->serial = heap->serial;
+	if (shmgc__fd_keep(&channel->fd, shmgc__ioctl(&heap->client_fd, command, request))) {
+		free(channel);
+		return NULL;
+	}
+	shmgc__retain(heap);
+	return channel;
+}
+
 shmgc_channel *shmgc_channel_open(shmgc_heap *heap, const char *name, unsigned int flags,
 				  uint32_t capacity)
 {
@@ -34,20 +51,9 @@ shmgc_channel *shmgc_channel_open(shmgc_heap *heap, const char *name, unsigned i
 			    SHMGC_CHANNEL_CAPACITY_MAX, capacity);
 		return NULL;
 	}
-	channel = calloc(1, sizeof(*channel));
-	if (!channel) {
-		shmgc__fail_no_memory();
-		return NULL;
-	}
-	channel->heap = heap;
-	channel->serial = heap->serial;
-	if (shmgc__fd_keep(&channel->fd,
-			   shmgc__ioctl(&heap->client_fd, SHMGC_IOC_CHANNEL_OPEN, &request))) {
+	channel = create(heap, SHMGC_IOC_CHANNEL_OPEN, &request);
+	if (!channel)
 		shmgc__fail_errno(heap, "open channel \"%s\"", name);
-		free(channel);
-		return NULL;
-	}
-	shmgc__retain(heap);
 	return channel;
 }
 
@@ -127,6 +133,20 @@ int shmgc_channel_fd(shmgc_channel *channel)
 	return endpoint_of(channel, shmgc__fd_number);
 }
 
+shmgc_channel *shmgc_channel_copy(shmgc_channel *channel)
+{
+	struct shmgc_ioc_endpoint request = { .action = SHMGC_ENDPOINT_COPY };
+	shmgc_channel *copy;
+
+	request.endpoint = endpoint_of(channel, shmgc__fd_argument);
+	if (request.endpoint < 0)
+		return NULL;
+	copy = create(channel->heap, SHMGC_IOC_ENDPOINT, &request);
+	if (!copy)
+		shmgc__fail_errno(channel->heap, "copy a channel");
+	return copy;
+}
+
 static int need_tag(int32_t tag, int32_t least)
 {
 	return tag < least ? shmgc__fail(EINVAL, "a tag cannot be negative, as %d is", tag) : 0;
@@ -169,6 +189,9 @@ static int fail_transfer(shmgc_heap *heap, bool sending)
 				   verb, sending ? "room" : "such message");
 	case ECANCELED:
 		return shmgc__fail(errno, "cannot %s: the channel was cancelled", verb);
+	case ENOSPC:
+		return shmgc__fail(errno, "cannot %s: the channel has %u unacknowledged jobs", verb,
+				   SHMGC_JOBS_MAX);
 	case EFAULT:
 		return shmgc__fail(errno, "cannot %s what is not in this heap", verb);
 	default:
@@ -227,8 +250,8 @@ int shmgc_try_send(shmgc_thread *t, shmgc_channel *channel, const void *ref, int
 	return result;
 }
 
-static int receive(shmgc_channel *channel, unsigned int flags, shmgc_handle *handle,
-		   struct shmgc_ioc_message *request)
+static int receive_into(shmgc_channel *channel, unsigned long command, unsigned int flags,
+			shmgc_handle *handle, struct shmgc_ioc_message *request)
 {
 	shmgc_handle target;
 
@@ -237,7 +260,7 @@ static int receive(shmgc_channel *channel, unsigned int flags, shmgc_handle *han
 	target = *handle ?: shmgc__handle_new(channel->heap);
 	if (!target)
 		return -1;
-	if (!transfer(channel, SHMGC_IOC_RECEIVE, target, flags, request)) {
+	if (!transfer(channel, command, target, flags, request)) {
 		shmgc__handle_filled(channel->heap);
 		*handle = target;
 		return 0;
@@ -247,17 +270,77 @@ static int receive(shmgc_channel *channel, unsigned int flags, shmgc_handle *han
 	return -1;
 }
 
+/* Passes on the @result of a receive, and fills in @status if that is not NULL. */
+static int report(int result, struct shmgc_ioc_message *request, struct shmgc_status *status)
+{
+	if (result) {
+		request->status.tag = SHMGC_ANY_TAG;
+		request->status.error = errno;
+	}
+	if (status)
+		*status = request->status;
+	return result;
+}
+
 int shmgc_receive(shmgc_channel *channel, int32_t tag, uint64_t deadline, unsigned int flags,
 		  shmgc_handle *handle, struct shmgc_status *status)
 {
 	struct shmgc_ioc_message request = { .tag = tag, .deadline = deadline };
-	int result = receive(channel, flags, handle, &request);
 
-	if (result) {
-		request.status.tag = SHMGC_ANY_TAG;
-		request.status.error = errno;
-	}
-	if (status)
-		*status = request.status;
-	return result;
+	return report(receive_into(channel, SHMGC_IOC_RECEIVE, flags, handle, &request), &request,
+		      status);
+}
+
+shmgc_receipt shmgc_take(shmgc_channel *channel, int32_t tag, uint64_t deadline, unsigned int flags,
+			 shmgc_handle *handle, struct shmgc_status *status)
+{
+	struct shmgc_ioc_message request = { .tag = tag, .deadline = deadline };
+	int result = receive_into(channel, SHMGC_IOC_TAKE, flags, handle, &request);
+
+	return report(result, &request, status) ? 0 : request.receipt;
+}
+
+static int settle(shmgc_channel *channel, shmgc_receipt receipt, uint32_t action, const char *what)
+{
+	struct shmgc_ioc_settle request = { .action = action, .receipt = receipt };
+
+	request.endpoint = endpoint_of(channel, shmgc__fd_argument);
+	if (request.endpoint < 0)
+		return -1;
+	if (!shmgc__ioctl(&channel->heap->client_fd, SHMGC_IOC_SETTLE, &request))
+		return 0;
+	if (errno != ESTALE)
+		return shmgc__fail_errno(channel->heap, "%s a job", what);
+	return shmgc__fail(
+		ESTALE,
+		"cannot %s the job: it was settled before, or belongs to another channel or process",
+		what);
+}
+
+int shmgc_acknowledge(shmgc_channel *channel, shmgc_receipt receipt)
+{
+	return settle(channel, receipt, SHMGC_SETTLE_ACKNOWLEDGE, "acknowledge");
+}
+
+int shmgc_give_up(shmgc_channel *channel, shmgc_receipt receipt)
+{
+	return settle(channel, receipt, SHMGC_SETTLE_GIVE_UP, "give up");
+}
+
+int shmgc_put_back(shmgc_channel *channel, shmgc_receipt receipt)
+{
+	return settle(channel, receipt, SHMGC_SETTLE_UNDO, "put back");
+}
+
+int shmgc_channel_length(shmgc_channel *channel, uint32_t *jobs)
+{
+	struct shmgc_ioc_length request = { .endpoint = endpoint_of(channel, shmgc__fd_argument) };
+
+	if (request.endpoint < 0)
+		return -1;
+	if (shmgc__ioctl(&channel->heap->client_fd, SHMGC_IOC_LENGTH, &request))
+		return shmgc__fail_errno(channel->heap, "count a channel's messages");
+	if (jobs)
+		*jobs = request.jobs;
+	return request.messages;
 }
