@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
- * The C side of test_interchange.py.
+ * The C side of test_interchange.py and test_jobs.py.
  *
  * usage: python-peer write HEAP         fill the roots "value", "binary" and "table"
  *        python-peer same HEAP A B      exit with 0 if two roots are equal
+ *        python-peer spoil HEAP         send a bad string to the channel "jobs"
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -106,6 +107,18 @@ static void *read_root(shmgc_thread *t, const char *name)
 	return shmgc_root_get(t, root);
 }
 
+/* Sends a string that is not UTF-8. */
+static void send_spoilt(shmgc_heap *heap, shmgc_thread *t)
+{
+	shmgc_value value = shmgc_string(t, "too long to be an immediate");
+	struct shmgc_text text;
+
+	need(value);
+	*(char *)shmgc_as_string(t, value, &text) = '\xff';
+	if (shmgc_try_send(t, shmgc_channel_open(heap, "jobs", 0, 0), value, 0))
+		need(NULL);
+}
+
 int main(int argc, char **argv)
 {
 	shmgc_heap *heap = shmgc_open(argc > 2 ? argv[2] : NULL, 0, NULL);
@@ -115,6 +128,8 @@ int main(int argc, char **argv)
 	need(t);
 	if (argc == 5) {
 		status = shmgc_equal(t, read_root(t, argv[3]), read_root(t, argv[4])) != 1;
+	} else if (!strcmp(argv[1], "spoil")) {
+		send_spoilt(heap, t);
 	} else {
 		publish(t, "value", make_value(t));
 		publish(t, "binary", make_binary(t));

@@ -212,3 +212,18 @@ heap.collect()
 def test_the_interpreter_exits_with_everything_in_use():
     run = subprocess.run([sys.executable, "-X", "dev", "-c", EXIT], capture_output=True)
     assert (run.returncode, run.stderr) == (0, b"")
+
+
+def test_reopening_raises_the_limit_and_never_lowers_it(named):
+    def limit_after(**options):
+        return shmgc.Heap(named.name, **options).stats().max_size >> 20
+
+    assert limit_after(create=True) == 64
+    assert limit_after(create=True, max_size="96M") == 96
+    assert limit_after(max_size="128M") == 128
+    assert limit_after(create=True, max_size="64M") == 128
+    with pytest.raises(ValueError, match="its ceiling is 268435456"):
+        limit_after(create=True, max_size="1G")
+    with pytest.raises(PermissionError, match="raise the max_size .* read-only"):
+        limit_after(read_only=True, max_size="200M")
+    assert limit_after() == 128

@@ -72,13 +72,14 @@ def test_a_watch(heap):
         watch.wait()
 
 
-@pytest.mark.parametrize("wait", ["receive", "send", "watch"])
+@pytest.mark.parametrize("wait", ["receive", "send", "watch", "lock"])
 def test_control_c_ends_a_wait(heap, wait):
     channel = heap.channel("c", capacity=1)
     channel.send("first")
     call = {"receive": lambda: channel.receive(tag=1, timeout=PATIENCE),
             "send": lambda: channel.send("second", timeout=PATIENCE),
-            "watch": lambda: heap.roots.watch("r").wait(PATIENCE)}[wait]
+            "watch": lambda: heap.roots.watch("r").wait(PATIENCE),
+            "lock": lambda: [heap.lock("l").acquire(timeout=PATIENCE) for _ in range(2)]}[wait]
     start = time.monotonic()
     with pytest.raises(KeyboardInterrupt), control_c():
         call()
@@ -118,12 +119,11 @@ def test_closing_a_watch_ends_its_waits(heap):
     assert len(os.listdir("/proc/self/fd")) == descriptors
 
 
-@pytest.mark.parametrize("value", ["text", {"a": [1]}], ids=["scalar", "proxy"])
-def test_a_message_that_is_taken_as_the_heap_closes(named, value):
+def test_a_message_that_is_taken_as_the_heap_closes(named):
     def sender():
         eventually(lambda: "send" in steps)
-        channel.send(value)
-        eventually(lambda: named.stats().messages == 0)
+        channel.send({"a": [1]})
+        eventually(lambda: not len(channel))
         steps["taken"] = True
 
     channel, steps = named.channel("c"), named.map()
@@ -136,10 +136,10 @@ def test_a_message_that_is_taken_as_the_heap_closes(named, value):
             assert time.monotonic() < deadline
         assert not future.done()
         named.close()
-    assert status_of(pid) == 0 and named.closed
-    assert future.result() == value
-    del future
+    assert status_of(pid) == 0 and repr(future.exception()) == "ValueError('the heap is closed')"
     assert not is_attached(name)
+    with shmgc.Heap(name) as heap:
+        assert heap.channel("c").receive(timeout=0) == {"a": [1]}
 
 
 def test_a_child_can_close_what_other_threads_were_waiting_on(named):

@@ -36,6 +36,8 @@ def print_function(name, function, stored=False):
 
 
 def is_ours(function):
+    if inspect.ismethoddescriptor(function) and getattr(function, "__text_signature__", None):
+        return function.__objclass__.__module__.startswith("shmgc")
     return inspect.isfunction(function) and function.__module__.startswith("shmgc")
 
 

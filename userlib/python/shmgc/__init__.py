@@ -14,11 +14,12 @@ from ._buffers import Array, Bytes
 from ._channel import Channel, Message
 from ._heap import Heap, Stats, unlink
 from ._json import to_json
+from ._lock import Lock, Semaphore
 from ._maps import Cache, CacheStats, Map, Snapshot
 from ._objects import Object, ObjectType, type_of
 from ._proxy import Proxy
 from ._roots import Roots, Watch
-from ._shmgc import StaleTicketError, to_python
+from ._shmgc import Job, StaleTicketError, to_python
 from ._tickets import set_ticket_linger
 from ._values import Dict, List
 
@@ -26,6 +27,7 @@ __all__ = [
     "Array", "Bytes", "Cache", "CacheStats", "Channel", "Dict", "Heap", "List", "Map", "Message",
     "Object", "ObjectType", "Proxy", "Roots", "Snapshot", "StaleTicketError", "Stats", "Watch",
     "set_ticket_linger", "to_json", "to_python", "type_of", "unlink",
+    "Job", "Lock", "Semaphore",
 ]
 __version__ = "1.0.0"
 

@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from typing import IO, Any, TypeVar
 
 from . import _json, _shmgc, _tickets
+from ._awaiting import interrupt
 from ._channel import Channel
+from ._lock import Lock, Semaphore
 from ._maps import Cache, Map, lifetime
 from ._roots import Roots
 from ._units import to_bytes
@@ -52,20 +54,21 @@ class Heap:
 
     Without a name it is new, and lasts while any process uses it. With a name it must exist,
     unless `create` is set, and lasts until it is unlinked. Sizes are bytes or strings such as
-    "4G". They and `mode` count only if the heap is created.
+    "4G". A new heap's `max_size` is "1G" unless given. For a heap that exists, a larger `max_size`
+    raises the limit, and a smaller one, `min_size` and `mode` change nothing.
     """
 
     __slots__ = ("_client", "__weakref__")
 
     def __init__(self, name: str | None = None, *, create: bool = False, exclusive: bool = False,
-                 read_only: bool = False, max_size: int | str = "1G", min_size: int | str = 0,
-                 mode: int = 0o600) -> None:
+                 read_only: bool = False, max_size: int | str | None = None,
+                 min_size: int | str = 0, mode: int = 0o600) -> None:
         if not 0 < mode <= 0o777:
             raise ValueError(f"mode must be permission bits, such as 0o660, not {mode:#o}")
         flags = ((_shmgc.CREATE if create or exclusive or name is None else 0)
                  | (_shmgc.EXCLUSIVE if exclusive else 0)
                  | (_shmgc.READ_ONLY if read_only else 0))
-        sizes = to_bytes(max_size), to_bytes(min_size) if min_size else 0
+        sizes = 0 if max_size is None else to_bytes(max_size), to_bytes(min_size) if min_size else 0
         self._client = _tickets.attaching(lambda: _shmgc.open(name, flags, *sizes, mode))
 
     @classmethod
@@ -132,7 +135,15 @@ class Heap:
         """Open a channel, which is made with room for `capacity` messages if need be."""
         if not 0 < capacity <= _shmgc.CAPACITY_MAX:
             raise ValueError(f"capacity must be from 1 to {_shmgc.CAPACITY_MAX}, not {capacity}")
-        return Channel(self, name, self._client.open_channel(name, capacity, True))
+        return Channel._open(self, name, capacity, create=True)
+
+    def lock(self, name: str) -> Lock:
+        """Give the lock with this name. It takes no memory while nobody holds or awaits it."""
+        return Lock._named(self, name, 1)
+
+    def semaphore(self, name: str, n: int) -> Semaphore:
+        """As lock(), for a name that `n` can hold at once. All its users must give the same `n`."""
+        return Semaphore._named(self, name, n)
 
     def collect(self) -> None:
         """Run a full cycle and wait for it. A program never has to."""
@@ -148,6 +159,7 @@ class Heap:
     def close(self) -> None:
         """Let go of the heap. Its proxies then raise ValueError, but buffers stay readable."""
         self._client.close()
+        interrupt(self._client)
 
     def __enter__(self) -> Heap:
         return self

@@ -7,6 +7,7 @@ from collections.abc import Iterator, MutableMapping
 from typing import TYPE_CHECKING, Any
 
 from . import _shmgc
+from ._awaiting import Source, duplicate, interrupt, persist
 from ._units import patience
 from ._values import ABSENT
 
@@ -29,9 +30,15 @@ class Watch:
         if not self._raw.wait(patience(timeout)):
             raise TimeoutError(errno.ETIMEDOUT, "the root has not changed")
 
+    async def wait_async(self, timeout: float | None = None) -> None:
+        """As wait(), for asyncio. If it is cancelled, the next wait sees the change."""
+        source = Source((self,), lambda: duplicate(self.fileno()))
+        await persist(lambda: self.wait(0), source, timeout)
+
     def close(self) -> None:
-        """Threads that are waiting get ValueError."""
+        """Threads and tasks that are waiting get ValueError."""
         self._raw.close()
+        interrupt(self)
 
     def __enter__(self) -> Watch:
         return self

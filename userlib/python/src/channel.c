@@ -1,6 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Channels. Closing one, or its heap, ends the waits on it; the last of those really closes it. */
+/*
+ * Channels. Closing one, or its heap, ends the waits on it. It is really closed when the last of
+ * those has ended and its last job is settled.
+ */
 #include "module.h"
+
+#include <fcntl.h>
 
 struct channel {
 	PyObject base;
@@ -8,6 +13,7 @@ struct channel {
 	shmgc_channel *channel;
 	bool closed;
 	size_t calls;
+	size_t jobs;
 	struct channel *next; /* among the client's, until it is closed */
 };
 
@@ -25,6 +31,8 @@ struct transfer {
 	struct operand operand;
 	shmgc_handle handle;
 	struct shmgc_status status;
+	shmgc_receipt receipt;
+	struct job *job; /* for a receive to fill */
 };
 
 static int open_channel(shmgc_heap *heap, void *context)
@@ -40,11 +48,12 @@ PyObject *client_open_channel(struct client *client, PyObject *args)
 {
 	struct request request = { .channel = NULL };
 	struct channel *channel;
+	PyTypeObject *type;
 
-	if (!PyArg_ParseTuple(args, "O&Ip", convert_name, request.name, &request.capacity,
-			      &request.create))
+	if (!PyArg_ParseTuple(args, "O!O&Ip", &PyType_Type, &type, convert_name, request.name,
+			      &request.capacity, &request.create))
 		return NULL;
-	channel = (struct channel *)channel_type->tp_alloc(channel_type, 0);
+	channel = new_instance(type, channel_type);
 	if (!channel)
 		return NULL;
 	Py_INCREF(client);
@@ -79,7 +88,7 @@ static void settle(struct channel *channel)
 	shmgc_channel *closing = channel->channel;
 	PyThreadState *state;
 
-	if (!channel->closed || channel->calls || !closing)
+	if (!channel->closed || channel->calls || channel->jobs || !closing)
 		return;
 	channel->channel = NULL;
 	state = PyEval_SaveThread();
@@ -133,6 +142,13 @@ static int wait_for(int (*call)(shmgc_heap *heap, void *context), struct transfe
 		PyErr_Clear();
 		check_open(channel);
 	}
+	/* While the call still keeps the channel from being really closed. */
+	if (!err && transfer->job) {
+		Py_INCREF(channel);
+		channel->jobs++;
+		job_fill(transfer->job, channel, channel->channel, transfer->receipt,
+			 &transfer->status);
+	}
 	call_end(channel);
 	return err;
 }
@@ -152,11 +168,6 @@ static int send_message(shmgc_heap *heap __always_unused, void *context)
 
 	return shmgc_send(transfer->channel->channel, transfer->handle, transfer->tag,
 			  transfer->deadline, SHMGC_INTERRUPTIBLE);
-}
-
-static uint64_t deadline_after(uint64_t patience)
-{
-	return patience && patience != SHMGC_FOREVER ? shmgc_deadline_after(patience) : patience;
 }
 
 static PyObject *channel_send(struct channel *channel, PyObject *args)
@@ -179,49 +190,119 @@ static PyObject *channel_send(struct channel *channel, PyObject *args)
 	return none_unless(err);
 }
 
-static int receive_message(shmgc_heap *heap __always_unused, void *context)
+void channel_remove_job(struct channel *channel)
+{
+	channel->jobs--;
+	settle(channel);
+	Py_DECREF(channel);
+}
+
+static int take_message(shmgc_heap *heap __always_unused, void *context)
 {
 	struct transfer *transfer = context;
 
-	return shmgc_receive(transfer->channel->channel, transfer->tag, transfer->deadline,
-			     SHMGC_INTERRUPTIBLE, &transfer->handle, &transfer->status);
+	transfer->receipt = shmgc_take(transfer->channel->channel, transfer->tag,
+				       transfer->deadline, SHMGC_INTERRUPTIBLE, &transfer->handle,
+				       &transfer->status);
+	return transfer->receipt ? 0 : -1;
+}
+
+/* Has the package check the keywords tag and timeout. */
+static int parse_selection(struct transfer *transfer, PyObject *args, PyObject *keywords)
+{
+	static const char *const names[] = { "tag", "timeout", NULL };
+	PyObject *tag = Py_None, *timeout = Py_None, *checked;
+	uint64_t patience;
+	int parsed;
+
+	if (!PyArg_ParseTupleAndKeywords(args, keywords, "|$OO", (char **)names, &tag, &timeout))
+		return -1;
+	checked = PyObject_CallMethod((PyObject *)transfer->channel, "_select", "OO", tag, timeout);
+	if (!checked)
+		return -1;
+	parsed = PyArg_ParseTuple(checked, "ik", &transfer->tag, &patience);
+	Py_DECREF(checked);
+	if (parsed)
+		transfer->deadline = deadline_after(patience);
+	return parsed ? 0 : -1;
 }
 
 /*
- * The message has left the channel, and cannot be put back in its place. So if the client has been
- * closed meanwhile, the value gets a client of its own. Drops @handle.
+ * Every receive takes its message as a job, so that whatever fails from then on can put it back.
+ * These methods are the ones that users call, because a signal handler could raise in any Python
+ * code around them, and the result would then be dropped.
  */
-static PyObject *deliver(struct client *client, shmgc_handle handle)
-{
-	PyObject *value = client->closed ? NULL : section_read_handle(client, handle);
-
-	if (client->closed && !PyErr_Occurred()) {
-		struct client *twin = client_twin(client);
-
-		Py_XDECREF(value);
-		value = twin ? section_read_handle(twin, handle) : NULL;
-		Py_XDECREF(twin);
-	}
-	shmgc_drop(client->heap, handle);
-	return value;
-}
-
-static PyObject *channel_receive(struct channel *channel, PyObject *args)
+static PyObject *receive_as(struct channel *channel, PyObject *args, PyObject *keywords,
+			    enum job_form form)
 {
 	struct transfer transfer = { .channel = channel };
-	PyObject *value = NULL;
-	uint64_t patience;
+	struct client *client = channel->client;
+	PyObject *result = NULL;
 
-	if (!PyArg_ParseTuple(args, "ik", &transfer.tag, &patience) ||
-	    client_begin(channel->client))
+	if (parse_selection(&transfer, args, keywords) || check_open(channel))
 		return NULL;
-	transfer.deadline = deadline_after(patience);
-	if (!wait_for(receive_message, &transfer))
-		value = deliver(channel->client, transfer.handle);
-	client_end(channel->client);
-	if (!value)
+	transfer.job = new_instance(job_type, job_type);
+	if (!transfer.job)
 		return NULL;
-	return Py_BuildValue("NiK", value, transfer.status.tag, transfer.status.source);
+	if (!client_begin(client)) {
+		if (!wait_for(take_message, &transfer)) {
+			result = job_deliver(transfer.job, client, transfer.handle, form);
+			shmgc_drop(client->heap, transfer.handle);
+		}
+		client_end(client);
+	}
+	Py_DECREF(transfer.job);
+	return result;
+}
+
+static PyObject *channel_receive(struct channel *channel, PyObject *args, PyObject *keywords)
+{
+	return receive_as(channel, args, keywords, AS_VALUE);
+}
+
+static PyObject *channel_receive_message(struct channel *channel, PyObject *args,
+					 PyObject *keywords)
+{
+	return receive_as(channel, args, keywords, AS_MESSAGE);
+}
+
+static PyObject *channel_take(struct channel *channel, PyObject *args, PyObject *keywords)
+{
+	return receive_as(channel, args, keywords, AS_JOB);
+}
+
+static PyObject *channel_count(struct channel *channel, PyObject *unused __always_unused)
+{
+	uint32_t jobs;
+	int messages;
+
+	if (check_open(channel))
+		return NULL;
+	messages = shmgc_channel_length(channel->channel, &jobs);
+	return messages < 0 ? none_unless(raise_library_error()) :
+			      Py_BuildValue("iI", messages, jobs);
+}
+
+/* A new descriptor, for the caller to close, that is readable only for messages with a tag. */
+static PyObject *channel_poller(struct channel *channel, PyObject *args)
+{
+	shmgc_channel *copy;
+	int tag, fd = -1;
+
+	if (!PyArg_ParseTuple(args, "i", &tag) || check_open(channel))
+		return NULL;
+	copy = shmgc_channel_copy(channel->channel);
+	if (copy && !shmgc_channel_poll_tag(copy, tag))
+		fd = shmgc_channel_fd(copy);
+	if (fd < 0) {
+		raise_library_error();
+	} else {
+		fd = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+		if (fd < 0)
+			PyErr_SetFromErrno(PyExc_OSError);
+	}
+	shmgc_channel_close(copy);
+	return fd < 0 ? NULL : PyLong_FromLong(fd);
 }
 
 /* For the library's calls that never wait. */
@@ -263,13 +344,21 @@ static void channel_dealloc(struct channel *channel)
 	free_instance(channel);
 }
 
+#define RECEIVER(name, doc)                                         \
+	METHOD(#name, channel_##name, METH_VARARGS | METH_KEYWORDS, \
+	       #name "($self, /, *, tag=None, timeout=None)\n--\n\n" doc)
+
 static PyMethodDef channel_methods[] = {
-	METHOD("send", channel_send, METH_VARARGS, NULL),
-	METHOD("receive", channel_receive, METH_VARARGS, NULL),
-	METHOD("fileno", channel_fileno, METH_NOARGS, NULL),
-	METHOD("cancel", channel_cancel, METH_NOARGS, NULL),
-	METHOD("resume", channel_resume, METH_NOARGS, NULL),
-	METHOD("close", channel_close_method, METH_NOARGS, NULL),
+	RECEIVER(receive, "Remove the oldest value, or the oldest with a tag, waiting for one."),
+	RECEIVER(receive_message, "As receive(), with the tag and the sender's id as a client."),
+	RECEIVER(take, "As receive(), but give a Job, which returns unless it is acknowledged."),
+	METHOD("_send", channel_send, METH_VARARGS, NULL),
+	METHOD("_count", channel_count, METH_NOARGS, NULL),
+	METHOD("_poller", channel_poller, METH_VARARGS, NULL),
+	METHOD("_fileno", channel_fileno, METH_NOARGS, NULL),
+	METHOD("_cancel", channel_cancel, METH_NOARGS, NULL),
+	METHOD("_resume", channel_resume, METH_NOARGS, NULL),
+	METHOD("_close", channel_close_method, METH_NOARGS, NULL),
 	{ NULL },
 };
 
@@ -281,8 +370,8 @@ static PyType_Slot channel_slots[] = {
 };
 
 PyType_Spec channel_spec = {
-	.name = "shmgc._shmgc.RawChannel",
+	.name = "shmgc._shmgc.ChannelBase",
 	.basicsize = sizeof(struct channel),
-	.flags = Py_TPFLAGS_DEFAULT,
+	.flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
 	.slots = channel_slots,
 };

@@ -46,11 +46,6 @@ struct client *client_new(shmgc_heap *heap)
 	return client;
 }
 
-struct client *client_twin(const struct client *client)
-{
-	return add_client(client->heap);
-}
-
 struct client *client_find(const shmgc_heap *heap)
 {
 	struct client *oldest = NULL;
@@ -167,6 +162,7 @@ static PyObject *client_close(struct client *client, PyObject *unused __always_u
 	client->closed = true;
 	while (client->channels)
 		channel_close(client->channels);
+	locks_close(client);
 	client_settle(client);
 	Py_RETURN_NONE;
 }
@@ -287,6 +283,7 @@ static PyMethodDef client_methods[] = {
 	METHOD("watch", client_watch, METH_VARARGS, NULL),
 	METHOD("open_channel", client_open_channel, METH_VARARGS, NULL),
 	METHOD("unlink_channel", client_unlink_channel, METH_VARARGS, NULL),
+	METHOD("new_lock", client_new_lock, METH_VARARGS, NULL),
 	METHOD("ticket", client_issue_ticket, METH_VARARGS, NULL),
 	{ NULL },
 };

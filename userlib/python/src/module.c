@@ -4,6 +4,7 @@
 
 struct package package;
 PyTypeObject *client_type, *proxy_type, *iterator_type, *watch_type, *channel_type;
+PyTypeObject *job_type, *lock_type, *claim_type;
 PyObject *stale_ticket_error, *json_error;
 
 PyObject *library_message(void)
@@ -45,6 +46,13 @@ int raise_library_error(void)
 	default:
 		return raise_library_error_as(PyExc_OSError);
 	}
+}
+
+void *new_instance(PyTypeObject *type, PyTypeObject *base)
+{
+	if (PyType_IsSubtype(type, base))
+		return type->tp_alloc(type, 0);
+	return PyErr_Format(PyExc_TypeError, "%s is not a %s", type->tp_name, base->tp_name);
 }
 
 void free_instance(void *object)
@@ -106,6 +114,7 @@ static PyObject *configure(PyObject *module __always_unused, PyObject *args)
 
 static PyObject *after_fork(PyObject *module __always_unused, PyObject *unused __always_unused)
 {
+	locks_forget_inherited();
 	call_end_orphans();
 	watch_renew_all();
 	Py_RETURN_NONE;
@@ -146,11 +155,19 @@ static int add_types(PyObject *module)
 		PyType_Spec *spec;
 		PyTypeObject **type, **base;
 	} types[] = {
-		{ &client_spec, &client_type, NULL },	   { &iterator_spec, &iterator_type, NULL },
-		{ &watch_spec, &watch_type, NULL },	   { &channel_spec, &channel_type, NULL },
-		{ &proxy_spec, &proxy_type, NULL },	   { &list_spec, NULL, &proxy_type },
-		{ &buffer_spec, NULL, &proxy_type },	   { &object_spec, NULL, &proxy_type },
-		{ &table_spec, &table_type, &proxy_type }, { &map_spec, NULL, &table_type },
+		{ &client_spec, &client_type, NULL },
+		{ &iterator_spec, &iterator_type, NULL },
+		{ &watch_spec, &watch_type, NULL },
+		{ &channel_spec, &channel_type, NULL },
+		{ &proxy_spec, &proxy_type, NULL },
+		{ &list_spec, NULL, &proxy_type },
+		{ &buffer_spec, NULL, &proxy_type },
+		{ &object_spec, NULL, &proxy_type },
+		{ &table_spec, &table_type, &proxy_type },
+		{ &map_spec, NULL, &table_type },
+		{ &job_spec, &job_type, NULL },
+		{ &lock_spec, &lock_type, NULL },
+		{ &claim_spec, &claim_type, NULL },
 	};
 
 	for (size_t i = 0; i < Py_ARRAY_LENGTH(types); i++) {

@@ -31,7 +31,7 @@
 /*
  * One use of a heap. Closing it fails all new calls at once. When the calls under way have ended,
  * its proxies lose their handles. A heap's clients share one open, which the last of them undoes.
- * Pins, channels and watches have opens of their own.
+ * Pins, channels, claims and watches have opens of their own.
  */
 struct client {
 	PyObject base;
@@ -71,6 +71,8 @@ extern struct package package;
 extern PyTypeObject *client_type, *proxy_type, *iterator_type, *watch_type, *channel_type;
 extern PyType_Spec client_spec, proxy_spec, list_spec, table_spec, map_spec, buffer_spec;
 extern PyType_Spec object_spec, iterator_spec, watch_spec, channel_spec;
+extern PyTypeObject *job_type, *lock_type, *claim_type;
+extern PyType_Spec job_spec, lock_spec, claim_spec;
 extern PyObject *stale_ticket_error, *json_error;
 
 /* module.c */
@@ -79,6 +81,8 @@ PyObject *library_message(void);
 /* Raises the exception for errno, with the library's message. */
 int raise_library_error(void);
 int raise_library_error_as(PyObject *type);
+/* A zeroed instance of @type, which must be @base or a subclass of it. */
+void *new_instance(PyTypeObject *type, PyTypeObject *base);
 /* Frees an instance of one of the module's types. */
 void free_instance(void *object);
 /* Converts for "O&": a name without NULs, in the file system's encoding, into a char[]. */
@@ -91,6 +95,12 @@ static inline PyObject *none_unless(int failed)
 	if (failed)
 		return NULL;
 	Py_RETURN_NONE;
+}
+
+/* For a time in nanoseconds, where 0 and SHMGC_FOREVER are deadlines already. */
+static inline uint64_t deadline_after(uint64_t patience)
+{
+	return patience && patience != SHMGC_FOREVER ? shmgc_deadline_after(patience) : patience;
 }
 
 /* call.c */
@@ -111,8 +121,6 @@ void call_end_orphans(void);
 
 /* Takes over one open of @heap, on failure too. */
 struct client *client_new(shmgc_heap *heap);
-/* Another client of the heap, which @client, closed or not, must still have. */
-struct client *client_twin(const struct client *client);
 /* A client of @heap that is not closed, borrowed, or NULL with no exception. */
 struct client *client_find(const shmgc_heap *heap);
 /* Fails if the client is closed. */
@@ -141,6 +149,8 @@ PyObject *section_fetch_value(struct client *client, section_source *source, voi
 PyObject *section_read_handle(struct client *client, shmgc_handle handle);
 /* The same, and drops the handle. Call it between client_begin() and client_end(). */
 PyObject *section_fetch_handle(struct client *client, shmgc_handle handle);
+/* Between a call with true and one with false, this thread's waits for cycles run no handlers. */
+void section_defer_signals(bool defer);
 /* Call this for each item of a long job. Now and then it lets signals and other threads in. */
 int take_breath(unsigned int *items);
 
@@ -258,5 +268,33 @@ PyObject *redeem_ticket(PyObject *module, PyObject *args);
 void channel_close(struct channel *channel);
 PyObject *client_open_channel(struct client *client, PyObject *args);
 PyObject *client_unlink_channel(struct client *client, PyObject *args);
+/* Ends a job's use of the channel, and its reference. */
+void channel_remove_job(struct channel *channel);
+
+/* job.c */
+
+/* What a receive returns. All but a job are acknowledged at once. */
+enum job_form {
+	AS_VALUE,
+	AS_MESSAGE,
+	AS_JOB,
+};
+
+struct job;
+
+/* Gives a new job its message, and a use of @channel. Freeing it then gives the message up. */
+void job_fill(struct job *job, struct channel *channel, shmgc_channel *source,
+	      shmgc_receipt receipt, const struct shmgc_status *status);
+/* Reads the message from @handle. On failure it is back in the channel, unless it is unreadable. */
+PyObject *job_deliver(struct job *job, struct client *client, shmgc_handle handle,
+		      enum job_form form);
+
+/* lock.c */
+
+PyObject *client_new_lock(struct client *client, PyObject *args);
+/* Ends a closed client's waits, and abandons what it holds. */
+void locks_close(struct client *client);
+/* For a child of fork(), which holds nothing. */
+void locks_forget_inherited(void);
 
 #endif /* SHMGC_PYTHON_MODULE_H */

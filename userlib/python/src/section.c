@@ -5,6 +5,13 @@
 #define POLITE_WAITS 2
 #define ITEMS_PER_BREATH (1 << 16)
 
+static __thread int signal_deferrals;
+
+void section_defer_signals(bool defer)
+{
+	signal_deferrals += defer ? 1 : -1;
+}
+
 /*
  * Waits for a cycle without the GIL, and normally takes the GIL back outside the section. If
  * cycles follow each other faster than the GIL comes back, it does so inside. That is safe, since
@@ -16,7 +23,7 @@ static shmgc_thread *enter(shmgc_heap *heap)
 		shmgc_thread *t = shmgc_try_enter(heap);
 		PyThreadState *state;
 
-		if (t || errno != EAGAIN || PyErr_CheckSignals())
+		if (t || errno != EAGAIN || (!signal_deferrals && PyErr_CheckSignals()))
 			return t;
 		state = PyEval_SaveThread();
 		t = shmgc_enter(heap);
