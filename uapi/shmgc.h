@@ -145,6 +145,7 @@ struct shmgc_root_entry {
 #define SHMGC_FEATURE_PINS (1ULL << 8)
 #define SHMGC_FEATURE_TICKETS (1ULL << 9)
 #define SHMGC_FEATURE_CHANNELS (1ULL << 10)
+#define SHMGC_FEATURE_TICKET_GROUPS (1ULL << 11) /* families and carriers */
 #define SHMGC_FEATURE_JOBS (1ULL << 16)
 #define SHMGC_FEATURE_LOCKS (1ULL << 17)
 
@@ -593,6 +594,9 @@ struct shmgc_ticket {
 };
 
 #define SHMGC_TICKET_READ_ONLY (1U << 0)
+/* With these, the linger time starts when no client is left, or none of the issuer's family. */
+#define SHMGC_TICKET_KEPT_BY_ALL (1U << 1)
+#define SHMGC_TICKET_KEPT_BY_FAMILY (1U << 2)
 
 /*
  * SHMGC_IOC_TICKET_ISSUE takes @flags, @handle and @linger_ms, and sets @ticket.
@@ -611,6 +615,19 @@ struct shmgc_ioc_ticket {
 	__u32 handle;
 	__u32 linger_ms; /* how long the ticket outlasts its issuer */
 	__u32 reserved;
+};
+
+/*
+ * Families and carriers are numbers that clients agree on. 0 is none.
+ *
+ * SHMGC_IOC_TICKET_JOIN makes the client, and its later clones, members of family @id.
+ * SHMGC_IOC_TICKET_BIND says that @ticket travels by carrier @id, such as a pipe.
+ * SHMGC_IOC_TICKET_END_CARRIER revokes the tickets of carrier @id that no client has begun to
+ * redeem. A read-only client revokes only the read-only tickets of its own user.
+ */
+struct shmgc_ioc_ticket_group {
+	struct shmgc_ticket ticket; /* only for SHMGC_IOC_TICKET_BIND */
+	__u64 id;
 };
 
 #define SHMGC_CHANNELS_MAX 4096
@@ -838,6 +855,9 @@ struct shmgc_claim_info {
 #define SHMGC_IOC_TICKET_ISSUE _IOWR(SHMGC_IOC_MAGIC, 0x48, struct shmgc_ioc_ticket)
 #define SHMGC_IOC_TICKET_REDEEM _IOW(SHMGC_IOC_MAGIC, 0x49, struct shmgc_ioc_ticket)
 #define SHMGC_IOC_TICKET_REVOKE _IOW(SHMGC_IOC_MAGIC, 0x4a, struct shmgc_ioc_ticket)
+#define SHMGC_IOC_TICKET_JOIN _IOW(SHMGC_IOC_MAGIC, 0x4b, struct shmgc_ioc_ticket_group)
+#define SHMGC_IOC_TICKET_BIND _IOW(SHMGC_IOC_MAGIC, 0x4c, struct shmgc_ioc_ticket_group)
+#define SHMGC_IOC_TICKET_END_CARRIER _IOW(SHMGC_IOC_MAGIC, 0x4d, struct shmgc_ioc_ticket_group)
 #define SHMGC_IOC_CHANNEL_OPEN _IOW(SHMGC_IOC_MAGIC, 0x50, struct shmgc_channel_info)
 #define SHMGC_IOC_ENDPOINT _IOW(SHMGC_IOC_MAGIC, 0x51, struct shmgc_ioc_endpoint)
 #define SHMGC_IOC_SEND _IOW(SHMGC_IOC_MAGIC, 0x52, struct shmgc_ioc_message)

@@ -17,7 +17,7 @@ static int ioctl_version(struct shmgc_call *call)
 	version->abi = SHMGC_ABI_VERSION;
 	version->features = SHMGC_FEATURE_YOUNG_CYCLES | SHMGC_FEATURE_PINS |
 			    SHMGC_FEATURE_TICKETS | SHMGC_FEATURE_CHANNELS | SHMGC_FEATURE_JOBS |
-			    SHMGC_FEATURE_LOCKS;
+			    SHMGC_FEATURE_LOCKS | SHMGC_FEATURE_TICKET_GROUPS;
 	version->arena_base = shmgc_arena_base;
 	version->arena_size = shmgc_arena_size;
 	return 0;

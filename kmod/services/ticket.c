@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A ticket is either in its issuer's list or in its heap's queue of those that
- * will expire. In the first case the issuer holds the heap. In the second the
- * expiry work does: it has a reference whenever it is pending or running, so it is
- * never cancelled.
+ * A ticket is in one of three places (enum keeper): its issuer's list, its heap's
+ * list of those that other clients keep, or its heap's queue of those that will
+ * expire. In the first two cases a client holds the heap. In the last the expiry
+ * work does: it has a reference whenever it is pending or running, so it is never
+ * cancelled.
  */
 #include <linux/module.h>
 #include <linux/once.h>
@@ -18,16 +19,31 @@
 /* How long a process has to attach, after opening a heap with a ticket. */
 #define OPENED_MS (60 * MSEC_PER_SEC)
 
+#define ISSUE_FLAGS \
+	(SHMGC_TICKET_READ_ONLY | SHMGC_TICKET_KEPT_BY_ALL | SHMGC_TICKET_KEPT_BY_FAMILY)
+
+/* A ticket only moves down this list. */
+enum keeper {
+	KEPT_BY_ISSUER,
+	KEPT_BY_OTHERS,
+	EXPIRING,
+};
+
 /**
  * struct ticket_record - the kernel's half of a ticket; guarded by heap->lock
  * @hold: keeps the object alive
  * @node: in the heap's tree, by @digest
  * @digest: a keyed hash of the secret, so that a search's timing tells nothing
  * @ticket: what has to be shown
- * @issuer: its client, or NULL once @expiry is queued
- * @issued: in that client's list
+ * @keeper: where it is
+ * @issuer: its client, while that keeps it
+ * @issued: in that client's list, or in the heap's list of kept tickets
+ * @family: whose members keep it after @issuer, or 0 for all clients
+ * @carrier: what it travels by, or 0
+ * @uid: the issuer's
+ * @flags: SHMGC_TICKET_*, as it was issued
  * @expiry: when it ends
- * @linger_ms: how long it outlasts @issuer
+ * @linger_ms: how long it outlasts its keepers
  * @writable: the access that it gives
  * @opened: it has given that access
  */
@@ -36,8 +52,13 @@ struct ticket_record {
 	struct rb_node node;
 	u64 digest;
 	struct shmgc_ticket ticket;
+	enum keeper keeper;
 	struct shmgc_client *issuer;
 	struct list_head issued;
+	u64 family;
+	u64 carrier;
+	kuid_t uid;
+	u32 flags;
 	struct timerqueue_node expiry;
 	u32 linger_ms;
 	bool writable;
@@ -48,20 +69,32 @@ struct ticket_record {
  * struct ticket_table - a heap's tickets
  * @heap: the heap
  * @by_digest: all of them
- * @expiring: those that no issuer keeps any more
+ * @clients: the struct issued of each client that has not left
+ * @kept: the tickets that have outlived their issuers, and that other clients keep
+ * @expiring: those that no client keeps any more
  * @expiry: pending while there are any
  */
 struct ticket_table {
 	struct shmgc_heap *heap;
 	struct rb_root by_digest;
+	struct list_head clients;
+	struct list_head kept;
 	struct timerqueue_head expiring;
 	struct delayed_work expiry;
 };
 
-/* The tickets that a client has issued and still keeps. */
+/**
+ * struct issued - a client's part; guarded by heap->lock
+ * @list: the tickets that it has issued and still keeps
+ * @count: their number
+ * @link: in the heap's list, until it leaves
+ * @family: the one that it has joined, or 0
+ */
 struct issued {
 	struct list_head list;
 	u32 count;
+	struct list_head link;
+	u64 family;
 };
 
 static unsigned int ticket_linger_max_ms = 60 * 60 * MSEC_PER_SEC;
@@ -110,9 +143,10 @@ static struct ticket_record *find_locked(struct shmgc_heap *heap, const struct s
 	rb_for_each(node, &digest, &table_of(heap)->by_digest, compare_digest) {
 		record = record_of(node);
 		/* Only a guess that matches the keyed digest gets here to be timed. */
-		if (!memcmp(&record->ticket, ticket, sizeof(*ticket)))
-			return record->issuer || ktime_get() < record->expiry.expires ? record :
-											NULL;
+		if (memcmp(&record->ticket, ticket, sizeof(*ticket)))
+			continue;
+		if (record->keeper != EXPIRING || ktime_get() < record->expiry.expires)
+			return record;
 	}
 	return NULL;
 }
@@ -142,24 +176,38 @@ static void rearm_locked(struct shmgc_heap *heap)
 
 static void unlist_locked(struct shmgc_heap *heap, struct ticket_record *record)
 {
-	if (record->issuer) {
-		list_del(&record->issued);
-		issued_by(record->issuer)->count--;
-		record->issuer = NULL;
-	} else {
+	if (record->keeper == EXPIRING)
 		timerqueue_del(&table_of(heap)->expiring, &record->expiry);
-	}
+	else
+		list_del(&record->issued);
+	if (record->keeper == KEPT_BY_ISSUER)
+		issued_by(record->issuer)->count--;
+	record->issuer = NULL;
+}
+
+static void hand_over_locked(struct shmgc_heap *heap, struct ticket_record *record,
+			     enum keeper keeper)
+{
+	if (record->keeper == KEPT_BY_ISSUER)
+		shmgc_hold_disown(heap->gc, &record->hold);
+	unlist_locked(heap, record);
+	record->keeper = keeper;
 }
 
 static void expire_by_locked(struct shmgc_heap *heap, struct ticket_record *record, ktime_t time)
 {
-	if (record->issuer)
-		shmgc_hold_disown(heap->gc, &record->hold);
-	else
+	if (record->keeper == EXPIRING)
 		time = min(time, record->expiry.expires);
-	unlist_locked(heap, record);
+	hand_over_locked(heap, record, EXPIRING);
 	record->expiry.expires = time;
 	timerqueue_add(&table_of(heap)->expiring, &record->expiry);
+}
+
+static void linger_locked(struct shmgc_heap *heap, struct ticket_record *record)
+{
+	u32 time = min(record->linger_ms, READ_ONCE(ticket_linger_max_ms));
+
+	expire_by_locked(heap, record, ktime_add_ms(ktime_get(), time));
 }
 
 static void drop_locked(struct shmgc_heap *heap, struct ticket_record *record)
@@ -193,6 +241,8 @@ static void expire(struct work_struct *work)
 static int init_heap(struct shmgc_heap *heap)
 {
 	table_of(heap)->heap = heap;
+	INIT_LIST_HEAD(&table_of(heap)->clients);
+	INIT_LIST_HEAD(&table_of(heap)->kept);
 	timerqueue_init_head(&table_of(heap)->expiring);
 	INIT_DELAYED_WORK(&table_of(heap)->expiry, expire);
 	return 0;
@@ -201,29 +251,97 @@ static int init_heap(struct shmgc_heap *heap)
 static int init_client(struct shmgc_client *client)
 {
 	INIT_LIST_HEAD(&issued_by(client)->list);
+	mutex_lock(&client->heap->lock);
+	list_add(&issued_by(client)->link, &table_of(client->heap)->clients);
+	mutex_unlock(&client->heap->lock);
 	return 0;
 }
 
-/* No client is left, so every ticket is in the queue. */
+/* No client is attached, but one that is about to be could still keep tickets. */
 static void drop_all(struct shmgc_heap *heap)
 {
+	struct ticket_record *record, *next;
+
+	mutex_lock(&heap->lock);
+	list_for_each_entry_safe(record, next, &table_of(heap)->kept, issued)
+		drop_locked(heap, record);
+	mutex_unlock(&heap->lock);
 	drop_until(heap, KTIME_MAX);
+}
+
+static bool has_member_locked(struct shmgc_heap *heap, u64 family)
+{
+	struct issued *member;
+
+	list_for_each_entry(member, &table_of(heap)->clients, link) {
+		if (member->family == family)
+			return true;
+	}
+	return false;
+}
+
+/* Follows a client's leaving of @family. Starts the linger time of what nobody keeps any more. */
+static void release_kept_locked(struct shmgc_heap *heap, u64 family)
+{
+	bool deserted = list_empty(&table_of(heap)->clients);
+	struct ticket_record *record, *next;
+
+	if (deserted || (family && !has_member_locked(heap, family))) {
+		list_for_each_entry_safe(record, next, &table_of(heap)->kept, issued) {
+			if (deserted || record->family == family)
+				linger_locked(heap, record);
+			cond_resched();
+		}
+	}
+	rearm_locked(heap);
+}
+
+static bool is_kept_by_others(const struct ticket_record *record, u64 family)
+{
+	if (!READ_ONCE(ticket_linger_max_ms))
+		return false;
+	return (record->flags & SHMGC_TICKET_KEPT_BY_ALL) ||
+	       (family && (record->flags & SHMGC_TICKET_KEPT_BY_FAMILY));
 }
 
 /* An evicted client's tickets end at once, or it could keep the heap full by them. */
 static void leave(struct shmgc_client *client, bool evicted)
 {
+	struct issued *issued = issued_by(client);
 	struct shmgc_heap *heap = client->heap;
 	struct ticket_record *record, *next;
-	ktime_t now = ktime_get();
-	u32 most;
 
 	mutex_lock(&heap->lock);
-	most = evicted ? 0 : READ_ONCE(ticket_linger_max_ms);
-	list_for_each_entry_safe(record, next, &issued_by(client)->list, issued)
-		expire_by_locked(heap, record, ktime_add_ms(now, min(record->linger_ms, most)));
-	rearm_locked(heap);
+	list_del_init(&issued->link);
+	list_for_each_entry_safe(record, next, &issued->list, issued) {
+		if (evicted) {
+			expire_by_locked(heap, record, ktime_get());
+		} else if (is_kept_by_others(record, issued->family)) {
+			hand_over_locked(heap, record, KEPT_BY_OTHERS);
+			list_add_tail(&record->issued, &table_of(heap)->kept);
+			if (!(record->flags & SHMGC_TICKET_KEPT_BY_ALL))
+				record->family = issued->family;
+		} else {
+			linger_locked(heap, record);
+		}
+	}
+	release_kept_locked(heap, issued->family);
 	mutex_unlock(&heap->lock);
+}
+
+/* A client that could not attach has never left. */
+static void destroy_client(struct shmgc_client *client)
+{
+	if (!list_empty(&issued_by(client)->link))
+		leave(client, false);
+}
+
+static int inherit_family(struct shmgc_client *child, struct shmgc_client *parent)
+{
+	mutex_lock(&parent->heap->lock);
+	issued_by(child)->family = issued_by(parent)->family;
+	mutex_unlock(&parent->heap->lock);
+	return 0;
 }
 
 struct shmgc_service shmgc_ticket_service = {
@@ -232,7 +350,9 @@ struct shmgc_service shmgc_ticket_service = {
 	.init_heap = init_heap,
 	.before_reset = drop_all,
 	.init_client = init_client,
+	.clone = inherit_family,
 	.leave = leave,
+	.destroy_client = destroy_client,
 };
 
 static int issue_locked(struct shmgc_client *client, struct ticket_record *record,
@@ -254,6 +374,8 @@ static int issue_locked(struct shmgc_client *client, struct ticket_record *recor
 
 	timerqueue_init(&record->expiry);
 	record->linger_ms = arg->linger_ms;
+	record->flags = arg->flags;
+	record->uid = client->uid;
 	record->issuer = client;
 	list_add_tail(&record->issued, &issued_by(client)->list);
 	issued_by(client)->count++;
@@ -268,7 +390,7 @@ int shmgc_ioctl_ticket_issue(struct shmgc_client *client, void *data)
 	struct ticket_record *record;
 	int err;
 
-	if ((arg->flags & ~SHMGC_TICKET_READ_ONLY) || arg->reserved)
+	if ((arg->flags & ~ISSUE_FLAGS) || arg->reserved)
 		return -EINVAL;
 	err = wait_for_random_bytes();
 	if (err)
@@ -368,6 +490,60 @@ int shmgc_ioctl_ticket_revoke(struct shmgc_client *client, void *data)
 	return use_up(client, data, false);
 }
 
+int shmgc_ioctl_ticket_join(struct shmgc_client *client, void *data)
+{
+	const struct shmgc_ioc_ticket_group *arg = data;
+	u64 family = arg->id;
+
+	mutex_lock(&client->heap->lock);
+	swap(issued_by(client)->family, family);
+	release_kept_locked(client->heap, family);
+	mutex_unlock(&client->heap->lock);
+	return 0;
+}
+
+int shmgc_ioctl_ticket_bind(struct shmgc_client *client, void *data)
+{
+	const struct shmgc_ioc_ticket_group *arg = data;
+	struct ticket_record *record;
+
+	mutex_lock(&client->heap->lock);
+	record = find_locked(client->heap, &arg->ticket);
+	if (record)
+		record->carrier = arg->id;
+	mutex_unlock(&client->heap->lock);
+	return record ? 0 : -ESTALE;
+}
+
+/* A carrier's number is no secret. A writer could destroy any value anyway. */
+static bool may_revoke(struct shmgc_client *client, const struct ticket_record *record)
+{
+	return !shmgc_mutator_is_read_only(client->mutator) ||
+	       (!record->writable && uid_eq(record->uid, client->uid));
+}
+
+int shmgc_ioctl_ticket_end_carrier(struct shmgc_client *client, void *data)
+{
+	const struct shmgc_ioc_ticket_group *arg = data;
+	struct shmgc_heap *heap = client->heap;
+	struct ticket_record *record;
+	struct rb_node *node, *next;
+
+	if (!arg->id)
+		return -EINVAL;
+	mutex_lock(&heap->lock);
+	for (node = rb_first(&table_of(heap)->by_digest); node; node = next) {
+		next = rb_next(node);
+		record = record_of(node);
+		if (record->carrier == arg->id && !record->opened && may_revoke(client, record))
+			drop_locked(heap, record);
+		cond_resched();
+	}
+	rearm_locked(heap);
+	mutex_unlock(&heap->lock);
+	return 0;
+}
+
 static void expire_lingering_by(struct shmgc_heap *heap, ktime_t time)
 {
 	struct ticket_record *record;
@@ -376,7 +552,8 @@ static void expire_lingering_by(struct shmgc_heap *heap, ktime_t time)
 	mutex_lock(&heap->lock);
 	for (node = rb_first(&table_of(heap)->by_digest); node; node = rb_next(node)) {
 		record = record_of(node);
-		if (!record->issuer)
+		if (record->keeper == EXPIRING ||
+		    (record->keeper == KEPT_BY_OTHERS && !READ_ONCE(ticket_linger_max_ms)))
 			expire_by_locked(heap, record, time);
 		cond_resched();
 	}
@@ -384,7 +561,7 @@ static void expire_lingering_by(struct shmgc_heap *heap, ktime_t time)
 	mutex_unlock(&heap->lock);
 }
 
-/* Applies to tickets that linger already, so that writing 0 clears the way for rmmod. */
+/* Applies to tickets that linger already. Writing 0 ends all that have outlived their issuers. */
 static int set_linger_max(const char *value, const struct kernel_param *parameter)
 {
 	int err = param_set_uint(value, parameter);

@@ -14,5 +14,8 @@ int shmgc_ticket_open(struct shmgc_ioc_ticket *arg, shmgc_ticket_grant_t *grant,
 int shmgc_ioctl_ticket_issue(struct shmgc_client *client, void *data);
 int shmgc_ioctl_ticket_redeem(struct shmgc_client *client, void *data);
 int shmgc_ioctl_ticket_revoke(struct shmgc_client *client, void *data);
+int shmgc_ioctl_ticket_join(struct shmgc_client *client, void *data);
+int shmgc_ioctl_ticket_bind(struct shmgc_client *client, void *data);
+int shmgc_ioctl_ticket_end_carrier(struct shmgc_client *client, void *data);
 
 #endif /* _SHMGC_TICKET_H */

@@ -276,6 +276,75 @@ static void never_give_more_than_was_asked(void)
 	CHECK(shmgc_is_read_only(redeem(&ticket, SHMGC_READ_ONLY)));
 }
 
+struct bequest {
+	shmgc_heap *heap;
+	unsigned int flags;
+	uint64_t family; /* to join, unless it is 0 */
+	struct shmgc_ticket ticket;
+};
+
+static void bequeath(void *context)
+{
+	struct bequest *bequest = context;
+
+	CHECK(!bequest->family || !shmgc_ticket_join_family(bequest->heap, bequest->family));
+	bequest->ticket = issue(bequest->heap, bequest->flags, 0);
+}
+
+/* The ticket of a child that has ended, with no linger time. */
+static struct shmgc_ticket left_by_child(shmgc_heap *heap, unsigned int flags, uint64_t family)
+{
+	struct bequest *bequest = shared_memory(sizeof(*bequest));
+
+	*bequest = (struct bequest){ .heap = heap, .flags = flags, .family = family };
+	join(spawn(bequeath, bequest));
+	WAIT_UNTIL(stats_of(heap).clients == 1);
+	return bequest->ticket;
+}
+
+static void are_kept_by_other_clients(void)
+{
+	shmgc_heap *heap = new_heap(16 * MIB);
+	struct shmgc_ticket ticket;
+
+	CHECK(!shmgc_ticket_join_family(heap, 7));
+	ticket = left_by_child(heap, SHMGC_KEPT_BY_FAMILY, 0);
+	churn(heap);
+	shmgc_close(redeem(&ticket, 0));
+	ticket = left_by_child(heap, SHMGC_KEPT_BY_ALL, 8);
+	shmgc_close(redeem(&ticket, 0));
+
+	left_by_child(heap, SHMGC_KEPT_BY_FAMILY, 8);
+	WAIT_UNTIL(stats_of(heap).tickets == 0);
+	left_by_child(heap, SHMGC_KEPT_BY_FAMILY, 0);
+	CHECK(!shmgc_ticket_join_family(heap, 9));
+	WAIT_UNTIL(stats_of(heap).tickets == 0);
+
+	left_by_child(heap, SHMGC_KEPT_BY_ALL, 0);
+	shmgc_close(heap);
+	await_no_heaps();
+}
+
+static void end_with_their_carrier(void)
+{
+	shmgc_heap *heap = new_heap(16 * MIB);
+	struct shmgc_ticket first = left_by_child(heap, SHMGC_KEPT_BY_ALL, 0);
+	struct shmgc_ticket second = issue(heap, 0, HOUR_MS);
+	struct shmgc_ticket reading = issue(heap, SHMGC_READ_ONLY, HOUR_MS);
+
+	CHECK(!shmgc_ticket_bind(heap, &first, 1) && !shmgc_ticket_bind(heap, &second, 2));
+	CHECK_ERRNO(shmgc_ticket_end_carrier(heap, 0), EINVAL);
+	CHECK(!shmgc_ticket_end_carrier(heap, 1));
+	check_stale(&first);
+	CHECK_ERRNO(shmgc_ticket_bind(heap, &first, 1), ESTALE);
+
+	/* A reader cannot end a writer's ticket by guessing its carrier. */
+	shmgc_close(heap);
+	heap = redeem(&reading, 0);
+	CHECK(shmgc_is_read_only(heap) && !shmgc_ticket_end_carrier(heap, 2));
+	redeem(&second, 0);
+}
+
 static const struct test_case cases[] = {
 	TEST(work_once),
 	TEST(carry_any_reference_but_null),
@@ -288,6 +357,8 @@ static const struct test_case cases[] = {
 	TEST(expire_in_order_and_leak_nothing),
 	TEST(obey_the_modules_limit),
 	TEST(end_with_a_reset),
+	TEST(are_kept_by_other_clients),
+	TEST(end_with_their_carrier),
 	TEST(never_give_more_than_was_asked),
 };
 

@@ -7,6 +7,7 @@ import pytest
 
 import shmgc
 
+collect_ignore = ["libraries"]  # a suite of its own
 results = []
 tap = None
 

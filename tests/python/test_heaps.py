@@ -70,7 +70,7 @@ def test_statistics_name_the_host(heap):
 
 
 def test_closing_under_proxies(heap):
-    data, table, channel = heap.put({"l": [1], "b": b"x"}), heap.map(), heap.channel("c")
+    data, table, channel = heap.put({"l": [1], "b": bytes(5000)}), heap.map(), heap.channel("c")
     items, row, blob = iter(data.items()), data["l"], data["b"]
     heap.close()
     for use in (lambda: data["l"], lambda: len(row), lambda: next(items), lambda: bytes(blob),
@@ -121,7 +121,7 @@ def test_finalizers_may_use_the_heap(heap):
             counts.incr("freed", self.proxy[0])
             heap.collect()
 
-    counts, data = heap.map(), heap.put([{"a": [i]} for i in range(20)])
+    counts, data = heap.map(), heap.put([{"a": [i]} for i in range(200)])
     thresholds = gc.get_threshold()
     try:
         for _ in range(10):
@@ -158,7 +158,7 @@ def test_threads_fork_and_close_during_cycles():
         assert [worker.result(PATIENCE) for worker in workers] == [None] * 3
 
 
-def test_eviction(named):
+def test_eviction(named, tmp_path):
     def victim():
         data = named.put([[1]])
         named.channel("c").send(None)
@@ -169,7 +169,7 @@ def test_eviction(named):
         named.close()
         assert shmgc.Heap(name).roots["a"] == 1
 
-    name, flag = named.name, f"/tmp/{named.name}.evicted"
+    name, flag = named.name, tmp_path / "evicted"
     named.roots["a"] = 1
     pid = fork(victim)
     client = named.channel("c").receive_message(timeout=PATIENCE).source
@@ -187,16 +187,29 @@ shmgc.Heap(sys.argv[1]).roots["after"] = 2
 
 
 def test_a_worker_that_kept_no_proxy_can_come_back_after_a_reset(named):
-    name, pickled = named.name, pickle.dumps(named.put([1])).hex()
+    name, pickled = named.name, pickle.dumps(shmgc.share(named.put([1]))).hex()
     subprocess.run([sys.executable, "-c", WORKER, name, pickled], check=True)
     named.close()
     assert shmgc.Heap(name).roots["after"] == 2
 
 
+SECOND_INTERPRETER = """
+import shmgc, _testcapi
+data = shmgc.Heap(max_size="1M").put([[1]])
+assert _testcapi.run_in_subinterp("import shmgc") == -1
+assert type(data[0]) is shmgc.List and data.heap.put(bytearray(b"a")) == b"a"
+"""
+
+
+def test_a_second_interpreter_is_refused():
+    run = subprocess.run([sys.executable, "-c", SECOND_INTERPRETER], capture_output=True)
+    assert run.returncode == 0 and b"ImportError" in run.stderr
+
+
 EXIT = """
 import threading, shmgc
 heap = shmgc.Heap(max_size="4M")
-data, channel, watch = heap.put({"b": b"x"}), heap.channel("c"), heap.roots.watch("r")
+data, channel, watch = heap.put({"b": bytes(2**17)}), heap.channel("c"), heap.roots.watch("r")
 view = memoryview(data["b"])
 loop = [data, view, iter(data)]
 loop.append(loop)

@@ -40,10 +40,10 @@ def test_each_is_a_mutable_mapping(table):
     for operation in table.__getitem__, table.__delitem__, table.pop:
         with pytest.raises(KeyError, match="none"):
             operation("none")
-    with pytest.raises(TypeError, match="float"):
-        table[1.5] = 0
-    with pytest.raises(TypeError, match=r"set, at value\[0\]"):
-        table["a"] = [set()]
+    with pytest.raises(TypeError, match="object"):
+        table[object()] = 0
+    with pytest.raises(TypeError, match=r"object.*, at value\[0\]"):
+        table["a"] = [object()]
     assert sorted(table.items()) == [("a", {"b": [1]}), ("d", [4])]
     assert table.popitem()[0] not in table
     table.clear()
@@ -87,7 +87,7 @@ def test_loops_snapshots_and_copies_see_one_version(heap):
     twin[0] = "changed"
     heap.collect()
     assert snapshot == dict(items) == model and twin == {**model, 0: "changed"} and table == {}
-    assert not isinstance(snapshot, MutableMapping) and table.snapshot() == {}
+    assert not hasattr(snapshot, "pop") and table.snapshot() == {}
 
 
 def test_a_map_that_contains_itself(heap):

@@ -15,7 +15,7 @@ import workers
 
 def test_pickles_name_only_what_the_abi_records(heap):
     record = (Path(__file__).parent / "../abi/record/python.txt").read_text()
-    for thing in heap, heap.roots, heap.channel("c"), heap.map(), heap.put([1]), heap.put(b"x"):
+    for thing in heap, heap.roots, heap.channel("c"), heap.map(), shmgc.share(heap.put([1])):
         load, arguments = thing.__reduce__()
         name = f"{load.__module__}.{load.__qualname__}"
         assert f"pickle {name}() needs = {len(arguments)} arguments" in record
@@ -31,11 +31,11 @@ def test_loading_a_channel_does_not_make_it(heap):
         pickle.loads(late)
 
 
-def test_a_pickle_is_small_and_good_once(heap):
+def test_a_reference_is_small_and_good_once(heap):
     table = heap.map()
     for stored in heap.put(range(5000)), heap.put(bytes(10**6)), table, table.snapshot():
         for protocol in range(pickle.HIGHEST_PROTOCOL + 1):
-            pickled = pickle.dumps(stored, protocol)
+            pickled = pickle.dumps(shmgc.share(stored), protocol)
             assert len(pickled) < 200 or protocol == 0
             loaded = pickle.loads(pickled)
             assert loaded == stored and type(loaded) is type(stored) and loaded.heap == heap
@@ -44,17 +44,17 @@ def test_a_pickle_is_small_and_good_once(heap):
     assert heap.stats().tickets == 0
 
 
-def test_a_pickle_keeps_its_value(heap):
-    pickled = pickle.dumps(heap.put([bytes(2**20)]))
+def test_a_reference_keeps_its_value(heap):
+    pickled = pickle.dumps(shmgc.share(heap.put([bytes(2**20)])))
     assert live_bytes(heap) >= 2**20
     assert pickle.loads(pickled) == [bytes(2**20)]
     assert live_bytes(heap) < 2**16
 
 
-def test_a_pickle_expires(heap):
+def test_a_reference_can_be_made_to_expire(heap):
     def child():
         shmgc.set_ticket_linger(0.05)
-        heap.roots["pickle"] = pickle.dumps(heap.put([1]))
+        heap.roots["pickle"] = pickle.dumps(shmgc.share(heap.put([1])))
 
     assert status_of(fork(child)) == 0
     eventually(lambda: heap.stats().tickets == 0)

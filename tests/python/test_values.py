@@ -1,12 +1,11 @@
 # SPDX-License-Identifier: MIT
 """Storing values, and reading them through proxies."""
 import collections
-import copy
 import enum
 import io
 import json
 import types
-from collections.abc import Mapping, MutableMapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import pytest
 
@@ -48,7 +47,7 @@ def test_a_list_is_a_sequence(heap):
 def test_a_dict_is_a_mapping(heap):
     plain = {"z": 1, 7: [2], "": None, "7": {"a": "b"}}
     stored = heap.put(plain)
-    assert isinstance(stored, Mapping) and not isinstance(stored, MutableMapping)
+    assert isinstance(stored, Mapping) and not hasattr(stored, "pop")
     assert list(stored) == list(plain) and list(stored.items()) == list(plain.items())
     assert list(stored.values()) == list(plain.values()) and {**stored} == plain
     assert stored.keys() & {"z", "y"} == {"z"} and ("z", 1) in stored.items()
@@ -66,7 +65,7 @@ def test_equality(heap):
     plain = {"a": [1, 2.5, {"b": b"x"}], "c": None}
     stored = heap.put(plain)
     assert stored == plain and plain == stored and stored == heap.put(dict(reversed(plain.items())))
-    assert stored["a"] == tuple(plain["a"])
+    assert stored["a"] != tuple(plain["a"])
     for other in ({"a": [1, 2.5, {"b": b"y"}], "c": None}, {"a": plain["a"], "d": None},
                   {**plain, "d": 1}, {"a": [1, 2.5], "c": None}, list(plain), None):
         assert stored != other and other != stored
@@ -74,11 +73,12 @@ def test_equality(heap):
         hash(stored)
 
 
-def test_repr_is_short(heap):
-    assert repr(heap.put({"a": [1, "b"], 2: b"c"})) == "shmgc.Dict({'a': [1, 'b'], 2: b'c'})"
-    assert repr(heap.put(range(10**3))) == "shmgc.List([0, 1, 2, 3, 4, 5, 6, 7, ...])"
-    assert repr(heap.put(nest(50))) == "shmgc.List([[[[...]]]])"
-    assert len(repr(heap.put(["x" * 10**5]))) < 100
+def test_a_maps_repr_is_short(heap):
+    table = heap.map()
+    for value, shown in (([1, "b"], "[1, 'b']"), (range(1000), "[0, 1, 2, 3, 4, 5, 6, 7, ...]"),
+                         (nest(50), "[[[...]]]"), ("x" * 10**5, f"'{'x' * 60}'...")):
+        table[0] = value
+        assert repr(table) == f"shmgc.Map({{0: {shown}}})"
 
 
 def test_kin_of_built_in_types(heap):
@@ -89,16 +89,14 @@ def test_kin_of_built_in_types(heap):
                        types.MappingProxyType({1: 2}), bytearray(b"x"),
                        collections.UserString("u")])
     assert repr(shmgc.to_python(stored)) == repr(
-        [{"b": 2, "a": 1}, [1, 2], 1, ["a", "b"], {1: 2}, b"x", "u"])
+        [{"b": 2, "a": 1}, point, 1, ["a", "b"], {1: 2}, b"x", "u"])
 
 
 @pytest.mark.parametrize("value, error, words", [
-    ({1, 2}, TypeError, "type set"),
-    (2**63, OverflowError, "64 signed bits"),
-    ("\ud800", UnicodeEncodeError, "surrogates"),
-    ({1.5: 0}, TypeError, "key must be a str or an int, not float"),
+    (object(), TypeError, "type object"),
+    ({range(1): 0}, TypeError, "type range cannot be a key"),
     (nest(1023), ValueError, "1024"),
-], ids=["set", "integer", "surrogate", "key", "depth"])
+], ids=["object", "key", "depth"])
 def test_a_bad_value_says_where_it_is(heap, value, error, words):
     with pytest.raises(error, match=words + r".*, at value\['rows'\]\[1\]"):
         heap.put({"ok": 1, "rows": [0, value]})
@@ -136,7 +134,7 @@ def test_a_proxy_is_shared_and_not_copied(heap):
     before = live_bytes(heap)
     outer = heap.put({"a": big, "b": big})
     assert live_bytes(heap) - before < 2**16
-    assert outer["b"] == big and copy.deepcopy(outer) is outer and outer.heap == heap
+    assert outer["b"] == big and outer.heap == heap
     del big, outer
     assert live_bytes(heap) < 2**16
 
@@ -152,19 +150,22 @@ def test_values_of_another_heap_are_copied(heap):
 def test_a_value_of_most_of_the_heap():
     with shmgc.Heap(max_size="4M") as heap:
         rows = [{"id": i, "text": f"{i:0200}"} for i in range(10000)]
+        twice = rows + [{"id": i, "text": f"{i:0200}"} for i in range(10000, 20000)]
         for _ in range(2):
             assert heap.put(rows)[-1] == rows[-1]
         assert heap.stats().cycles
         with pytest.raises(MemoryError, match="max_size"):
-            heap.put(rows * 2)
+            heap.put(twice)
         heap.resize("8M")
-        assert len(heap.put(rows * 2)) == 20000
+        assert len(heap.put(twice)) == 20000
 
 
 def test_control_c_ends_a_long_put():
-    endless = [0] * 200
-    for _ in range(5):
-        endless = [endless] * 200
+    class Fresh(collections.UserList):
+        def __iter__(self):
+            return iter([Fresh(self.data[1:]) for _ in range(200)] if self.data else [0] * 200)
+
+    endless = Fresh([0] * 5)
     with shmgc.Heap() as heap:
         with pytest.raises(KeyboardInterrupt), control_c():
             heap.put(endless)

@@ -19,13 +19,9 @@ def is_readable(source):
 
 
 def is_attached(name):
-    """An attachment for writing is in the way of a read-only one."""
-    try:
-        shmgc.Heap(name, read_only=True).close()
-    except OSError as error:
-        assert error.errno == errno.EBUSY
-        return True
-    return False
+    """A read-only open joins an attachment for writing, if the process still has one."""
+    with shmgc.Heap(name, read_only=True) as heap:
+        return not shmgc._shmgc.client_of(heap.id).identity()[1]
 
 
 def test_a_channel(heap):

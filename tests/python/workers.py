@@ -8,3 +8,13 @@ def answer(heap, data, counts, channel, results):
     channel.send([data["rows"][0]["id"]])
     results.put((heap.put({"row": data["rows"][0], "large": data["large"]}),
                  shmgc.Heap(max_size="1M").put(["own"])))
+
+
+def type_name(value):
+    return type(value).__name__
+
+
+def unlinked_channel(heap):
+    channel = heap.channel("unlinked")
+    channel.unlink()
+    return channel

@@ -41,7 +41,7 @@ static void walk_roots(shmgc_heap *heap, shmgc_thread *t)
 	}
 }
 
-/* Handles and pins are their client's. All tickets count as one holder, and so do all messages. */
+/* Handles and pins are their client's. Tickets count by issuer, and all messages as one holder. */
 static bool is_clients(const struct shmgc_held *held)
 {
 	return held->client && (held->kind == SHMGC_HELD_HANDLE || held->kind == SHMGC_HELD_PIN);
@@ -55,6 +55,8 @@ static int by_holder(const void *left, const void *right)
 		return is_clients(b) - is_clients(a);
 	if (is_clients(a))
 		return (a->client > b->client) - (a->client < b->client);
+	if (a->kind == SHMGC_HELD_TICKET && b->kind == SHMGC_HELD_TICKET)
+		return (a->client > b->client) - (a->client < b->client);
 	return (a->kind > b->kind) - (a->kind < b->kind);
 }
 
@@ -65,15 +67,14 @@ static void add_holder_of(shmgc_heap *heap, const struct shmgc_held *held)
 		[SHMGC_HELD_TICKET] = "tickets",
 		[SHMGC_HELD_MESSAGE] = "messages",
 	};
+	const char *kind = held->kind < ARRAY_SIZE(kinds) ? kinds[held->kind] : NULL;
 	uint64_t cursor = held->client - 1;
 	struct shmgc_client_info client;
 	struct holder *holder;
 
-	if (!is_clients(held)) {
-		add_holder((held->kind < ARRAY_SIZE(kinds) ? kinds[held->kind] : NULL) ?: "other");
+	holder = add_holder(is_clients(held) ? "client" : kind ?: "other");
+	if (!held->client)
 		return;
-	}
-	holder = add_holder("client");
 	holder->client = held->client;
 	if (checked(shmgc_client_next(heap, &cursor, &client)) && client.id == held->client) {
 		holder->pid = client.pid;

@@ -11,9 +11,10 @@ from inspect import Parameter
 SHOWN = set(subprocess.check_output(["tests/abi/probes/shown", "README.md", "docs/python.md"],
                                     text=True).split())
 # Programs get the other classes' objects from a heap.
-CONSTRUCTIBLE = {"Heap"}
+CONSTRUCTIBLE = {"Heap", "Pickled"}
 # A pickle may be loaded by another version of the package.
-PICKLED = ["shmgc.Roots", "shmgc._channel.load", "shmgc._heap.load_heap", "shmgc._tickets.load"]
+PICKLED = ["shmgc.Roots", "shmgc._channel.load", "shmgc._heap.load_heap", "shmgc._tickets.load",
+           "shmgc._tagged.named_tuple"]
 
 
 def print_function(name, function, stored=False):

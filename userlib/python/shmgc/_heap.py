@@ -69,7 +69,8 @@ class Heap:
                  | (_shmgc.EXCLUSIVE if exclusive else 0)
                  | (_shmgc.READ_ONLY if read_only else 0))
         sizes = 0 if max_size is None else to_bytes(max_size), to_bytes(min_size) if min_size else 0
-        self._client = _tickets.attaching(lambda: _shmgc.open(name, flags, *sizes, mode))
+        self._client = _tickets.attached(
+            _tickets.attaching(lambda: _shmgc.open(name, flags, *sizes, mode)))
 
     @classmethod
     def _around(cls, client: _shmgc.Client) -> Heap:
@@ -157,9 +158,10 @@ class Heap:
         self._client.resize(to_bytes(max_size))
 
     def close(self) -> None:
-        """Let go of the heap. Its proxies then raise ValueError, but buffers stay readable."""
+        """Close this handle. Its proxies then raise ValueError, but buffers stay readable."""
         self._client.close()
         interrupt(self._client)
+        _tickets.received.pop(self._client.heap_id, None)
 
     def __enter__(self) -> Heap:
         return self
@@ -170,13 +172,13 @@ class Heap:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Heap):
             return NotImplemented
-        return self._client is other._client
+        return self._client.heap_id == other._client.heap_id
 
     def __hash__(self) -> int:
-        return hash(self._client)
+        return hash(self._client.heap_id)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return load_heap, _tickets.contents(self._client, self._client.ticket(_tickets.linger_ms))
+        return load_heap, _tickets.issue(self._client, self._client.ticket)
 
     def __repr__(self) -> str:
         if self.closed:

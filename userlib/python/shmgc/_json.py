@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import io
+import math
 from typing import IO, Any
 
-from . import _shmgc
+from . import _shmgc, _tagged
 from ._proxy import Proxy
 
 
@@ -40,20 +41,42 @@ def decode_error(message: str, offset: int, line: int, column: int) -> ValueErro
 
 
 def to_json(value: object, *, pretty: bool = False, lossy: bool = False) -> str:
-    """The JSON text of a proxy or a scalar.
+    """The JSON text of a proxy, or of anything else that was read from a heap.
 
-    Bytes, NaN, infinities and C objects raise ValueError. With `lossy` they become base64, null
-    and the name of the type.
+    What JSON cannot hold, such as bytes, NaN, sets and dates, raises ValueError unless `lossy`.
     """
     if isinstance(value, Proxy):
         text = io.BytesIO()
         value._write_json(text.write, (_shmgc.JSON_PRETTY if pretty else 0)
                           | (_shmgc.JSON_LOSSY if lossy else 0))
         return str(text.getbuffer(), "utf-8")
-    if value is not None and not isinstance(value, (str, int, float)):
-        raise TypeError(f"expected a value from a heap, not {type(value).__name__}")
+    if isinstance(value, tuple):
+        items = [to_json(item, pretty=pretty, lossy=lossy) for item in value]
+        if pretty and items:
+            return "[\n  " + ",\n".join(items).replace("\n", "\n  ") + "\n]"
+        return "[" + ",".join(items) + "]"
     import json
-    import math
-    if lossy and isinstance(value, float) and not math.isfinite(value):
-        value = None
-    return json.dumps(value, ensure_ascii=False, allow_nan=False)
+    return json.dumps(json_scalar(value, lossy), ensure_ascii=False, allow_nan=False)
+
+
+def json_scalar(value: Any, lossy: bool) -> object:
+    """What the library's writer would show for a value that is read without a proxy."""
+    if isinstance(value, float) and lossy and not math.isfinite(value):
+        return None
+    if value is None or isinstance(value, (str, int, float)):
+        return value
+    tagged = _tagged.encode(value)
+    if not tagged and not isinstance(value, bytes):
+        raise TypeError(f"expected a value from a heap, not {type(value).__name__}")
+    if not lossy:
+        raise ValueError(f"JSON cannot hold an object of type {type(value).__name__}")
+    import base64
+    content = tagged[1] if tagged else value
+    return base64.b64encode(content).decode() if isinstance(content, bytes) else content
+
+
+def json_default(value: object) -> Any:
+    """For json.dumps(..., default=shmgc.json_default), which then takes proxies anywhere."""
+    if isinstance(value, Proxy) and isinstance(value, (dict, list, tuple)):
+        return _shmgc.to_python(value)
+    raise TypeError(f"Object of type {value.__class__.__name__} is not JSON serializable")

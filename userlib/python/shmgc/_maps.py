@@ -9,7 +9,7 @@ from typing import Any, TypeVar, Union
 
 from . import _shmgc
 from ._units import FOREVER, to_nanoseconds
-from ._values import ABSENT, Table
+from ._values import ABSENT, FrozenTable, Table
 
 Key = Union[str, bytes, int]
 M = TypeVar("M", bound="Map")
@@ -24,7 +24,7 @@ def lifetime(ttl: float | None) -> int:
     return to_nanoseconds(ttl, "ttl")
 
 
-class Snapshot(Table):
+class Snapshot(FrozenTable):
     """The entries that a map or a cache had at one moment."""
 
     __slots__ = ()

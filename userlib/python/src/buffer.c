@@ -5,6 +5,9 @@
  * The first export pins the object until the proxy is freed, not just until the buffer is
  * released. Some consumers, numpy.ndarray(buffer=...) among them, release the buffer at once and
  * keep only the address and a reference to the proxy.
+ *
+ * An object that could share a region is copied instead. Its pin would keep the whole region from
+ * being compacted, and the collector moves it without regard to alignment.
  */
 #include "module.h"
 
@@ -19,8 +22,11 @@ static const char *const formats[] = {
 	[SHMGC_DTYPE_COMPLEX64] = "Zf", [SHMGC_DTYPE_COMPLEX128] = "Zd",
 };
 
+#define ALIGNMENT 64
+
 struct pinned {
 	shmgc_pin *pin;
+	void *copy; /* if there is no pin */
 	Py_buffer view;
 	Py_ssize_t axes[]; /* the shape, then the strides */
 };
@@ -32,6 +38,7 @@ struct access {
 	size_t offset, size;
 	char *to;
 	shmgc_pin *pin;
+	void *copy;
 };
 
 /* Describes bytes as an array too. Returns the object. */
@@ -115,21 +122,52 @@ static PyObject *buffer_read(struct proxy *proxy, PyObject *args)
 	return bytes;
 }
 
+static PyObject *buffer_read_into(struct proxy *proxy, PyObject *args)
+{
+	struct access access = { .proxy = proxy };
+	Py_buffer view;
+	int err = 0;
+
+	if (!PyArg_ParseTuple(args, "w*", &view))
+		return NULL;
+	access.to = view.buf;
+	access.size = view.len;
+	while (!err && access.size)
+		err = section_run(proxy->client, copy_piece, &access);
+	PyBuffer_Release(&view);
+	return none_unless(err);
+}
+
 static int pin(shmgc_thread *t, void *context)
 {
 	struct access *access = context;
+	struct shmgc_array_info *array = &access->array;
 	shmgc_value object = describe(t, access);
 
 	if (!object)
 		return -1;
-	access->pin = shmgc_pin_open(t, object, access->array.data, access->array.size);
-	return access->pin ? 0 : -1;
+	if (array->size >= SHMGC_ARRAY_ALIGNED_MIN) {
+		access->pin = shmgc_pin_open(t, object, array->data, array->size);
+		return access->pin ? 0 : -1;
+	}
+	access->copy = PyMem_Malloc(array->size + ALIGNMENT);
+	if (!access->copy) {
+		PyErr_NoMemory();
+		return -1;
+	}
+	array->data = memcpy((char *)access->copy + -(uintptr_t)access->copy % ALIGNMENT,
+			     array->data, array->size);
+	return 0;
 }
 
-static void unpin(shmgc_pin *pin)
+static void unpin(shmgc_pin *pin, void *copy)
 {
-	PyThreadState *state = PyEval_SaveThread();
+	PyThreadState *state;
 
+	PyMem_Free(copy);
+	if (!pin)
+		return;
+	state = PyEval_SaveThread();
 	shmgc_pin_close(pin);
 	PyEval_RestoreThread(state);
 }
@@ -143,6 +181,7 @@ static struct pinned *pinned_new(const struct access *access)
 	if (!pinned)
 		return (struct pinned *)PyErr_NoMemory();
 	pinned->pin = access->pin;
+	pinned->copy = access->copy;
 	pinned->view = (Py_buffer){
 		.buf = (void *)array->data,
 		.len = array->size,
@@ -169,10 +208,12 @@ static int need_pin(struct proxy *proxy)
 	if (section_run(proxy->client, pin, &access))
 		return -1;
 	/* Another thread may have come first, while this one waited for a cycle. */
-	if (!proxy->pinned)
+	if (!proxy->pinned) {
 		proxy->pinned = pinned_new(&access);
-	if (!proxy->pinned || proxy->pinned->pin != access.pin)
-		unpin(access.pin);
+		if (proxy->pinned)
+			return 0;
+	}
+	unpin(access.pin, access.copy);
 	return proxy->pinned ? 0 : -1;
 }
 
@@ -207,12 +248,13 @@ static int buffer_get(struct proxy *proxy, Py_buffer *view, int flags)
 
 void buffer_unpin(struct proxy *proxy)
 {
-	unpin(proxy->pinned->pin);
+	unpin(proxy->pinned->pin, proxy->pinned->copy);
 	PyMem_Free(proxy->pinned);
 }
 
 static PyMethodDef buffer_methods[] = {
 	METHOD("_layout", buffer_layout, METH_NOARGS, NULL),
+	METHOD("_read_into", buffer_read_into, METH_VARARGS, NULL),
 	METHOD("_read", buffer_read, METH_VARARGS, NULL),
 	{ NULL },
 };

@@ -12,7 +12,7 @@ static void close_heap(shmgc_heap *heap)
 	PyEval_RestoreThread(state);
 }
 
-static bool has_clients(const shmgc_heap *heap)
+bool client_has_heap(const shmgc_heap *heap)
 {
 	const struct client *client = clients;
 
@@ -28,7 +28,12 @@ static struct client *add_client(shmgc_heap *heap)
 
 	if (client) {
 		client->heap = heap;
+		client->heap_id = shmgc_heap_id(heap);
+		client->read_only = shmgc_is_read_only(heap);
 		client->next = clients;
+		client->link = &clients;
+		if (clients)
+			clients->link = &client->next;
 		clients = client;
 	}
 	return client;
@@ -36,7 +41,7 @@ static struct client *add_client(shmgc_heap *heap)
 
 struct client *client_new(shmgc_heap *heap)
 {
-	bool is_shared = has_clients(heap);
+	bool is_shared = client_has_heap(heap);
 	struct client *client = add_client(heap);
 
 	if (is_shared)
@@ -46,30 +51,52 @@ struct client *client_new(shmgc_heap *heap)
 	return client;
 }
 
-struct client *client_find(const shmgc_heap *heap)
+/* A new client of a heap that the process has open, with the process's rights, or None. */
+PyObject *client_of_heap(PyObject *module __always_unused, PyObject *args)
 {
-	struct client *oldest = NULL;
+	unsigned long id;
 
+	if (!PyArg_ParseTuple(args, "k", &id))
+		return NULL;
 	for (struct client *client = clients; client; client = client->next)
-		if (client->heap == heap && !client->closed)
-			oldest = client;
-	return oldest;
+		if (client->heap_id == id)
+			return (PyObject *)add_client(client->heap);
+	Py_RETURN_NONE;
+}
+
+PyObject *client_heap_ids(PyObject *module __always_unused, PyObject *unused __always_unused)
+{
+	PyObject *ids = PySet_New(NULL);
+	shmgc_heap *last = NULL;
+
+	/* Neither integers nor adding them to a set can run Python code, and change the list. */
+	for (struct client *client = clients; ids && client; client = client->next) {
+		PyObject *id;
+
+		if (client->heap == last)
+			continue;
+		last = client->heap;
+		id = PyLong_FromUnsignedLong(shmgc_heap_id(last));
+		if (!id || PySet_Add(ids, id))
+			Py_CLEAR(ids);
+		Py_XDECREF(id);
+	}
+	return ids;
 }
 
 static void client_settle(struct client *client)
 {
-	struct client **link = &clients;
 	shmgc_heap *heap = client->heap;
 
 	if (!client->closed || client->calls || !heap)
 		return;
 	while (client->proxies)
 		proxy_drop_handle(client->proxies);
-	while (*link != client)
-		link = &(*link)->next;
-	*link = client->next;
+	*client->link = client->next;
+	if (client->next)
+		client->next->link = client->link;
 	client->heap = NULL;
-	if (!has_clients(heap))
+	if (!client_has_heap(heap))
 		close_heap(heap);
 }
 
@@ -78,6 +105,22 @@ int client_check(const struct client *client)
 	if (!client->closed)
 		return 0;
 	PyErr_SetString(PyExc_ValueError, "the heap is closed");
+	return -1;
+}
+
+int client_check_writable(const struct client *client)
+{
+	PyObject *args;
+
+	if (client_check(client))
+		return -1;
+	/* Where the attachment is read-only too, the library knows best what that rules out. */
+	if (!client->read_only || shmgc_is_read_only(client->heap))
+		return 0;
+	args = Py_BuildValue("is", EROFS, "cannot change a heap that was opened read-only");
+	if (args)
+		PyErr_SetObject(PyExc_PermissionError, args);
+	Py_XDECREF(args);
 	return -1;
 }
 
@@ -107,6 +150,7 @@ PyObject *client_open(PyObject *module __always_unused, PyObject *args)
 	unsigned long long max_size, min_size;
 	char name[SHMGC_NAME_SIZE];
 	unsigned int flags, mode;
+	struct client *client;
 	PyThreadState *state;
 	shmgc_heap *heap;
 	PyObject *given;
@@ -117,12 +161,16 @@ PyObject *client_open(PyObject *module __always_unused, PyObject *args)
 	state = PyEval_SaveThread();
 	heap = shmgc_open(given == Py_None ? NULL : name, flags,
 			  &SHMGC_OPTIONS(.max_size = max_size, .min_size = min_size, .mode = mode));
+	/* A process attaches once. If that was for writing, the client keeps itself from it. */
+	if (!heap && errno == EBUSY && (flags & SHMGC_READ_ONLY) && given != Py_None)
+		heap = shmgc_open(name, 0, NULL);
 	PyEval_RestoreThread(state);
-	if (!heap) {
-		raise_library_error();
-		return NULL;
-	}
-	return (PyObject *)client_new(heap);
+	if (!heap)
+		return none_unless(raise_library_error());
+	client = client_new(heap);
+	if (client && (flags & SHMGC_READ_ONLY))
+		client->read_only = true;
+	return (PyObject *)client;
 }
 
 PyObject *client_unlink(PyObject *module __always_unused, PyObject *args)
@@ -196,7 +244,7 @@ static PyObject *client_resize(struct client *client, PyObject *args)
 {
 	unsigned long long size;
 
-	if (!PyArg_ParseTuple(args, "K", &size))
+	if (!PyArg_ParseTuple(args, "K", &size) || client_check_writable(client))
 		return NULL;
 	return none_unless(client_call(client, resize, &SHMGC_OPTIONS(.max_size = size)));
 }
@@ -239,13 +287,17 @@ static PyObject *client_identity(struct client *client, PyObject *unused __alway
 {
 	if (client_check(client))
 		return NULL;
-	return Py_BuildValue("kN", shmgc_heap_id(client->heap),
-			     PyBool_FromLong(shmgc_is_read_only(client->heap)));
+	return Py_BuildValue("kN", shmgc_heap_id(client->heap), PyBool_FromLong(client->read_only));
 }
 
 static PyObject *client_closed(struct client *client, void *unused __always_unused)
 {
 	return PyBool_FromLong(client->closed);
+}
+
+static PyObject *client_heap_id(struct client *client, void *unused __always_unused)
+{
+	return PyLong_FromUnsignedLong(client->heap_id);
 }
 
 static PyObject *client_layouts(struct client *client, void *unused __always_unused)
@@ -285,11 +337,16 @@ static PyMethodDef client_methods[] = {
 	METHOD("unlink_channel", client_unlink_channel, METH_VARARGS, NULL),
 	METHOD("new_lock", client_new_lock, METH_VARARGS, NULL),
 	METHOD("ticket", client_issue_ticket, METH_VARARGS, NULL),
+	METHOD("bind_ticket", client_bind_ticket, METH_VARARGS, NULL),
+	METHOD("revoke_ticket", client_revoke_ticket, METH_VARARGS, NULL),
+	METHOD("end_carrier", client_end_carrier, METH_VARARGS, NULL),
+	METHOD("join_family", client_join_family, METH_VARARGS, NULL),
 	{ NULL },
 };
 
 static PyGetSetDef client_attributes[] = {
 	{ .name = "closed", .get = (getter)client_closed },
+	{ .name = "heap_id", .get = (getter)client_heap_id },
 	{ .name = "layouts", .get = (getter)client_layouts },
 	{ NULL },
 };

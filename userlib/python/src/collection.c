@@ -46,10 +46,15 @@ static PyObject *list_get(struct proxy *proxy, Py_ssize_t index)
 	return item;
 }
 
+/* For PySequence_GetItem(), which has added the length to a negative index. */
+static PyObject *list_item(struct proxy *proxy, Py_ssize_t index)
+{
+	return list_get(proxy, index < 0 ? PY_SSIZE_T_MAX : index);
+}
+
 static PyObject *list_slice(struct proxy *proxy, PyObject *slice)
 {
 	Py_ssize_t start, stop, step, length = collection_length(proxy);
-	unsigned int items = 0;
 	PyObject *list;
 
 	if (length < 0 || PySlice_Unpack(slice, &start, &stop, &step))
@@ -59,7 +64,7 @@ static PyObject *list_slice(struct proxy *proxy, PyObject *slice)
 	for (Py_ssize_t i = 0; list && i < length; i++) {
 		PyObject *item = list_get(proxy, start + i * step);
 
-		if (!item || PyList_Append(list, item) || take_breath(&items))
+		if (!item || PyList_Append(list, item) || take_breaths(1))
 			Py_CLEAR(list);
 		Py_XDECREF(item);
 	}
@@ -86,11 +91,9 @@ static PyObject *list_iterate(struct proxy *proxy)
 }
 
 static PyType_Slot list_slots[] = {
-	{ Py_mp_length, collection_length },
-	{ Py_sq_length, collection_length },
-	{ Py_mp_subscript, list_subscript },
-	{ Py_tp_iter, list_iterate },
-	{ 0 },
+	{ Py_mp_length, collection_length }, { Py_sq_length, collection_length },
+	{ Py_mp_subscript, list_subscript }, { Py_sq_item, list_item },
+	{ Py_tp_iter, list_iterate },	     { 0 },
 };
 
 PyType_Spec list_spec = PROXY_SPEC("ListBase", list_slots);
@@ -121,9 +124,7 @@ static int table_find(struct proxy *proxy, PyObject *key, PyObject **value)
 
 	if (found <= 0)
 		return found;
-	if (proxy->kind == SHMGC_VALUE_DICT && query.key.kind == SHMGC_VALUE_BYTES)
-		found = 0;
-	else if (value)
+	if (value)
 		found = section_fetch(proxy->client, read_entry, &query, value);
 	else
 		found = section_run(proxy->client, has_entry, &query);
@@ -137,6 +138,22 @@ static PyObject *table_subscript(struct proxy *proxy, PyObject *key)
 
 	if (!table_find(proxy, key, &value))
 		raise_key_error(key);
+	return value;
+}
+
+static PyObject *table_get(struct proxy *proxy, PyObject *const *args, Py_ssize_t count,
+			   PyObject *names)
+{
+	Py_ssize_t named = names ? PyTuple_GET_SIZE(names) : 0;
+	PyObject *value = NULL;
+
+	if (count < 1 || count + named > 2 ||
+	    (named && PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(names, 0), "default")))
+		return PyErr_Format(PyExc_TypeError, "get() takes a key, and may take a default");
+	if (!table_find(proxy, args[0], &value)) {
+		value = count + named == 2 ? args[1] : Py_None;
+		Py_INCREF(value);
+	}
 	return value;
 }
 
@@ -179,6 +196,8 @@ static PyObject *table_frozen(struct proxy *proxy, PyObject *unused __always_unu
 }
 
 static PyMethodDef table_methods[] = {
+	METHOD("get", table_get, METH_FASTCALL | METH_KEYWORDS,
+	       "get($self, key, /, default=None)\n--\n\nThe key's value, or else the default."),
 	METHOD("_values", table_values, METH_NOARGS, NULL),
 	METHOD("_items", table_items, METH_NOARGS, NULL),
 	METHOD("_frozen", table_frozen, METH_NOARGS, NULL),
@@ -196,3 +215,13 @@ static PyType_Slot table_slots[] = {
 };
 
 PyType_Spec table_spec = PROXY_SPEC("TableBase", table_slots);
+
+/* A set's content is a dictionary, whose values are of no interest. */
+static PyType_Slot set_slots[] = {
+	{ Py_sq_length, collection_length },
+	{ Py_sq_contains, table_contains },
+	{ Py_tp_iter, table_iterate },
+	{ 0 },
+};
+
+PyType_Spec set_spec = PROXY_SPEC("SetBase", set_slots);

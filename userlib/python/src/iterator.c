@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Walking collections, a section for each item: iterators, and to_python(). */
+/* Iterators, which take a section for each item. */
 #include "module.h"
 
 struct walk {
@@ -46,7 +46,7 @@ static shmgc_value advance(shmgc_thread *t, void *context)
 	if (!value || !(walk->what & ITERATE_KEYS))
 		return value;
 	if (walk->frozen->kind == SHMGC_VALUE_DICT)
-		step->key = scalar_to_python(t, name, shmgc_value_kind_of(t, name));
+		step->key = stored_key_to_python(t, name);
 	else
 		step->key = key_to_python(key);
 	if (!step->key)
@@ -62,8 +62,11 @@ static int walk_next(struct walk *walk, PyObject **key, PyObject **value)
 
 	if (found <= 0)
 		Py_CLEAR(step.key);
-	*key = step.key;
-	return found;
+	*key = key_finish(step.key);
+	if (!step.key || *key)
+		return found;
+	Py_CLEAR(*value);
+	return -1;
 }
 
 PyObject *iterator_new(struct proxy *proxy, enum iteration what)
@@ -122,72 +125,3 @@ PyType_Spec iterator_spec = {
 	.flags = Py_TPFLAGS_DEFAULT,
 	.slots = iterator_slots,
 };
-
-struct copy {
-	PyObject *keys; /* of dictionaries, so that records share them */
-	unsigned int items;
-};
-
-static PyObject *copy_out(struct copy *copy, PyObject *object, unsigned int depth);
-
-static int add_item(struct copy *copy, PyObject *to, PyObject *key, PyObject *value,
-		    unsigned int depth)
-{
-	PyObject *plain = copy_out(copy, value, depth);
-	int err;
-
-	if (!plain)
-		return -1;
-	if (key) {
-		key = PyDict_SetDefault(copy->keys, key, key);
-		err = key ? PyDict_SetItem(to, key, plain) : -1;
-	} else {
-		err = PyList_Append(to, plain);
-	}
-	Py_DECREF(plain);
-	return err ?: take_breath(&copy->items);
-}
-
-static PyObject *copy_out(struct copy *copy, PyObject *object, unsigned int depth)
-{
-	struct proxy *proxy = as_proxy(object);
-	PyObject *result, *key, *value;
-	struct walk walk = { 0 };
-
-	if (!proxy || proxy->kind == SHMGC_VALUE_OBJECT) {
-		Py_INCREF(object);
-		return object;
-	}
-	if (proxy->kind == SHMGC_VALUE_BYTES || proxy->kind == SHMGC_VALUE_ARRAY)
-		return PyObject_CallMethod(object, "_to_python", NULL);
-	if (depth == SHMGC_DEPTH_MAX)
-		return PyErr_Format(PyExc_ValueError,
-				    "nesting is deeper than %d; does a map contain itself?",
-				    SHMGC_DEPTH_MAX);
-	walk.what = proxy->kind == SHMGC_VALUE_LIST ? ITERATE_VALUES : ITERATE_ITEMS;
-	walk.frozen = collection_freeze(proxy);
-	if (!walk.frozen)
-		return NULL;
-	result = walk.what == ITERATE_ITEMS ? PyDict_New() : PyList_New(0);
-	while (result) {
-		int found = walk_next(&walk, &key, &value);
-
-		if (!found)
-			break;
-		if (found < 0 || add_item(copy, result, key, value, depth + 1))
-			Py_CLEAR(result);
-		Py_XDECREF(key);
-		Py_XDECREF(value);
-	}
-	Py_DECREF(walk.frozen);
-	return result;
-}
-
-PyObject *to_python(PyObject *module __always_unused, PyObject *object)
-{
-	struct copy copy = { .keys = PyDict_New() };
-	PyObject *result = copy.keys ? copy_out(&copy, object, 0) : NULL;
-
-	Py_XDECREF(copy.keys);
-	return result;
-}

@@ -69,7 +69,7 @@ static int change_one(struct proxy *map, struct shmgc_change *change, PyObject *
 	struct update update = { map, change, &edit, 1 };
 	int err;
 
-	if (client_begin(map->client))
+	if (client_check_writable(map->client) || client_begin(map->client))
 		return -1;
 	err = prepare(map->client, change, &edit, key, value) ||
 	      section_run(map->client, apply, &update) < 0;
@@ -189,14 +189,14 @@ static int run_pop(struct exchange *exchange)
 	struct client *client = exchange->map->client;
 	int result;
 
-	if (client_begin(client))
+	if (client_check_writable(client) || client_begin(client))
 		return -1;
 	do {
 		result = section_run(client, pop, exchange);
 		if (result != NEEDS_PROXY)
 			break;
 		Py_XDECREF(exchange->proxy);
-		exchange->proxy = (void *)proxy_new(client, exchange->handle, exchange->kind);
+		exchange->proxy = proxy_holder(client, exchange->handle, exchange->kind);
 		result = -1;
 	} while (exchange->proxy);
 	client_end(client);
@@ -212,11 +212,11 @@ static PyObject *map_pop(struct proxy *map, PyObject *key)
 	if (result > 0)
 		result = run_pop(&exchange);
 	if (result == EXCHANGED)
-		value = exchange.scalar ?: (PyObject *)exchange.proxy;
+		value = exchange.scalar ?: proxy_read_held(exchange.proxy);
 	else if (result == ABSENT)
 		raise_key_error(key);
-	Py_XINCREF(value);
-	Py_XDECREF(exchange.scalar);
+	if (value != exchange.scalar)
+		Py_XDECREF(exchange.scalar);
 	Py_XDECREF(exchange.proxy);
 	Py_XDECREF(owner);
 	return value;
@@ -262,7 +262,7 @@ static PyObject *map_incr(struct proxy *map, PyObject *args)
 	PyObject *key, *delta, *owner = NULL;
 
 	if (!PyArg_ParseTuple(args, "OOk", &key, &delta, &change->ttl_ns) ||
-	    key_from_python(key, &change->key, &owner) ||
+	    client_check_writable(map->client) || key_from_python(key, &change->key, &owner) ||
 	    integer_from_python(delta, &change->delta) || section_run(map->client, incr, &exchange))
 		Py_CLEAR(exchange.scalar);
 	Py_XDECREF(owner);
@@ -289,7 +289,7 @@ static PyObject *map_apply(struct proxy *map, PyObject *changes)
 	struct update update = { .map = map, .count = PyTuple_GET_SIZE(changes) };
 	int result = -1;
 
-	if (client_begin(map->client))
+	if (client_check_writable(map->client) || client_begin(map->client))
 		return NULL;
 	update.changes = PyMem_Calloc(update.count, sizeof(*update.changes));
 	update.edits = PyMem_Calloc(update.count, sizeof(*update.edits));
@@ -312,7 +312,8 @@ static int clear(shmgc_thread *t, void *map)
 
 static PyObject *map_clear(struct proxy *map, PyObject *unused __always_unused)
 {
-	return none_unless(section_run(map->client, clear, map));
+	return none_unless(client_check_writable(map->client) ||
+			   section_run(map->client, clear, map));
 }
 
 static shmgc_value copy(shmgc_thread *t, void *map)
@@ -322,6 +323,8 @@ static shmgc_value copy(shmgc_thread *t, void *map)
 
 static PyObject *map_copy(struct proxy *map, PyObject *unused __always_unused)
 {
+	if (client_check_writable(map->client))
+		return NULL;
 	return section_fetch_value(map->client, copy, map);
 }
 
@@ -332,7 +335,7 @@ static shmgc_value new_map(shmgc_thread *t, void *unused __always_unused)
 
 PyObject *client_new_map(struct client *client, PyObject *unused __always_unused)
 {
-	return section_fetch_value(client, new_map, NULL);
+	return client_check_writable(client) ? NULL : section_fetch_value(client, new_map, NULL);
 }
 
 struct cache_query {
@@ -353,7 +356,8 @@ PyObject *client_new_cache(struct client *client, PyObject *args)
 {
 	struct shmgc_cache_stats settings;
 
-	if (!PyArg_ParseTuple(args, "kk", &settings.max_bytes, &settings.ttl_ns))
+	if (!PyArg_ParseTuple(args, "kk", &settings.max_bytes, &settings.ttl_ns) ||
+	    client_check_writable(client))
 		return NULL;
 	return section_fetch_value(client, new_cache, &settings);
 }
@@ -388,7 +392,8 @@ static int purge(shmgc_thread *t, void *cache)
 
 static PyObject *cache_purge(struct proxy *cache, PyObject *unused __always_unused)
 {
-	int removed = section_run(cache->client, purge, cache);
+	int removed = client_check_writable(cache->client) ?:
+							     section_run(cache->client, purge, cache);
 
 	return removed < 0 ? NULL : PyLong_FromLong(removed);
 }

@@ -3,6 +3,7 @@
 #include "module.h"
 
 struct package package;
+static PyTypeObject *table_type;
 PyTypeObject *client_type, *proxy_type, *iterator_type, *watch_type, *channel_type;
 PyTypeObject *job_type, *lock_type, *claim_type;
 PyObject *stale_ticket_error, *json_error;
@@ -92,23 +93,56 @@ int convert_name(PyObject *object, void *name)
 	return !PyErr_Occurred();
 }
 
+/* The module's state is the process's, so it serves the interpreter that first imports it. */
+static int claim_interpreter(void)
+{
+	static int64_t owner = -1;
+	int64_t id = PyInterpreterState_GetID(PyInterpreterState_Get());
+
+	if (owner < 0)
+		owner = id;
+	if (owner == id)
+		return 0;
+	PyErr_SetString(PyExc_ImportError,
+			"shmgc can be used by only one interpreter of a process");
+	return -1;
+}
+
+static const char *class_name(int class_id)
+{
+	static const char *const names[CLASSES] = {
+		[CLASS_TUPLE] = "tuple",
+		[CLASS_SET] = "set",
+		[CLASS_FROZENSET] = "frozenset",
+		[CLASS_TAGGED_ARRAY] = "tagged array",
+	};
+
+	return names[class_id] ?: shmgc_value_kind_name(class_id);
+}
+
 static PyObject *configure(PyObject *module __always_unused, PyObject *args)
 {
+	struct package given = { 0 };
 	PyObject *classes;
 
-	if (!PyArg_ParseTuple(args, "O!OO", &PyDict_Type, &classes, &package.simplify,
-			      &package.locate))
+	if (claim_interpreter() ||
+	    !PyArg_ParseTuple(args, "O!OOOOOO", &PyDict_Type, &classes, &given.simplify,
+			      &given.locate, &given.restore, &given.copy_plain, &given.pack_key,
+			      &given.unpack_key))
 		return NULL;
-	Py_INCREF(args); /* for good */
-	for (int kind = SHMGC_VALUE_BYTES; kind <= SHMGC_VALUE_OBJECT; kind++) {
-		const char *name = shmgc_value_kind_name(kind);
-		PyObject *type = PyDict_GetItemString(classes, name);
+	for (int class_id = 0; class_id < CLASSES; class_id++) {
+		PyObject *type = PyDict_GetItemString(classes, class_name(class_id));
 
-		if (!type || !PyType_Check(type) ||
-		    !PyType_IsSubtype((PyTypeObject *)type, proxy_type))
-			return PyErr_Format(PyExc_TypeError, "no proxy class for \"%s\"", name);
-		package.classes[kind] = type;
+		if (type &&
+		    (!PyType_Check(type) || !PyType_IsSubtype((PyTypeObject *)type, proxy_type)))
+			return PyErr_Format(PyExc_TypeError, "%R is no class of proxies", type);
+		/* A class statement fills this in, and numpy then takes a table for its keys. */
+		if (type && PyType_IsSubtype((PyTypeObject *)type, table_type))
+			((PyTypeObject *)type)->tp_as_sequence->sq_item = NULL;
+		given.classes[class_id] = type;
 	}
+	Py_INCREF(args); /* for good */
+	package = given;
 	Py_RETURN_NONE;
 }
 
@@ -125,9 +159,12 @@ static PyMethodDef functions[] = {
 	METHOD("configure", configure, METH_VARARGS, NULL),
 	METHOD("open", client_open, METH_VARARGS, NULL),
 	METHOD("unlink", client_unlink, METH_VARARGS, NULL),
+	METHOD("client_of", client_of_heap, METH_VARARGS, NULL),
+	METHOD("heap_ids", client_heap_ids, METH_NOARGS, NULL),
+	METHOD("to_python_but_tables", to_python_but_tables, METH_O, NULL),
 	METHOD("redeem", redeem_ticket, METH_VARARGS, NULL),
 	METHOD("to_python", to_python, METH_O,
-	       "to_python(value, /)\n--\n\nCopy a value out of its heap, as plain objects."),
+	       "to_python(value, /)\n--\n\nCopy a value as plain objects, with no proxy in it."),
 	{ NULL },
 };
 
@@ -150,24 +187,17 @@ static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec, PyTypeObject 
 
 static int add_types(PyObject *module)
 {
-	PyTypeObject *table_type;
 	const struct {
 		PyType_Spec *spec;
 		PyTypeObject **type, **base;
 	} types[] = {
-		{ &client_spec, &client_type, NULL },
-		{ &iterator_spec, &iterator_type, NULL },
-		{ &watch_spec, &watch_type, NULL },
-		{ &channel_spec, &channel_type, NULL },
-		{ &proxy_spec, &proxy_type, NULL },
-		{ &list_spec, NULL, &proxy_type },
-		{ &buffer_spec, NULL, &proxy_type },
-		{ &object_spec, NULL, &proxy_type },
-		{ &table_spec, &table_type, &proxy_type },
-		{ &map_spec, NULL, &table_type },
-		{ &job_spec, &job_type, NULL },
-		{ &lock_spec, &lock_type, NULL },
-		{ &claim_spec, &claim_type, NULL },
+		{ &client_spec, &client_type, NULL }, { &iterator_spec, &iterator_type, NULL },
+		{ &watch_spec, &watch_type, NULL },   { &channel_spec, &channel_type, NULL },
+		{ &proxy_spec, &proxy_type, NULL },   { &list_spec, NULL, &proxy_type },
+		{ &set_spec, NULL, &proxy_type },     { &buffer_spec, NULL, &proxy_type },
+		{ &object_spec, NULL, &proxy_type },  { &table_spec, &table_type, &proxy_type },
+		{ &map_spec, NULL, &table_type },     { &job_spec, &job_type, NULL },
+		{ &lock_spec, &lock_type, NULL },     { &claim_spec, &claim_type, NULL },
 	};
 
 	for (size_t i = 0; i < Py_ARRAY_LENGTH(types); i++) {
@@ -197,6 +227,9 @@ static int add_constants(PyObject *module)
 	       PyModule_AddIntConstant(module, "JSON_LOSSY", SHMGC_JSON_LOSSY) ||
 	       PyModule_AddIntConstant(module, "ANY_TAG", SHMGC_ANY_TAG) ||
 	       PyModule_AddIntConstant(module, "CAPACITY_MAX", SHMGC_CHANNEL_CAPACITY_MAX) ||
+	       PyModule_AddIntConstant(module, "KEPT_BY_ALL", SHMGC_KEPT_BY_ALL) ||
+	       PyModule_AddIntConstant(module, "KEPT_BY_FAMILY", SHMGC_KEPT_BY_FAMILY) ||
+	       PyModule_AddIntConstant(module, "IN_PLACE_MIN", SHMGC_ARRAY_ALIGNED_MIN) ||
 	       PyModule_AddIntConstant(module, "LINGER_MS", SHMGC_TICKET_LINGER_MS);
 }
 
@@ -204,7 +237,7 @@ static int add_exceptions(PyObject *module)
 {
 	stale_ticket_error =
 		PyErr_NewExceptionWithDoc("shmgc.StaleTicketError",
-					  "A pickle was loaded before, or has expired.",
+					  "A reference was loaded before, or has expired.",
 					  PyExc_LookupError, NULL);
 	if (!stale_ticket_error || PyModule_AddType(module, (PyTypeObject *)stale_ticket_error))
 		return -1;
@@ -214,7 +247,7 @@ static int add_exceptions(PyObject *module)
 
 PyMODINIT_FUNC PyInit__shmgc(void)
 {
-	PyObject *module = call_init() ? NULL : PyModule_Create(&definition);
+	PyObject *module = claim_interpreter() || call_init() ? NULL : PyModule_Create(&definition);
 
 	if (module && (add_types(module) || add_constants(module) || add_exceptions(module)))
 		Py_CLEAR(module);

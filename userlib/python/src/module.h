@@ -36,11 +36,13 @@
 struct client {
 	PyObject base;
 	shmgc_heap *heap;
+	uint64_t heap_id; /* still known once it is closed */
 	bool closed;
+	bool read_only; /* even if the process is attached for writing */
 	size_t calls;
 	struct proxy *proxies; /* those that have a handle */
 	struct channel *channels;
-	struct client *next; /* among the clients that have a heap */
+	struct client *next, **link; /* among the clients that have a heap */
 	PyObject *layouts; /* the package's table of this heap's types */
 };
 
@@ -49,7 +51,7 @@ struct proxy {
 	PyObject base;
 	struct client *client;
 	shmgc_handle handle;
-	enum shmgc_value_kind kind;
+	enum shmgc_value_kind kind; /* of a tuple's or a set's content */
 	struct proxy *next, **link;
 	struct pinned *pinned; /* see buffer.c */
 };
@@ -60,16 +62,29 @@ struct proxy {
 		.flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE, .slots = type_slots \
 	}
 
+/* A kind of value is the class of its own proxies. These are for tagged values. */
+enum proxy_class {
+	CLASS_TUPLE = SHMGC_VALUE_KEY + 1,
+	CLASS_SET,
+	CLASS_FROZENSET,
+	CLASS_TAGGED_ARRAY,
+	CLASSES
+};
+
 /* What the package has passed to configure(). */
 struct package {
 	PyObject *simplify;
 	PyObject *locate;
-	PyObject *classes[SHMGC_VALUE_OBJECT + 1];
+	PyObject *restore;
+	PyObject *copy_plain;
+	PyObject *pack_key;
+	PyObject *unpack_key;
+	PyObject *classes[CLASSES];
 };
 
 extern struct package package;
 extern PyTypeObject *client_type, *proxy_type, *iterator_type, *watch_type, *channel_type;
-extern PyType_Spec client_spec, proxy_spec, list_spec, table_spec, map_spec, buffer_spec;
+extern PyType_Spec client_spec, proxy_spec, list_spec, set_spec, table_spec, map_spec, buffer_spec;
 extern PyType_Spec object_spec, iterator_spec, watch_spec, channel_spec;
 extern PyTypeObject *job_type, *lock_type, *claim_type;
 extern PyType_Spec job_spec, lock_spec, claim_spec;
@@ -121,16 +136,19 @@ void call_end_orphans(void);
 
 /* Takes over one open of @heap, on failure too. */
 struct client *client_new(shmgc_heap *heap);
-/* A client of @heap that is not closed, borrowed, or NULL with no exception. */
-struct client *client_find(const shmgc_heap *heap);
+bool client_has_heap(const shmgc_heap *heap);
 /* Fails if the client is closed. */
 int client_check(const struct client *client);
+/* Fails if it is closed or read-only. */
+int client_check_writable(const struct client *client);
 /* Between these the heap stays open and the handles of its proxies stay good. */
 int client_begin(struct client *client);
 void client_end(struct client *client);
 /* Runs a call that may wait, without the GIL. After EINTR it runs signal handlers and repeats. */
 int client_call(struct client *client, int (*call)(shmgc_heap *heap, void *context), void *context);
 PyObject *client_open(PyObject *module, PyObject *args);
+PyObject *client_of_heap(PyObject *module, PyObject *args);
+PyObject *client_heap_ids(PyObject *module, PyObject *unused);
 PyObject *client_unlink(PyObject *module, PyObject *args);
 
 /* section.c */
@@ -151,13 +169,19 @@ PyObject *section_read_handle(struct client *client, shmgc_handle handle);
 PyObject *section_fetch_handle(struct client *client, shmgc_handle handle);
 /* Between a call with true and one with false, this thread's waits for cycles run no handlers. */
 void section_defer_signals(bool defer);
-/* Call this for each item of a long job. Now and then it lets signals and other threads in. */
-int take_breath(unsigned int *items);
+/* Counts items of a long job, and now and then lets signals and other threads in. */
+int take_breaths(size_t items);
 
 /* proxy.c */
 
-/* Takes @handle over, on failure too. Call it between client_begin() and client_end(). */
+/* These take @handle over, on failure too. Call them between client_begin() and client_end(). */
+PyObject *proxy_of_class(struct client *client, shmgc_handle handle, enum proxy_class class_id);
+/* A tagged value may give any object, not only a proxy. */
 PyObject *proxy_new(struct client *client, shmgc_handle handle, enum shmgc_value_kind kind);
+/* Always a proxy, for a value that can be read. Its handle may be set to another of that kind. */
+struct proxy *proxy_holder(struct client *client, shmgc_handle handle, enum shmgc_value_kind kind);
+/* What reading a holder's value gives. */
+PyObject *proxy_read_held(struct proxy *holder);
 void proxy_drop_handle(struct proxy *proxy);
 
 static inline struct proxy *as_proxy(PyObject *object)
@@ -177,16 +201,36 @@ static inline bool is_scalar(enum shmgc_value_kind kind)
 	return kind >= SHMGC_VALUE_NULL && kind <= SHMGC_VALUE_STRING;
 }
 
-/* These two are safe inside a section. */
-PyObject *scalar_to_python(shmgc_thread *t, shmgc_value value, enum shmgc_value_kind kind);
-PyObject *key_to_python(struct shmgc_key key);
+/* Bytes of less than this are read as bytes, and not through a proxy. */
+#define SHORT_BYTES 4096
 
+static inline bool is_copied(const struct shmgc_unpacked *item)
+{
+	return is_scalar(item->kind) ||
+	       (item->kind == SHMGC_VALUE_BYTES && item->text.size < SHORT_BYTES);
+}
+
+/* For an item that is copied. It is safe inside a section. */
+static inline PyObject *unpacked_to_python(const struct shmgc_unpacked *item)
+{
+	switch (item->kind) {
+	case SHMGC_VALUE_INT:
+		return PyLong_FromLongLong(item->integer);
+	case SHMGC_VALUE_DOUBLE:
+		return PyFloat_FromDouble(item->real);
+	case SHMGC_VALUE_STRING:
+		return PyUnicode_DecodeUTF8(item->data, item->text.size, NULL);
+	case SHMGC_VALUE_BYTES:
+		return PyBytes_FromStringAndSize(item->data, item->text.size);
+	case SHMGC_VALUE_BOOL:
+		return PyBool_FromLong(item->value == SHMGC_TRUE);
+	default:
+		Py_RETURN_NONE;
+	}
+}
+
+PyObject *scalar_to_python(shmgc_thread *t, shmgc_value value, enum shmgc_value_kind kind);
 int integer_from_python(PyObject *object, int64_t *integer);
-/* Sets @key, which points into @object or into @owner. The caller releases @owner if it is set. */
-int key_from_python(PyObject *object, struct shmgc_key *key, PyObject **owner);
-/* The same for a lookup. Returns 1, or 0 if @object cannot be any table's key. */
-int key_for_lookup(PyObject *object, struct shmgc_key *key, PyObject **owner);
-void raise_key_error(PyObject *key);
 
 /* A Python object, made ready outside a section to become a value inside one. */
 struct operand {
@@ -199,9 +243,38 @@ struct operand {
 	shmgc_handle handle;
 };
 
-/* Returns 1 for a scalar, bytes or a proxy of the client's heap, and 0 for anything else. */
+/* Returns 1 for a scalar or bytes that need no tag, and 0 for anything else, subclasses too. */
+int operand_from_scalar(PyObject *object, struct operand *operand);
+/* The same, and 1 for a proxy of the client's heap. */
 int operand_from_leaf(struct client *client, PyObject *object, struct operand *operand);
 shmgc_value operand_value(shmgc_thread *t, const struct operand *operand);
+
+/* key.c */
+
+/* These three are safe inside a section. Give what the last two return to key_finish(). */
+PyObject *name_to_python(const char *text, size_t size);
+PyObject *key_to_python(struct shmgc_key key);
+PyObject *stored_key_to_python(shmgc_thread *t, shmgc_value value);
+/* Takes over @key, which may be NULL after a failure. Call it outside sections. */
+PyObject *key_finish(PyObject *key);
+
+/* Sets @key, which points into @object or into @owner. The caller releases @owner if it is set. */
+int key_from_python(PyObject *object, struct shmgc_key *key, PyObject **owner);
+/* The same for a lookup. Returns 1, or 0 if @object cannot be any table's key. */
+int key_for_lookup(PyObject *object, struct shmgc_key *key, PyObject **owner);
+void raise_key_error(PyObject *key);
+
+/* seen.c */
+
+/* Starts as zeros. */
+struct seen {
+	struct sighting *slots;
+	size_t size, count;
+};
+
+bool seen_find(const struct seen *seen, PyObject *object, size_t *mark);
+int seen_add(struct seen *seen, PyObject *object, size_t mark);
+void seen_clear(struct seen *seen);
 
 /* put.c */
 
@@ -224,7 +297,19 @@ enum iteration {
 };
 
 PyObject *iterator_new(struct proxy *proxy, enum iteration what);
+
+/* read.c */
+
+enum reading {
+	READ_IN_PLACE, /* lists and their like give proxies */
+	READ_COPY,
+	READ_COPY_BUT_TABLES, /* maps and caches give proxies */
+};
+
+/* Call this between client_begin() and client_end(). */
+PyObject *read_tagged(struct client *client, shmgc_handle handle);
 PyObject *to_python(PyObject *module, PyObject *object);
+PyObject *to_python_but_tables(PyObject *module, PyObject *object);
 
 /* map.c */
 
@@ -261,6 +346,10 @@ void watch_renew_all(void);
 
 PyObject *proxy_issue_ticket(struct proxy *proxy, PyObject *args);
 PyObject *client_issue_ticket(struct client *client, PyObject *args);
+PyObject *client_bind_ticket(struct client *client, PyObject *args);
+PyObject *client_revoke_ticket(struct client *client, PyObject *args);
+PyObject *client_end_carrier(struct client *client, PyObject *args);
+PyObject *client_join_family(struct client *client, PyObject *args);
 PyObject *redeem_ticket(PyObject *module, PyObject *args);
 
 /* channel.c */

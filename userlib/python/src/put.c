@@ -8,18 +8,21 @@
 #include "module.h"
 
 #define LONG_CONTAINER 4096
+#define IMMEDIATE_STRING 7 /* takes no room of its own */
+#define SHARED_STRING 128 /* the builder shares these by content, up to a point */
+#define FEW_ITEMS 1024 /* which is beyond this */
 
 struct put {
 	struct client *client;
 	shmgc_builder *builder;
-	unsigned int items;
+	size_t items;
+	struct seen seen;
 	PyObject *path; /* the keys that lead to a failure, innermost first */
 };
 
 struct ancestor {
 	PyObject *object;
 	const struct ancestor *parent;
-	unsigned int depth;
 };
 
 struct call {
@@ -28,6 +31,8 @@ struct call {
 	const struct operand *operand;
 	struct shmgc_array_info array;
 	shmgc_handle result;
+	struct shmgc_key key;
+	size_t mark;
 };
 
 static int put_object(struct put *put, PyObject *object, const struct ancestor *parent);
@@ -77,6 +82,45 @@ static int emit_plain(struct put *put, int (*plain)(shmgc_builder *b), Py_ssize_
 	return emit(put, (struct call){ .plain = plain }, length > LONG_CONTAINER);
 }
 
+static int add_key(shmgc_thread *t, void *context)
+{
+	const struct call *call = context;
+	shmgc_value key = shmgc_key_value(t, call->key);
+
+	return key ? shmgc_build_value(call->builder, key) : -1;
+}
+
+static int add_again(shmgc_thread *t __always_unused, void *context)
+{
+	const struct call *call = context;
+
+	return shmgc_build_again(call->builder, call->mark);
+}
+
+static int mark_last(shmgc_thread *t __always_unused, void *context)
+{
+	struct call *call = context;
+	ssize_t mark = shmgc_builder_mark(call->builder);
+
+	call->mark = mark;
+	return mark < 0 ? -1 : 0;
+}
+
+static int emit_again(struct put *put, size_t mark)
+{
+	return section_run(put->client, add_again,
+			   &(struct call){ .builder = put->builder, .mark = mark });
+}
+
+/* Notes that the builder's last value is @object. */
+static int remember(struct put *put, PyObject *object)
+{
+	struct call call = { .builder = put->builder };
+
+	return section_run(put->client, mark_last, &call) ?:
+							    seen_add(&put->seen, object, call.mark);
+}
+
 /* Adds @key, or if that is NULL @index, to the path of the exception that is set. */
 static int note_step(struct put *put, PyObject *key, Py_ssize_t index)
 {
@@ -124,16 +168,18 @@ static int put_sequence(struct put *put, PyObject *sequence, const struct ancest
 
 static int put_key(struct put *put, PyObject *key)
 {
-	struct operand operand = { .kind = SHMGC_VALUE_INT };
+	struct call call = { .builder = put->builder };
+	PyObject *owner;
+	int err;
 
-	if (PyUnicode_Check(key))
-		return put_object(put, key, NULL);
-	if (!PyIndex_Check(key)) {
-		PyErr_Format(PyExc_TypeError, "a dictionary's key must be a str or an int, not %s",
-			     Py_TYPE(key)->tp_name);
+	if (key_from_python(key, &call.key, &owner))
 		return -1;
-	}
-	return integer_from_python(key, &operand.integer) ?: emit_operand(put, &operand);
+	if (call.key.kind == SHMGC_VALUE_STRING)
+		err = put_object(put, owner ?: key, NULL);
+	else
+		err = section_run(put->client, add_key, &call);
+	Py_XDECREF(owner);
+	return err;
 }
 
 static int put_dict(struct put *put, PyObject *dict, const struct ancestor *self)
@@ -196,11 +242,54 @@ static __attribute__((__noinline__)) int put_buffer(struct put *put, PyObject *d
 	return err;
 }
 
-/* @container is @object, or what it was simplified to. */
-static int put_container(struct put *put, PyObject *object, PyObject *container,
-			 const struct ancestor *parent)
+static int open_tagged(struct put *put, const char *tag, Py_ssize_t size)
 {
-	struct ancestor self = { object, parent, parent ? parent->depth + 1 : 1 };
+	struct operand operand = { .kind = SHMGC_VALUE_STRING, .data = tag, .size = size };
+
+	return emit_plain(put, shmgc_build_tagged, 0) ?: emit_operand(put, &operand);
+}
+
+static int put_tuple(struct put *put, PyObject *tuple, const struct ancestor *self)
+{
+	if (open_tagged(put, SHMGC_TAG_TUPLE, strlen(SHMGC_TAG_TUPLE)) ||
+	    put_sequence(put, tuple, self))
+		return -1;
+	return emit_plain(put, shmgc_build_end, 0);
+}
+
+static int put_tagged(struct put *put, PyObject *pair, const struct ancestor *self)
+{
+	PyObject *content;
+	Py_ssize_t size;
+	const char *tag;
+
+	if (!PyArg_ParseTuple(pair, "s#O", &tag, &size, &content) || open_tagged(put, tag, size) ||
+	    put_object(put, content, self))
+		return -1;
+	return emit_plain(put, shmgc_build_end, 0);
+}
+
+/* The package gives a built-in object, (tag, content), or (dtype, shape, data). */
+static int put_simplified(struct put *put, const struct ancestor *self)
+{
+	PyObject *simple = PyObject_CallOneArg(package.simplify, self->object);
+	int err;
+
+	if (!simple)
+		return -1;
+	if (!PyTuple_CheckExact(simple))
+		err = put_object(put, simple, self);
+	else if (PyTuple_GET_SIZE(simple) == 2)
+		err = put_tagged(put, simple, self);
+	else
+		err = put_buffer(put, simple);
+	Py_DECREF(simple);
+	return err;
+}
+
+static int put_composite(struct put *put, PyObject *object, const struct ancestor *parent)
+{
+	struct ancestor self = { object, parent };
 
 	for (; parent; parent = parent->parent) {
 		if (parent->object == object) {
@@ -209,37 +298,41 @@ static int put_container(struct put *put, PyObject *object, PyObject *container,
 			return -1;
 		}
 	}
-	if (PyDict_Check(container))
-		return put_dict(put, container, &self);
-	return put_sequence(put, container, &self);
+	if (PyDict_CheckExact(object))
+		return put_dict(put, object, &self);
+	if (PyList_CheckExact(object))
+		return put_sequence(put, object, &self);
+	if (PyTuple_CheckExact(object))
+		return put_tuple(put, object, &self);
+	return put_simplified(put, &self);
+}
+
+/* One reference is the container's and one the caller's, so only a third can be a repetition. */
+static bool may_repeat(const struct put *put, PyObject *object, const struct operand *leaf)
+{
+	if (Py_REFCNT(object) <= 2 || put->items == 1)
+		return false;
+	if (!leaf || leaf->kind == SHMGC_VALUE_BYTES)
+		return true;
+	return leaf->size > (put->items < FEW_ITEMS ? SHARED_STRING : IMMEDIATE_STRING);
 }
 
 static int put_object(struct put *put, PyObject *object, const struct ancestor *parent)
 {
 	struct operand operand;
-	PyObject *simple;
-	int result;
+	int is_leaf = take_breaths(1) ?: operand_from_leaf(put->client, object, &operand);
+	bool repeats;
+	size_t mark;
 
-	if (take_breath(&put->items))
+	if (is_leaf < 0)
 		return -1;
-	/* A subclass of dict may have an order of its own. */
-	if (PyDict_CheckExact(object) || PyList_Check(object) || PyTuple_Check(object))
-		return put_container(put, object, object, parent);
-	result = operand_from_leaf(put->client, object, &operand);
-	if (result)
-		return result < 0 ? -1 : emit_operand(put, &operand);
-
-	simple = PyObject_CallOneArg(package.simplify, object);
-	if (!simple)
+	put->items++;
+	repeats = may_repeat(put, object, is_leaf ? &operand : NULL);
+	if (repeats && seen_find(&put->seen, object, &mark))
+		return emit_again(put, mark);
+	if (is_leaf ? emit_operand(put, &operand) : put_composite(put, object, parent))
 		return -1;
-	if (PyTuple_Check(simple))
-		result = put_buffer(put, simple);
-	else if (PyDict_Check(simple) || PyList_Check(simple))
-		result = put_container(put, object, simple, parent);
-	else
-		result = put_object(put, simple, parent);
-	Py_DECREF(simple);
-	return result;
+	return repeats ? remember(put, object) : 0;
 }
 
 /* Has the package add the path to the message of the exception that is set. */
@@ -272,6 +365,7 @@ static shmgc_handle build(struct client *client, PyObject *object)
 	else if (!put_object(&put, object, NULL))
 		section_run(client, finish, &call);
 	shmgc_builder_free(put.builder);
+	seen_clear(&put.seen);
 	if (put.path)
 		locate_failure(put.path);
 	Py_XDECREF(put.path);
@@ -282,7 +376,8 @@ int operand_prepare(struct client *client, PyObject *object, struct operand *ope
 {
 	int leaf = operand_from_leaf(client, object, operand);
 
-	if (leaf < 0)
+	/* A reader can still send a proxy or a number. */
+	if (leaf < 0 || ((!leaf || operand->data) && client_check_writable(client)))
 		return -1;
 	if (leaf && operand->size <= LONG_COPY)
 		return 0;

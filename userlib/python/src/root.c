@@ -76,7 +76,7 @@ PyObject *client_set_root(struct client *client, PyObject *args)
 
 	if (!PyArg_ParseTuple(args, "O&Op", convert_name, access.name, &value,
 			      &access.only_if_empty) ||
-	    client_begin(client))
+	    client_check_writable(client) || client_begin(client))
 		return NULL;
 	if (!operand_prepare(client, value, &access.operand) &&
 	    client_call(client, open_root, &access) > 0) {
@@ -97,7 +97,7 @@ PyObject *client_unlink_root(struct client *client, PyObject *args)
 {
 	char name[SHMGC_NAME_SIZE];
 
-	if (!PyArg_ParseTuple(args, "O&", convert_name, name))
+	if (!PyArg_ParseTuple(args, "O&", convert_name, name) || client_check_writable(client))
 		return NULL;
 	return none_unless(client_call(client, unlink_root, name));
 }

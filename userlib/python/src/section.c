@@ -35,7 +35,7 @@ static shmgc_thread *enter(shmgc_heap *heap)
 	}
 }
 
-int section_run(struct client *client, section_step *step, void *context)
+static int run_patiently(struct client *client, section_step *step, void *context)
 {
 	int result = -1;
 
@@ -55,6 +55,33 @@ int section_run(struct client *client, section_step *step, void *context)
 	return result;
 }
 
+/*
+ * The usual case: no cycle is due and the step ends. Nothing then lets go of the GIL, so nothing
+ * can close the client, and the call need not be recorded. Returns false if it has to wait.
+ */
+static inline bool run_at_once(struct client *client, section_step *step, void *context,
+			       int *result)
+{
+	shmgc_thread *t = client->closed ? NULL : shmgc_try_enter(client->heap);
+
+	if (!t)
+		return false;
+	*result = step(t, context);
+	shmgc_leave(t);
+	if (*result >= 0 || PyErr_Occurred())
+		return true;
+	return errno != EAGAIN && raise_library_error();
+}
+
+int section_run(struct client *client, section_step *step, void *context)
+{
+	int result;
+
+	if (run_at_once(client, step, context, &result))
+		return result;
+	return run_patiently(client, step, context);
+}
+
 /* A scalar is converted inside the section. Anything else is held, and gets its proxy outside. */
 struct fetch {
 	section_source *source;
@@ -64,18 +91,19 @@ struct fetch {
 	shmgc_handle handle;
 };
 
-static int fetch_step(shmgc_thread *t, void *context)
+static inline int fetch_step(shmgc_thread *t, void *context)
 {
 	struct fetch *fetch = context;
 	shmgc_value value = fetch->source(t, fetch->context);
+	struct shmgc_unpacked item;
 
 	if (!value)
 		return errno == ENOENT && !PyErr_Occurred() ? 0 : -1;
-	fetch->kind = shmgc_value_kind_of(t, value);
-	if (fetch->kind == SHMGC_VALUE_ERROR)
+	if (shmgc_unpack(t, value, &item))
 		return -1;
-	if (is_scalar(fetch->kind))
-		fetch->scalar = scalar_to_python(t, value, fetch->kind);
+	fetch->kind = item.kind;
+	if (is_copied(&item))
+		fetch->scalar = unpacked_to_python(&item);
 	else
 		fetch->handle = shmgc_hold(t, value);
 	return fetch->scalar || fetch->handle ? 1 : -1;
@@ -84,12 +112,18 @@ static int fetch_step(shmgc_thread *t, void *context)
 int section_fetch(struct client *client, section_source *source, void *context, PyObject **result)
 {
 	struct fetch fetch = { .source = source, .context = context };
-	int found;
+	int found = -1;
+	bool ran = run_at_once(client, fetch_step, &fetch, &found);
 
-	*result = NULL;
-	if (client_begin(client))
+	*result = fetch.scalar;
+	if (ran && !fetch.handle)
+		return found;
+	if (client_begin(client)) {
+		shmgc_drop(client->heap, fetch.handle);
 		return -1;
-	found = section_run(client, fetch_step, &fetch);
+	}
+	if (!ran)
+		found = run_patiently(client, fetch_step, &fetch);
 	if (found > 0)
 		*result = fetch.scalar ?: proxy_new(client, fetch.handle, fetch.kind);
 	client_end(client);
@@ -123,10 +157,14 @@ PyObject *section_fetch_handle(struct client *client, shmgc_handle handle)
 	return result;
 }
 
-int take_breath(unsigned int *items)
+int take_breaths(size_t items)
 {
-	if (++*items % ITEMS_PER_BREATH)
+	static size_t since_last;
+
+	since_last += items;
+	if (since_last < ITEMS_PER_BREATH)
 		return 0;
+	since_last = 0;
 	PyEval_RestoreThread(PyEval_SaveThread());
 	return PyErr_CheckSignals();
 }

@@ -10,6 +10,8 @@
 #include "runtime/handle.h"
 #include "runtime/thread.h"
 
+#define ISSUE_FLAGS (SHMGC_READ_ONLY | SHMGC_KEPT_BY_ALL | SHMGC_KEPT_BY_FAMILY)
+
 static int fail_ticket(shmgc_heap *heap, const char *verb)
 {
 	if (errno == ESTALE)
@@ -29,7 +31,9 @@ static int fail_ticket(shmgc_heap *heap, const char *verb)
 
 static uint32_t kernel_flags(unsigned int flags)
 {
-	return flags & SHMGC_READ_ONLY ? SHMGC_TICKET_READ_ONLY : 0;
+	return (flags & SHMGC_READ_ONLY ? SHMGC_TICKET_READ_ONLY : 0) |
+	       (flags & SHMGC_KEPT_BY_ALL ? SHMGC_TICKET_KEPT_BY_ALL : 0) |
+	       (flags & SHMGC_KEPT_BY_FAMILY ? SHMGC_TICKET_KEPT_BY_FAMILY : 0);
 }
 
 int shmgc_ticket_issue(shmgc_thread *t, const void *ref, unsigned int flags, uint32_t linger_ms,
@@ -42,7 +46,7 @@ int shmgc_ticket_issue(shmgc_thread *t, const void *ref, unsigned int flags, uin
 
 	if (!ref)
 		return shmgc__keep_failure("reference");
-	if (ticket ? shmgc__need_flags(flags, SHMGC_READ_ONLY) : shmgc__fail_null("ticket"))
+	if (ticket ? shmgc__need_flags(flags, ISSUE_FLAGS) : shmgc__fail_null("ticket"))
 		return -1;
 	handle = shmgc_hold(t, ref);
 	if (!handle)
@@ -140,5 +144,39 @@ int shmgc_ticket_revoke(shmgc_heap *heap, const struct shmgc_ticket *ticket)
 	request.ticket = *ticket;
 	if (shmgc__ioctl(&heap->client_fd, SHMGC_IOC_TICKET_REVOKE, &request))
 		return fail_ticket(heap, "revoke");
+	return 0;
+}
+
+int shmgc_ticket_join_family(shmgc_heap *heap, uint64_t family)
+{
+	struct shmgc_ioc_ticket_group request = { .id = family };
+
+	if (shmgc__need_client(heap))
+		return -1;
+	if (shmgc__ioctl(&heap->client_fd, SHMGC_IOC_TICKET_JOIN, &request))
+		return shmgc__fail_errno(heap, "join a family");
+	return 0;
+}
+
+int shmgc_ticket_bind(shmgc_heap *heap, const struct shmgc_ticket *ticket, uint64_t carrier)
+{
+	struct shmgc_ioc_ticket_group request = { .id = carrier };
+
+	if (ticket ? shmgc__need_client(heap) : shmgc__fail_null("ticket"))
+		return -1;
+	request.ticket = *ticket;
+	if (shmgc__ioctl(&heap->client_fd, SHMGC_IOC_TICKET_BIND, &request))
+		return fail_ticket(heap, "bind");
+	return 0;
+}
+
+int shmgc_ticket_end_carrier(shmgc_heap *heap, uint64_t carrier)
+{
+	struct shmgc_ioc_ticket_group request = { .id = carrier };
+
+	if (shmgc__need_client(heap))
+		return -1;
+	if (shmgc__ioctl(&heap->client_fd, SHMGC_IOC_TICKET_END_CARRIER, &request))
+		return shmgc__fail_errno(heap, "revoke a carrier's tickets");
 	return 0;
 }
