@@ -38,8 +38,10 @@ $(BENCH)/java/Bench.class: tests/bench/java/Bench.java
 	$(Q)javac -Xlint:all -d $(@D) $<
 
 # The tests only keep our side compiling.
-test-programs: $(patsubst %,$(BENCH)/%-module,trees cycle young section footprint handoff crowd)
+test-programs: $(patsubst %,$(BENCH)/%-module,trees cycle young section footprint handoff crowd \
+	counter writers hits)
 
+$(BENCH)/hits-native $(BENCH)/hits-module: LDLIBS += -lm
 $(BENCH)/map-native $(BENCH)/map-module: LDLIBS += -llmdb
 
 # The floor keeps its recursion as calls, as it is with every real allocator.

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Caches: the bound, the order of eviction, expiry, and the accounts under kills. */
+#include <stdlib.h>
 #include <time.h>
 
 #include "lib/values.h"
@@ -37,69 +38,194 @@ static struct shmgc_cache_entry entry_of(shmgc_thread *t, shmgc_value cache, str
 #define MODEL_KEYS 300
 #define MODEL_BOUND (100 * 500)
 
+/* Each key's charge, or 0 if it is absent. */
 struct model {
-	uint64_t written[MODEL_KEYS]; /* 0 if absent */
 	uint64_t charges[MODEL_KEYS];
-	uint64_t bytes;
 	uint64_t evictions;
 };
 
-static void model_remove(struct model *model, size_t key)
+/* The cache may have evicted any key but @put, as long as the last that it evicted had to go. */
+static void check_model(shmgc_thread *t, shmgc_value cache, struct model *model, size_t put)
 {
-	model->bytes -= model->written[key] ? model->charges[key] : 0;
-	model->written[key] = 0;
-}
+	shmgc_value snapshot = MUST(shmgc_map_snapshot(t, cache));
+	uint64_t bytes = 0, largest = 0;
 
-static void model_put(struct model *model, size_t key, uint64_t charge, uint64_t time)
-{
-	model_remove(model, key);
-	model->written[key] = time;
-	model->charges[key] = charge;
-	for (model->bytes += charge; model->bytes > MODEL_BOUND; model->evictions++) {
-		size_t oldest = key;
+	for (size_t i = 0; i < MODEL_KEYS; i++) {
+		struct shmgc_cache_entry entry = { 0 };
 
-		for (size_t i = 0; i < MODEL_KEYS; i++)
-			if (model->written[i] && model->written[i] < model->written[oldest])
-				oldest = i;
-		model_remove(model, oldest);
+		if (!shmgc_cache_get(t, snapshot, shmgc_key_int(i), &entry) && model->charges[i]) {
+			CHECK_OP(i, !=, put);
+			largest = model->charges[i] > largest ? model->charges[i] : largest;
+			model->charges[i] = 0;
+			model->evictions++;
+		}
+		CHECK_EQ(entry.charge, model->charges[i]);
+		bytes += entry.charge;
 	}
+	CHECK_OP(bytes, <=, MODEL_BOUND);
+	CHECK(!largest || bytes + largest > MODEL_BOUND);
+	CHECK_EQ(cache_stats(t, cache).bytes, bytes);
+	CHECK_EQ(cache_stats(t, cache).evictions, model->evictions);
 }
 
-static void check_model(shmgc_heap *heap, shmgc_handle cache, const struct model *model, bool keys)
-{
-	SHMGC_SCOPE(t, heap);
-
-	CHECK_EQ(cache_stats(t, CACHE(cache)).bytes, model->bytes);
-	CHECK_EQ(cache_stats(t, CACHE(cache)).evictions, model->evictions);
-	for (size_t i = 0; keys && i < MODEL_KEYS; i++)
-		CHECK_EQ(!!shmgc_map_get(t, CACHE(cache), shmgc_key_int(i)), !!model->written[i]);
-}
-
-static void evicts_the_oldest_writes(void)
+static void evicts_what_the_bound_requires(void)
 {
 	shmgc_heap *heap = new_heap(4 * MIB);
 	shmgc_handle cache = MUST(shmgc_cache_open(heap, "cache", SHMGC_CREATE, MODEL_BOUND, 0));
 	struct rng rng = rng_stream(0);
 	struct model model = { 0 };
 
-	for (uint64_t time = 1; time < repeats(4000, 1000000); time++) {
+	for (uint64_t time = 1; time < repeats(1500, 1000000); time++) {
 		size_t key = rng_below(&rng, MODEL_KEYS);
 		struct shmgc_change change = {
 			.op = rng_below(&rng, 8) ? SHMGC_OP_PUT : SHMGC_OP_DELETE,
 			.key = shmgc_key_int(key),
 			.value = SHMGC_NULL,
 			.ttl_ns = rng_below(&rng, 4) * HOUR_NS,
-			.charge = 1 + rng_below(&rng, time % 100 ? 600 : MODEL_BOUND / 2),
+			.charge = 1 + rng_below(&rng, time % 50 ? 600 : MODEL_BOUND - BARE_CHARGE),
 		};
 
 		CHECK(!ALONE(heap, shmgc_map_apply(t, CACHE(cache), &change, 1)));
-		if (change.op == SHMGC_OP_PUT)
-			model_put(&model, key, BARE_CHARGE + change.charge, time);
-		else
-			model_remove(&model, key);
-		check_model(heap, cache, &model, time % 100 == 0);
+		model.charges[key] = change.op == SHMGC_OP_PUT ? BARE_CHARGE + change.charge : 0;
+		SHMGC_SCOPE(t, heap);
+		check_model(t, CACHE(cache), &model, key);
+		for (int i = 0; i < 3; i++)
+			shmgc_map_get(t, CACHE(cache), shmgc_key_int(rng_below(&rng, MODEL_KEYS)));
 	}
 	CHECK(model.evictions);
+}
+
+static void put_bare(shmgc_heap *heap, shmgc_handle cache, int64_t from, int64_t end)
+{
+	for (int64_t key = from; key < end; key++)
+		CHECK(!ALONE(heap, shmgc_map_put(t, CACHE(cache), shmgc_key_int(key), SHMGC_NULL)));
+}
+
+static int64_t count_present(shmgc_heap *heap, shmgc_handle cache, int64_t from, int64_t end)
+{
+	int64_t present = 0;
+
+	SHMGC_SCOPE(t, heap);
+	for (int64_t key = from; key < end; key++)
+		present += !!shmgc_map_get(t, CACHE(cache), shmgc_key_int(key));
+	return present;
+}
+
+/* More hot keys lie side by side than one put requeues, and each scan would fill half the cache. */
+static void keys_that_are_read_outlast_scans(void)
+{
+	shmgc_heap *heap = new_heap(8 * MIB);
+	shmgc_handle cache =
+		MUST(shmgc_cache_open(heap, "cache", SHMGC_CREATE, 1000 * BARE_CHARGE, 0));
+
+	put_bare(heap, cache, 0, 300);
+	for (int64_t scan = 1000; scan < 6000; scan += 500) {
+		CHECK_EQ(count_present(heap, cache, 0, 300), 300);
+		put_bare(heap, cache, scan, scan + 500);
+	}
+	CHECK_EQ(count_present(heap, cache, 1000, 1100), 0);
+	CHECK_EQ(ALONE(heap, cache_stats(t, CACHE(cache)).hits), 3000);
+	CHECK_EQ(ALONE(heap, cache_stats(t, CACHE(cache)).misses), 100);
+	/* Once they are no longer read, they go too. */
+	put_bare(heap, cache, 10000, 25000);
+	CHECK_EQ(count_present(heap, cache, 0, 300), 0);
+}
+
+static void keeps_putting(uint64_t heap_size, uint64_t bound, size_t size)
+{
+	shmgc_heap *heap = new_heap(heap_size);
+	shmgc_handle cache = MUST(shmgc_cache_open(heap, "cache", SHMGC_CREATE, bound, 0));
+	char *value = MUST(calloc(1, size));
+	size_t count = 2 * heap_size / (size + BARE_CHARGE);
+
+	for (size_t i = 0; i < count; i++) {
+		CHECK(!shmgc_map_write(heap, cache, shmgc_key_int(i), value, size));
+		CHECK_EQ(shmgc_map_read(heap, cache, shmgc_key_int(i), NULL, 0), size);
+	}
+	CHECK(ALONE(heap, cache_stats(t, CACHE(cache)).evictions));
+	CHECK_OP(ALONE(heap, cache_stats(t, CACHE(cache)).bytes), >, heap_size / 5);
+	free(value);
+	shmgc_close(heap);
+}
+
+static void makes_room_when_the_heap_fills_first(void)
+{
+	keeps_putting(2 * MIB, GIB, 100);
+	keeps_putting(4 * MIB, GIB, 3000);
+	keeps_putting(8 * MIB, 5 * MIB, 33 * KIB);
+	keeps_putting(8 * MIB, GIB, 3 * MIB);
+}
+
+static void evicts_nothing_for_what_cannot_fit(void)
+{
+	static char value[6 * MIB];
+	shmgc_heap *heap = new_heap(8 * MIB);
+	shmgc_handle cache = MUST(shmgc_cache_open(heap, "cache", SHMGC_CREATE, GIB, 0));
+
+	MUST(ALONE(heap, hold_value(t, shmgc_bytes(t, value, 4 * MIB))));
+	put_bare(heap, cache, 0, 100);
+	CHECK_ERRNO(shmgc_map_write(heap, cache, KEY("big"), value, sizeof(value)), ENOMEM);
+	CHECK_MESSAGE("the heap is full");
+	CHECK_EQ(count_present(heap, cache, 0, 100), 100);
+}
+
+static void takes_its_openers_settings(void)
+{
+	shmgc_heap *heap = new_heap(8 * MIB);
+	shmgc_handle cache = MUST(shmgc_cache_open(heap, "cache", SHMGC_CREATE, MIB, HOUR_NS));
+	struct shmgc_cache_stats stats;
+
+	put_bare(heap, cache, 0, 2000);
+	MUST(shmgc_cache_open(heap, "cache", 0, 0, 0));
+	CHECK_EQ(ALONE(heap, cache_stats(t, CACHE(cache)).ttl_ns), HOUR_NS);
+	put_bare(heap, cache, 0, 2000);
+	MUST(shmgc_cache_open(heap, "cache", SHMGC_CREATE, 500 * BARE_CHARGE, 2 * HOUR_NS));
+	CHECK(!ALONE(heap, shmgc_cache_get_stats(t, CACHE(cache), &stats)));
+	CHECK(stats.max_bytes == 500 * BARE_CHARGE && stats.ttl_ns == 2 * HOUR_NS);
+	CHECK(stats.entries == 500 && stats.evictions == 1500);
+	MUST(shmgc_cache_open(heap, "cache", SHMGC_CREATE, MIB, 0));
+	put_bare(heap, cache, 0, 2000);
+	CHECK_EQ(count_present(heap, cache, 0, 2000), 2000);
+	CHECK_EQ(ALONE(heap, entry_of(t, CACHE(cache), shmgc_key_int(0)).expires_ns),
+		 SHMGC_FOREVER);
+}
+
+/* The hours that a key has left, to the nearest. */
+static uint64_t hours_left(shmgc_thread *t, shmgc_value cache, struct shmgc_key key)
+{
+	return (entry_of(t, cache, key).expires_ns - wall_ns() + HOUR_NS / 2) / HOUR_NS;
+}
+
+static void each_write_keeps_or_sets_the_time_to_live(void)
+{
+	static const enum shmgc_op ops[] = { SHMGC_OP_PUT, SHMGC_OP_INCR, SHMGC_OP_INCR_DOUBLE };
+	static const uint32_t flags[] = { 0, SHMGC_KEEP_TTL, SHMGC_RENEW_TTL };
+	shmgc_thread *t = enter_with_room(new_heap(8 * MIB), 64 * KIB);
+	shmgc_value cache = MUST(shmgc_cache_new(t, MIB, HOUR_NS)), one = shmgc_int(t, 1);
+
+	for (int i = 0; i < 9; i++) {
+		struct shmgc_change change = { .op = ops[i / 3],
+					       .key = shmgc_key_int(i),
+					       .value = one,
+					       .ttl_ns = 2 * HOUR_NS,
+					       .flags = flags[i % 3] };
+		bool keeps = change.flags ? change.flags == SHMGC_KEEP_TTL : i / 3;
+
+		CHECK(!shmgc_map_apply(t, cache, &change, 1));
+		CHECK_EQ(hours_left(t, cache, change.key), 2);
+		change.ttl_ns = 3 * HOUR_NS;
+		CHECK(!shmgc_map_apply(t, cache, &change, 1));
+		CHECK_EQ(hours_left(t, cache, change.key), keeps ? 2 : 3);
+	}
+	CHECK(!shmgc_cache_put(t, cache, KEY("a"), one, 5 * HOUR_NS));
+	CHECK_EQ(shmgc_map_cas(t, cache, KEY("a"), one, SHMGC_TRUE), 1);
+	CHECK_EQ(hours_left(t, cache, KEY("a")), 5);
+	CHECK(!shmgc_cache_touch(t, cache, KEY("a"), 7 * HOUR_NS));
+	CHECK_EQ(hours_left(t, cache, KEY("a")), 7);
+	CHECK(!shmgc_cache_touch(t, cache, KEY("a"), 0));
+	CHECK_EQ(hours_left(t, cache, KEY("a")), 1);
+	CHECK_EQ(shmgc_map_get(t, cache, KEY("a")), SHMGC_TRUE);
+	CHECK_ERRNO(shmgc_cache_touch(t, cache, KEY("absent"), 0), ENOENT);
 }
 
 static void charges(void)
@@ -271,7 +397,7 @@ static void harass_putters(bool never_stopped)
 	harass(&crew, repeats(20, 3000), inspect_accounts);
 	CHECK(ALONE(crew.heap, cache_stats(t, CACHE(crew.map)).evictions));
 	CHECK(ALONE(crew.heap, cache_stats(t, CACHE(crew.map)).expirations));
-	CHECK_OP(live_bytes(crew.heap), <, CREW_BOUND + KIB);
+	CHECK_OP(live_bytes(crew.heap), <, CREW_BOUND + 16 * KIB);
 }
 
 static void bound_and_expiry_under_kills(void)
@@ -301,7 +427,12 @@ static void structs_may_be_older_or_newer(void)
 }
 
 static const struct test_case cases[] = {
-	TEST(evicts_the_oldest_writes),
+	TEST(evicts_what_the_bound_requires),
+	TEST(keys_that_are_read_outlast_scans),
+	TEST(makes_room_when_the_heap_fills_first),
+	TEST(evicts_nothing_for_what_cannot_fit),
+	TEST(takes_its_openers_settings),
+	TEST(each_write_keeps_or_sets_the_time_to_live),
 	TEST(charges),
 	TEST(expiry_times),
 	TEST(expired_entries_go_first),

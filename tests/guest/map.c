@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Maps: each call, a model, equal hashes, a full heap, and processes that die or stop. */
 #include <endian.h>
+#include <math.h>
 
 #include "lib/values.h"
 
@@ -31,6 +32,22 @@ static void conditions_and_counters(void)
 	CHECK_ERRNO(shmgc_map_put(t, shmgc_map_snapshot(t, map), KEY(""), one), EINVAL);
 	CHECK_ERRNO(!shmgc_map_get(t, one, KEY("")), EINVAL);
 	CHECK_EQ(shmgc_map_count(t, map), 4);
+}
+
+static void counters_of_doubles(void)
+{
+	shmgc_thread *t = enter_with_room(new_heap(8 * MIB), 64 * KIB);
+	shmgc_value map = MUST(shmgc_map_new(t));
+	double sum;
+
+	CHECK(!shmgc_map_incr_double(t, map, KEY("a"), 0.25, &sum) && sum == 0.25);
+	CHECK(!shmgc_map_incr(t, map, KEY("b"), 2, NULL));
+	CHECK(!shmgc_map_incr_double(t, map, KEY("b"), 0.5, &sum) && sum == 2.5);
+	CHECK_ERRNO(shmgc_map_incr(t, map, KEY("b"), 1, NULL), EINVAL);
+	CHECK(!shmgc_map_incr_double(t, map, KEY("a"), 1e308, NULL));
+	CHECK_ERRNO(shmgc_map_incr_double(t, map, KEY("a"), 1e308, NULL), EOVERFLOW);
+	CHECK_ERRNO(shmgc_map_incr_double(t, map, KEY("b"), NAN, NULL), EOVERFLOW);
+	CHECK(!shmgc_as_double(t, shmgc_map_get(t, map, KEY("b")), &sum) && sum == 2.5);
 }
 
 static void batches_and_versions(void)
@@ -177,6 +194,8 @@ static void follow_model(shmgc_heap *heap, shmgc_handle map, struct model *model
 	for (size_t i = 0; i < model->count; i++)
 		CHECK_EQ(ALONE(heap, shmgc_map_delete(t, MAP(map), model_key(i))),
 			 model->values[i] ? 0 : -1);
+	/* The deletions may have left lanes, which a batch closes. */
+	CHECK(!ALONE(heap, shmgc_map_apply(t, MAP(map), NULL, 0)));
 	CHECK_OP(live_bytes(heap), <, 128);
 }
 
@@ -188,18 +207,30 @@ static void agrees_with_a_model(void)
 	follow_model(heap, MUST(shmgc_map_open(heap, "map", SHMGC_CREATE)), &model);
 }
 
+/* A map that has been emptied, but not cleared, has a version with the seed of all that follow. */
+static void zero_seed(shmgc_thread *t, shmgc_value map)
+{
+	const struct shmgc_field *seed;
+	shmgc_value version;
+
+	CHECK(!shmgc_map_put(t, map, KEY(""), SHMGC_NULL) && !shmgc_map_delete(t, map, KEY("")));
+	version = shmgc_map_snapshot(t, map);
+	seed = MUST(
+		shmgc_type_field(shmgc_type_by_id(shmgc_thread_heap(t), shmgc_type_id_of(version)),
+				 "seed"));
+	memset((char *)version + seed->offset, 0, seed->size);
+}
+
 /* This also pins down the hash, which is part of the format. */
 static void keys_with_equal_hashes(void)
 {
 	static struct model model = { .count = 100 };
 	shmgc_heap *heap = new_heap(4 * MIB);
 	shmgc_handle map = MUST(shmgc_map_open(heap, "map", SHMGC_CREATE));
-	const struct shmgc_field *seed =
-		MUST(shmgc_type_field(shmgc_type_find(heap, "shmgc.map", 1), "seed"));
 	shmgc_thread *t = enter_with_room(heap, 512 * KIB);
 	uint64_t cursor = 0;
 
-	memset((char *)MAP(map) + seed->offset, 0, seed->size);
+	zero_seed(t, MAP(map));
 	for (size_t i = 0; i < model.count; i++)
 		CHECK(!shmgc_map_put(t, MAP(map), model_key(i), SHMGC_NULL));
 	while (shmgc_map_next(t, shmgc_map_snapshot(t, MAP(map)), &cursor, NULL, NULL) > 0)
@@ -208,6 +239,7 @@ static void keys_with_equal_hashes(void)
 	/* The low half of a cursor is a place in one bucket. */
 	CHECK_EQ((uint32_t)cursor, model.count);
 	CHECK(!shmgc_map_clear(t, MAP(map)));
+	zero_seed(t, MAP(map));
 	shmgc_leave(t);
 	follow_model(heap, map, &model);
 }
@@ -401,6 +433,7 @@ static void conditional_removal_in_a_full_heap(void)
 
 static const struct test_case cases[] = {
 	TEST(conditions_and_counters),
+	TEST(counters_of_doubles),
 	TEST(batches_and_versions),
 	TEST(opening_and_copying_bytes),
 	TEST(agrees_with_a_model),

@@ -12,9 +12,10 @@ import shmgc
 from support import cycles, eventually, fork, status_of
 
 
-@pytest.fixture(params=["map", "cache", "roots"])
+@pytest.fixture(params=["map", "sorted", "cache", "roots"])
 def table(request, heap):
-    return {"map": heap.map, "cache": lambda: heap.cache(max_bytes="1M"),
+    return {"map": heap.map, "sorted": heap.sorted_map,
+            "cache": lambda: heap.cache(max_bytes="1M"),
             "roots": lambda: heap.roots}[request.param]()
 
 

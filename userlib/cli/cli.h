@@ -92,6 +92,12 @@ static inline void *nonnull(void *result)
 	return result;
 }
 
+static inline bool is_table(enum shmgc_value_kind kind)
+{
+	return kind == SHMGC_VALUE_MAP || kind == SHMGC_VALUE_SORTED_MAP ||
+	       kind == SHMGC_VALUE_CACHE;
+}
+
 /* survey.c */
 struct sample {
 	struct shmgc_heap_info info;

@@ -94,7 +94,7 @@ static const char *check_replaceable(shmgc_thread *t, void *old, const char *roo
 	/* A root of a damaged heap may lead nowhere. */
 	if (shmgc_is_object(old) && shmgc_locate(shmgc_thread_heap(t), old) == old)
 		kind = shmgc_value_kind_of(t, old);
-	if (kind != SHMGC_VALUE_MAP && kind != SHMGC_VALUE_CACHE)
+	if (!is_table(kind))
 		return NULL;
 	if (has_other_clients(shmgc_thread_heap(t)))
 		die(STATUS_EXISTS,
@@ -255,7 +255,7 @@ static struct contents describe(shmgc_thread *t, shmgc_root *root, bool damaged)
 	/* A length may lie behind further references. */
 	if (damaged)
 		return contents;
-	if (kind == SHMGC_VALUE_MAP || kind == SHMGC_VALUE_CACHE || kind == SHMGC_VALUE_SNAPSHOT)
+	if (is_table(kind) || kind == SHMGC_VALUE_SNAPSHOT)
 		contents.length = shmgc_map_count(t, ref);
 	else
 		contents.length = shmgc_value_length(t, ref);

@@ -26,5 +26,6 @@
 #include <shmgc/json.h>
 #include <shmgc/map.h>
 #include <shmgc/cache.h>
+#include <shmgc/sorted.h>
 
 #endif /* SHMGC_H */

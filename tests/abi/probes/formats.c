@@ -198,6 +198,8 @@ static void containers(void)
 	SAMPLE(filled(shmgc_map_new(t), 32));
 	SAMPLE(filled(shmgc_map_new(t), 33));
 	SAMPLE(filled(shmgc_map_new(t), MANY));
+	SAMPLE(filled(shmgc_sorted_new(t), 3));
+	SAMPLE(filled(shmgc_sorted_new(t), 40));
 	SAMPLE(shmgc_cache_new(t, 4096, 0));
 	SAMPLE(filled(shmgc_cache_new(t, 4096, 60 * SECOND), 2));
 	SAMPLE(filled(shmgc_cache_new(t, 65536, 60 * SECOND), MANY));

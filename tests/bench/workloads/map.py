@@ -22,7 +22,7 @@ def compare(bench: Bench, kind: str, keys: int) -> Figures:
     ours = results["shmgc"]
     for call in "get", "put":
         best = min(figures[f"{call}_ns"] for name, figures in results.items() if "LMDB" in name)
-        bench.target(f"speed of {call} over LMDB's", best / ours[f"{call}_ns"], at_least=2)
+        bench.target(f"speed of {call} over LMDB's", best / ours[f"{call}_ns"], at_least=3)
     return ours
 
 

@@ -1,17 +1,18 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * A map is a mutable table from strings, bytes and integers to values, which any number of
- * processes change at once. It is itself a value. Every update builds a new version of an
- * immutable hash trie and publishes it with one compare-and-swap: there are no locks, an update
- * is seen whole or not at all, and one that fails, or whose process dies, changes nothing.
+ * processes change at once. It is itself a value. There are no locks: an update is seen whole or
+ * not at all, and one that fails changes nothing. A writer that is killed or stopped blocks nobody,
+ * and no writer starves another. Updates of different keys seldom meet at all.
  *
- * Every call here takes a cache (<shmgc/cache.h>) too, and those that only read take a snapshot
- * and work in a read-only client. Errors are those of <shmgc/value.h>, and:
+ * Every call here takes a cache (<shmgc/cache.h>) and an ordered map (<shmgc/sorted.h>) too. Those
+ * that only read take a snapshot, and work in a read-only client. Errors are those of
+ * <shmgc/value.h>, and:
  *
  *   ENOENT     the key is absent
  *   EEXIST     the key is present
  *   ESTALE     the key does not have the expected value
- *   EOVERFLOW  a counter would leave the range of 64 signed bits
+ *   EOVERFLOW  a counter would leave the range of 64 signed bits, or of finite doubles
  *   E2BIG      a key is longer than SHMGC_KEY_MAX, or an entry is larger than its whole cache
  *   EAGAIN     leave the section and start again
  */
@@ -43,7 +44,7 @@ int shmgc_map_add(shmgc_thread *t, shmgc_value map, struct shmgc_key key, shmgc_
 
 /*
  * Puts only if the key's value is shmgc_equal() to @expected. Returns 1 if it did, 0 if the key
- * is absent or has another value, and -1 on failure.
+ * is absent or has another value, and -1 on failure. In a cache, the entry keeps its expiry time.
  */
 int shmgc_map_cas(shmgc_thread *t, shmgc_value map, struct shmgc_key key, shmgc_value expected,
 		  shmgc_value value);
@@ -54,6 +55,10 @@ int shmgc_map_cas(shmgc_thread *t, shmgc_value map, struct shmgc_key key, shmgc_
  */
 int shmgc_map_incr(shmgc_thread *t, shmgc_value map, struct shmgc_key key, int64_t delta,
 		   int64_t *sum);
+
+/* The same for a double. An integer that it is added to becomes a double. */
+int shmgc_map_incr_double(shmgc_thread *t, shmgc_value map, struct shmgc_key key, double amount,
+			  double *sum);
 
 /* These two work in a full heap. */
 int shmgc_map_delete(shmgc_thread *t, shmgc_value map, struct shmgc_key key);
@@ -66,51 +71,78 @@ enum shmgc_op {
 	SHMGC_OP_DELETE, /* an absent key is no error */
 	SHMGC_OP_EXPECT, /* change nothing; ESTALE unless the key's value is equal to @value */
 	SHMGC_OP_ABSENT, /* change nothing; EEXIST if the key is present */
+	SHMGC_OP_PRESENT, /* change nothing; ENOENT if the key is absent */
+	SHMGC_OP_INCR_DOUBLE,
+	SHMGC_OP_TOUCH, /* in a cache, set only the time to live; ENOENT if the key is absent */
 };
+
+/*
+ * In a cache, a put sets its entry's time to live, and an increment keeps that of an entry that
+ * exists. These flags ask for the other. A new entry always gets the change's time to live.
+ */
+#define SHMGC_KEEP_TTL (1U << 0)
+#define SHMGC_RENEW_TTL (1U << 1)
 
 /**
  * struct shmgc_change - one step of an update; zero what is not used
  * @op: what to do
  * @key: to which key
- * @value: the value to put or to expect, where NULL fails and keeps errno; set to the sum by
- *	SHMGC_OP_INCR
+ * @value: the value to put or to expect, where NULL fails and keeps errno; set to the sum by an
+ *	increment
  * @delta: for SHMGC_OP_INCR
+ * @amount: for SHMGC_OP_INCR_DOUBLE
  * @ttl_ns: in a cache, the time to live, or SHMGC_FOREVER; 0 is the cache's default
  * @charge: in a cache, the bytes to charge for the value; 0 has it measured
  * @previous: set to the key's value before this step, or NULL
  * @error: set to errno in the step that failed, and to 0 in the others
+ * @flags: SHMGC_KEEP_TTL or SHMGC_RENEW_TTL
  * @reserved: must be 0, or the update fails with EINVAL
  */
 struct shmgc_change {
 	enum shmgc_op op;
 	struct shmgc_key key;
 	shmgc_value value;
-	int64_t delta;
+	union {
+		int64_t delta;
+		double amount;
+	};
 	uint64_t ttl_ns;
 	uint64_t charge;
 	shmgc_value previous;
 	int error;
-	uint32_t reserved[3];
+	uint32_t flags;
+	uint32_t reserved[2];
 };
 
 /*
  * Makes the changes in order, each seeing those before it, and publishes them as one. If any
- * fails, none is made. An update that puts nothing works in a full heap. If another update gets in
- * first the whole of this one is redone, so a long one can be held off by a stream of short ones.
+ * fails, none is made. An update that puts nothing works in a full heap. An update that others keep
+ * overtaking is announced, and they then finish it before their own, even if its process has died.
  */
 int shmgc_map_apply(shmgc_thread *t, shmgc_value map, struct shmgc_change *changes, size_t count);
 
-/* The entries as they are now, as an immutable value. It takes constant time and no memory. */
+/*
+ * The entries as they are now, as an immutable value. It takes constant time and no room in the
+ * heap. A read-only client's may be private to its process: a handle can hold it, but giving it to a
+ * channel or a ticket is EROFS.
+ */
 shmgc_value shmgc_map_snapshot(shmgc_thread *t, shmgc_value map);
 
 /*
  * Lists a snapshot's entries. Set *@cursor to 0 at first. Returns 1 with @key, whose data lies in
- * the heap, and @value, either of which may be NULL; 0 at the end; or -1. The order is arbitrary.
- * A cursor is a plain number, so a loop can keep the snapshot in a handle and leave its section
- * between any two calls.
+ * the heap, and @value, either of which may be NULL; 0 at the end; or -1. The order is arbitrary,
+ * except in an ordered map. A cursor is a plain number, so a loop can keep the snapshot in a handle
+ * and leave its section between any two calls.
  */
 int shmgc_map_next(shmgc_thread *t, shmgc_value snapshot, uint64_t *cursor, struct shmgc_key *key,
 		   shmgc_value *value);
+
+/*
+ * For a value that a builder or an import could not make, with ENOMEM, when it was meant for @map.
+ * A cache evicts and returns 1: try again. The result is 0 if evicting cannot help, as in any other
+ * map. The calls above do this by themselves, also for a NULL value, and then fail with EAGAIN.
+ */
+int shmgc_map_make_room(shmgc_thread *t, shmgc_value map);
 
 /* Outside sections these wait for cycles. Inside one they cannot, and fail with EAGAIN instead. */
 

@@ -12,7 +12,7 @@ from . import _json, _shmgc, _tickets
 from ._awaiting import interrupt
 from ._channel import Channel
 from ._lock import Lock, Semaphore
-from ._maps import Cache, Map, lifetime
+from ._maps import Cache, Map, SortedMap, lifetime
 from ._roots import Roots
 from ._units import to_bytes
 from ._values import ABSENT
@@ -117,11 +117,21 @@ class Heap:
         """Make a map, or with a name give the one in that root, which is made if need be."""
         return self._table(Map, name, self._client.new_map)
 
+    def sorted_map(self, name: str | None = None) -> SortedMap:
+        """As map(), for a map whose keys are in order."""
+        return self._table(SortedMap, name, self._client.new_sorted_map)
+
     def cache(self, name: str | None = None, *, max_bytes: int | str,
               ttl: float | None = None) -> Cache:
-        """As map(), for a cache. One that exists keeps its own bound and time to live."""
+        """As map(), for a cache. One that exists takes this bound and default time to live.
+
+        A read-only heap changes neither, and `roots[name]` gives a cache as it is.
+        """
         settings = to_bytes(max_bytes), lifetime(ttl)
-        return self._table(Cache, name, lambda: self._client.new_cache(*settings))
+        cache = self._table(Cache, name, lambda: self._client.new_cache(*settings))
+        if not self.read_only:
+            cache.configure(max_bytes=max_bytes, ttl=ttl)
+        return cache
 
     def _table(self, kind: type[M], name: str | None, make: Callable[[], object]) -> M:
         if name is None:

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from typing import Any, TypeVar, Union
 
 from . import _shmgc
-from ._units import FOREVER, to_nanoseconds
+from ._ranges import Ranges
+from ._units import FOREVER, to_bytes, to_nanoseconds
 from ._values import ABSENT, FrozenTable, Table
 
 Key = Union[str, bytes, int]
@@ -24,8 +25,13 @@ def lifetime(ttl: float | None) -> int:
     return to_nanoseconds(ttl, "ttl")
 
 
-class Snapshot(FrozenTable):
-    """The entries that a map or a cache had at one moment."""
+def expiry_flags(keep_ttl: bool | None) -> int:
+    """None leaves it to the operation: a put sets the time to live, and an increment keeps it."""
+    return 0 if keep_ttl is None else _shmgc.KEEP_TTL if keep_ttl else _shmgc.RENEW_TTL
+
+
+class Snapshot(Ranges, FrozenTable):
+    """The entries that a table had at one moment. Only that of a SortedMap has ranges."""
 
     __slots__ = ()
 
@@ -38,9 +44,12 @@ class Map(Table, _shmgc.MapBase, MutableMapping[Any, Any]):
 
     __slots__ = ()
 
-    def incr(self, key: Key, delta: int = 1) -> int:
-        """Add to an integer, which counts as 0 if it is absent, and return the sum."""
-        return self._incr(key, delta, 0)
+    def incr(self, key: Key, delta: float = 1, *, create: bool = True) -> Any:
+        """Add to an int or a float, and return the sum.
+
+        An absent key counts as 0, or without `create` raises KeyError.
+        """
+        return self._incr(key, delta, 0, 0, create)
 
     def add(self, key: Key, value: object) -> bool:
         """Store the value if the key is absent, and say whether it was."""
@@ -50,7 +59,7 @@ class Map(Table, _shmgc.MapBase, MutableMapping[Any, Any]):
         """Store the value if the key's value equals the expected one, and say whether it did."""
         return self._apply((_shmgc.EXPECT, key, expected, 0), (_shmgc.PUT, key, value, 0))
 
-    def apply(self, *, put: Mapping[Any, object] = {}, incr: Mapping[Any, int] = {},
+    def apply(self, *, put: Mapping[Any, object] = {}, incr: Mapping[Any, float] = {},
               delete: Iterable[Key] = (), expect: Mapping[Any, object] = {},
               absent: Iterable[Key] = ()) -> bool:
         """Make all the changes as one, or make none and return False.
@@ -58,19 +67,27 @@ class Map(Table, _shmgc.MapBase, MutableMapping[Any, Any]):
         Keys in `expect` must have those values, and keys in `absent` must be absent. Deletions
         come first, then `put`, then `incr`.
         """
+        return self._apply_all(put, incr, delete, expect, absent, 0, 0)
+
+    def _apply_all(self, put: Mapping[Any, object], incr: Mapping[Any, float],
+                   delete: Iterable[Key], expect: Mapping[Any, object], absent: Iterable[Key],
+                   *expiry: int) -> bool:
         if isinstance(delete, (str, bytes)) or isinstance(absent, (str, bytes)):
             raise TypeError("delete and absent take a collection of keys, not one key")
         return self._apply(*((_shmgc.EXPECT, key, value, 0) for key, value in expect.items()),
                            *((_shmgc.ABSENT, key, None, 0) for key in absent),
                            *((_shmgc.DELETE, key, None, 0) for key in delete),
-                           *((_shmgc.PUT, key, value, 0) for key, value in put.items()),
-                           *((_shmgc.INCR, key, delta, 0) for key, delta in incr.items()))
+                           *((_shmgc.PUT, key, value, *expiry) for key, value in put.items()),
+                           *((_shmgc.INCR, key, delta, *expiry) for key, delta in incr.items()))
 
     def setdefault(self, key: Key, default: object = None) -> Any:
         """Return the key's value, storing the default first if need be. One process wins."""
+        return self._setdefault(key, default, 0)
+
+    def _setdefault(self, key: Key, default: object, ttl_ns: int) -> Any:
         while (value := self.get(key, ABSENT)) is ABSENT:
-            default = self._client.put(default)
-            if self.add(key, default):
+            default = self._stored(default)
+            if self._apply((_shmgc.ADD, key, default, ttl_ns)):
                 return default
         return value
 
@@ -110,6 +127,21 @@ class Map(Table, _shmgc.MapBase, MutableMapping[Any, Any]):
         return self.copy()
 
 
+class SortedMap(Ranges, Map):
+    """A map whose keys are in order: numbers by value, then str, then bytes, then all others."""
+
+    __slots__ = ()
+
+    def popitem(self, last: bool = True) -> tuple[Any, Any]:
+        """Remove the entry with the greatest key, or else the least, and return it."""
+        while keys := self._end_key(last):
+            try:
+                return self._pop_item(keys[0])
+            except KeyError:
+                continue
+        raise KeyError("the map is empty")
+
+
 @dataclass(frozen=True)
 class CacheStats:
     """Entries that have expired count until they are removed."""
@@ -119,27 +151,59 @@ class CacheStats:
     bytes: int
     evictions: int
     expirations: int
+    hits: int = 0
+    misses: int = 0
 
 
 class Cache(Map):
     """A map with a bound in bytes, whose entries can expire.
 
-    A `ttl` is in seconds. None is the cache's default, and math.inf is no limit.
+    A `ttl` is in seconds. None is the cache's default, and math.inf is no limit. With
+    `keep_ttl`, an entry that exists keeps its expiry time, and `ttl` is for a new one.
     """
 
     __slots__ = ()
 
-    def set(self, key: Key, value: object, ttl: float | None = None) -> None:
+    def set(self, key: Key, value: object, ttl: float | None = None, *,
+            keep_ttl: bool = False) -> None:
         """Store a value with a time to live."""
-        self._apply((_shmgc.PUT, key, value, lifetime(ttl)))
+        self._apply((_shmgc.PUT, key, value, lifetime(ttl), expiry_flags(keep_ttl)))
 
     def add(self, key: Key, value: object, ttl: float | None = None) -> bool:
         """Store the value if the key is absent, and say whether it was."""
         return self._apply((_shmgc.ADD, key, value, lifetime(ttl)))
 
-    def incr(self, key: Key, delta: int = 1, ttl: float | None = None) -> int:
-        """Add to an integer and return the sum. One that exists keeps its expiry time."""
-        return self._incr(key, delta, lifetime(ttl))
+    def setdefault(self, key: Key, default: object = None, ttl: float | None = None) -> Any:
+        """Return the key's value, storing the default first if need be. One process wins."""
+        return self._setdefault(key, default, lifetime(ttl))
+
+    def incr(self, key: Key, delta: float = 1, ttl: float | None = None, *, keep_ttl: bool = True,
+             create: bool = True) -> Any:
+        """As Map.incr(). By default, a counter that exists keeps its expiry time."""
+        return self._incr(key, delta, lifetime(ttl), expiry_flags(keep_ttl), create)
+
+    def compare_and_set(self, key: Key, expected: object, value: object, ttl: float | None = None,
+                        *, keep_ttl: bool | None = None) -> bool:
+        """As Map.compare_and_set(). By default the entry keeps its expiry time, or takes `ttl`."""
+        flags = expiry_flags(ttl is None if keep_ttl is None else keep_ttl)
+        return self._apply((_shmgc.EXPECT, key, expected, 0),
+                           (_shmgc.PUT, key, value, lifetime(ttl), flags))
+
+    def apply(self, *, put: Mapping[Any, object] = {}, incr: Mapping[Any, float] = {},
+              delete: Iterable[Key] = (), expect: Mapping[Any, object] = {},
+              absent: Iterable[Key] = (), ttl: float | None = None,
+              keep_ttl: bool | None = None) -> bool:
+        """As Map.apply(). By default `put` sets times to live, and `incr` keeps them."""
+        return self._apply_all(put, incr, delete, expect, absent, lifetime(ttl),
+                               expiry_flags(keep_ttl))
+
+    def touch(self, key: Key, ttl: float | None = None) -> bool:
+        """Give an entry a new time to live, and say whether it was there."""
+        return self._apply((_shmgc.TOUCH, key, None, lifetime(ttl)))
+
+    def configure(self, *, max_bytes: int | str, ttl: float | None = None) -> None:
+        """Set the bound and the default time to live for all users, and evict down to the bound."""
+        self._configure(to_bytes(max_bytes), lifetime(ttl))
 
     def ttl(self, key: Key) -> float:
         """The seconds that an entry has left, or math.inf."""

@@ -184,7 +184,8 @@ static shmgc_value take_snapshot(shmgc_thread *t, void *proxy)
 
 struct proxy *collection_freeze(struct proxy *proxy)
 {
-	if (proxy->kind == SHMGC_VALUE_MAP || proxy->kind == SHMGC_VALUE_CACHE)
+	if (proxy->kind == SHMGC_VALUE_MAP || proxy->kind == SHMGC_VALUE_CACHE ||
+	    proxy->kind == SHMGC_VALUE_SORTED_MAP)
 		return (struct proxy *)section_fetch_value(proxy->client, take_snapshot, proxy);
 	Py_INCREF(proxy);
 	return proxy;

@@ -15,6 +15,21 @@ struct update {
 	size_t count;
 };
 
+/* Chooses the kind of increment by the kind of number. */
+static int prepare_increment(struct shmgc_change *change, PyObject *delta)
+{
+	if (!PyFloat_Check(delta))
+		return integer_from_python(delta, &change->delta);
+	change->op = SHMGC_OP_INCR_DOUBLE;
+	change->amount = PyFloat_AS_DOUBLE(delta);
+	return 0;
+}
+
+static bool takes_value(enum shmgc_op op)
+{
+	return op == SHMGC_OP_PUT || op == SHMGC_OP_ADD || op == SHMGC_OP_EXPECT;
+}
+
 /* Zero @change and @edit first, and release @edit in any case. */
 static int prepare(struct client *client, struct shmgc_change *change, struct edit *edit,
 		   PyObject *key, PyObject *value)
@@ -22,10 +37,8 @@ static int prepare(struct client *client, struct shmgc_change *change, struct ed
 	if (key_from_python(key, &change->key, &edit->key_owner))
 		return -1;
 	if (change->op == SHMGC_OP_INCR)
-		return integer_from_python(value, &change->delta);
-	if (change->op == SHMGC_OP_DELETE || change->op == SHMGC_OP_ABSENT)
-		return 0;
-	return operand_prepare(client, value, &edit->value);
+		return prepare_increment(change, value);
+	return takes_value(change->op) ? operand_prepare(client, value, &edit->value) : 0;
 }
 
 static void release(struct client *client, struct edit *edit)
@@ -40,40 +53,93 @@ static int make_value(shmgc_thread *t, const struct operand *operand, shmgc_valu
 	return operand->kind && !*value ? -1 : 0;
 }
 
+static int make_room(shmgc_thread *t, void *map)
+{
+	return shmgc_map_make_room(t, proxy_value(t, map));
+}
+
+/* Whether a cache has answered the MemoryError that is set by evicting. That clears the error. */
+static bool has_made_room(struct proxy *map)
+{
+	PyObject *type, *error, *traceback;
+
+	if (map->kind != SHMGC_VALUE_CACHE || !PyErr_ExceptionMatches(PyExc_MemoryError))
+		return false;
+	PyErr_Fetch(&type, &error, &traceback);
+	if (section_run(map->client, make_room, map) <= 0) {
+		PyErr_Restore(type, error, traceback);
+		return false;
+	}
+	Py_XDECREF(type);
+	Py_XDECREF(error);
+	Py_XDECREF(traceback);
+	return true;
+}
+
 /* Returns 1, or 0 if a condition did not hold. */
 static int commit(shmgc_thread *t, struct proxy *map, struct shmgc_change *changes, size_t count)
 {
 	if (!shmgc_map_apply(t, proxy_value(t, map), changes, count))
 		return 1;
-	/* Keys and operations were checked, which leaves a counter that is no integer. */
+	/* Keys and operations were checked, which leaves a counter that is no number. */
 	if (errno == EINVAL)
 		return raise_library_error_as(PyExc_TypeError);
-	return errno == EEXIST || errno == ESTALE ? 0 : -1;
+	return errno == EEXIST || errno == ESTALE || errno == ENOENT ? 0 : -1;
+}
+
+/* Python adds an integer to a float, where the library would refuse. */
+static void follow_float_counter(shmgc_thread *t, struct shmgc_change *change, shmgc_value counter)
+{
+	if (change->op != SHMGC_OP_INCR || !counter ||
+	    shmgc_value_kind_of(t, counter) != SHMGC_VALUE_DOUBLE)
+		return;
+	change->op = SHMGC_OP_INCR_DOUBLE;
+	change->amount = change->delta;
+}
+
+/* Whether an increment that has failed was of a float, and has been mended for another try. */
+static bool mend_increment(shmgc_thread *t, struct update *update)
+{
+	struct shmgc_change *change = update->changes, *end = change + update->count;
+
+	while (change < end && !change->error)
+		change++;
+	if (change == end || change->op != SHMGC_OP_INCR)
+		return false;
+	follow_float_counter(t, change, change->previous);
+	return change->op != SHMGC_OP_INCR;
 }
 
 static int apply(shmgc_thread *t, void *context)
 {
 	struct update *update = context;
+	int done;
 
 	for (size_t i = 0; i < update->count; i++)
 		if (make_value(t, &update->edits[i].value, &update->changes[i].value))
 			return -1;
-	return commit(t, update->map, update->changes, update->count);
+	while ((done = commit(t, update->map, update->changes, update->count)) < 0 &&
+	       mend_increment(t, update))
+		PyErr_Clear();
+	return done;
 }
 
 /* @value is NULL for a deletion. */
 static int change_one(struct proxy *map, struct shmgc_change *change, PyObject *key,
 		      PyObject *value)
 {
-	struct edit edit = { 0 };
+	struct edit edit;
 	struct update update = { map, change, &edit, 1 };
 	int err;
 
 	if (client_check_writable(map->client) || client_begin(map->client))
 		return -1;
-	err = prepare(map->client, change, &edit, key, value) ||
-	      section_run(map->client, apply, &update) < 0;
-	release(map->client, &edit);
+	do {
+		edit = (struct edit){ 0 };
+		err = prepare(map->client, change, &edit, key, value) ||
+		      section_run(map->client, apply, &update) < 0;
+		release(map->client, &edit);
+	} while (err && has_made_room(map));
 	client_end(map->client);
 	return -err;
 }
@@ -117,11 +183,15 @@ enum {
 	NEEDS_PROXY
 };
 
+/* Unlike a get, this counts as neither a hit nor a miss. */
 static int read_expected(shmgc_thread *t, struct exchange *exchange)
 {
+	struct shmgc_change look = { .op = SHMGC_OP_PRESENT, .key = exchange->change.key };
+	int err = shmgc_map_apply(t, proxy_value(t, exchange->map), &look, 1);
+
 	Py_CLEAR(exchange->scalar);
-	exchange->expected = shmgc_map_get(t, proxy_value(t, exchange->map), exchange->change.key);
-	return exchange->expected || errno == ENOENT ? 0 : -1;
+	exchange->expected = look.previous;
+	return err && look.error != ENOENT ? -1 : 0;
 }
 
 /* Fails with EAGAIN if the key has changed since read_expected(). */
@@ -237,60 +307,90 @@ static PyObject *map_pop_item(struct proxy *map, PyObject *key)
 	return item;
 }
 
+/* The sum that @change will give if the key's value stays @counter, which may be NULL. */
+static PyObject *foresee_sum(shmgc_thread *t, const struct shmgc_change *change,
+			     shmgc_value counter)
+{
+	int64_t integer = 0;
+	double real = 0;
+
+	if (counter && (change->op == SHMGC_OP_INCR ? shmgc_as_int(t, counter, &integer) :
+						      shmgc_as_double(t, counter, &real))) {
+		if (errno == EINVAL)
+			raise_library_error_as(PyExc_TypeError);
+		return NULL;
+	}
+	if (change->op == SHMGC_OP_INCR_DOUBLE)
+		return PyFloat_FromDouble(real + change->amount);
+	if (__builtin_add_overflow(integer, change->delta, &integer))
+		return PyErr_Format(PyExc_OverflowError,
+				    "the counter would overflow 64 signed bits");
+	return PyLong_FromLongLong(integer);
+}
+
+struct increment {
+	struct exchange exchange;
+	struct shmgc_change asked;
+	int create;
+};
+
 static int incr(shmgc_thread *t, void *context)
 {
-	struct exchange *exchange = context;
-	struct shmgc_change *change = &exchange->change;
-	int64_t sum = 0;
+	struct increment *increment = context;
+	struct exchange *exchange = &increment->exchange;
 
+	exchange->change = increment->asked;
 	if (read_expected(t, exchange))
 		return -1;
-	if (exchange->expected && shmgc_as_int(t, exchange->expected, &sum))
-		return errno == EINVAL ? raise_library_error_as(PyExc_TypeError) : -1;
-	if (__builtin_add_overflow(sum, change->delta, &sum)) {
-		PyErr_SetString(PyExc_OverflowError, "the counter would overflow 64 signed bits");
-		return -1;
-	}
-	exchange->scalar = PyLong_FromLongLong(sum);
-	return exchange->scalar ? commit_expected(t, exchange) : -1;
+	if (!exchange->expected && !increment->create)
+		return ABSENT;
+	follow_float_counter(t, &exchange->change, exchange->expected);
+	exchange->scalar = foresee_sum(t, &exchange->change, exchange->expected);
+	return !exchange->scalar || commit_expected(t, exchange) ? -1 : EXCHANGED;
 }
 
 static PyObject *map_incr(struct proxy *map, PyObject *args)
 {
-	struct exchange exchange = { .map = map, .change.op = SHMGC_OP_INCR };
-	struct shmgc_change *change = &exchange.change;
+	struct increment increment = { .exchange.map = map, .asked.op = SHMGC_OP_INCR };
+	struct shmgc_change *change = &increment.asked;
 	PyObject *key, *delta, *owner = NULL;
+	int result = -1;
 
-	if (!PyArg_ParseTuple(args, "OOk", &key, &delta, &change->ttl_ns) ||
-	    client_check_writable(map->client) || key_from_python(key, &change->key, &owner) ||
-	    integer_from_python(delta, &change->delta) || section_run(map->client, incr, &exchange))
-		Py_CLEAR(exchange.scalar);
+	if (PyArg_ParseTuple(args, "OOkIp", &key, &delta, &change->ttl_ns, &change->flags,
+			     &increment.create) &&
+	    !client_check_writable(map->client) && !key_from_python(key, &change->key, &owner) &&
+	    !prepare_increment(change, delta))
+		result = section_run(map->client, incr, &increment);
+	if (result != EXCHANGED)
+		Py_CLEAR(increment.exchange.scalar);
+	if (result == ABSENT)
+		raise_key_error(key);
 	Py_XDECREF(owner);
-	return exchange.scalar;
+	return increment.exchange.scalar;
 }
 
-/* Each change is (operation, key, value, time to live). */
+/* Each change is (operation, key, value, time to live), and may have flags too. */
 static int prepare_all(struct update *update, PyObject *changes)
 {
 	for (size_t i = 0; i < update->count; i++) {
 		struct shmgc_change *change = &update->changes[i];
 		PyObject *key, *value;
 
-		if (!PyArg_ParseTuple(PyTuple_GET_ITEM(changes, i), "IOOk", &change->op, &key,
-				      &value, &change->ttl_ns) ||
+		if (!PyArg_ParseTuple(PyTuple_GET_ITEM(changes, i), "IOOk|I", &change->op, &key,
+				      &value, &change->ttl_ns, &change->flags) ||
 		    prepare(update->map->client, change, &update->edits[i], key, value))
 			return -1;
 	}
 	return 0;
 }
 
-static PyObject *map_apply(struct proxy *map, PyObject *changes)
+static int apply_all(struct proxy *map, PyObject *changes)
 {
 	struct update update = { .map = map, .count = PyTuple_GET_SIZE(changes) };
 	int result = -1;
 
 	if (client_check_writable(map->client) || client_begin(map->client))
-		return NULL;
+		return -1;
 	update.changes = PyMem_Calloc(update.count, sizeof(*update.changes));
 	update.edits = PyMem_Calloc(update.count, sizeof(*update.edits));
 	if (!update.changes || !update.edits)
@@ -302,7 +402,28 @@ static PyObject *map_apply(struct proxy *map, PyObject *changes)
 	PyMem_Free(update.changes);
 	PyMem_Free(update.edits);
 	client_end(map->client);
+	return result;
+}
+
+static PyObject *map_apply(struct proxy *map, PyObject *changes)
+{
+	int result;
+
+	do {
+		result = apply_all(map, changes);
+	} while (result < 0 && has_made_room(map));
 	return result < 0 ? NULL : PyBool_FromLong(result);
+}
+
+/* A value as it will be read back. For a cache, making it evicts if need be. */
+static PyObject *map_stored(struct proxy *map, PyObject *object)
+{
+	PyObject *stored;
+
+	do {
+		stored = client_put(map->client, object);
+	} while (!stored && has_made_room(map));
+	return stored;
 }
 
 static int clear(shmgc_thread *t, void *map)
@@ -362,6 +483,24 @@ PyObject *client_new_cache(struct client *client, PyObject *args)
 	return section_fetch_value(client, new_cache, &settings);
 }
 
+static int configure(shmgc_thread *t, void *context)
+{
+	struct cache_query *query = context;
+
+	return shmgc_cache_configure(t, proxy_value(t, query->cache), query->stats.max_bytes,
+				     query->stats.ttl_ns);
+}
+
+static PyObject *cache_configure(struct proxy *cache, PyObject *args)
+{
+	struct cache_query query = { .cache = cache };
+
+	if (!PyArg_ParseTuple(args, "kk", &query.stats.max_bytes, &query.stats.ttl_ns) ||
+	    client_check_writable(cache->client))
+		return NULL;
+	return none_unless(section_run(cache->client, configure, &query));
+}
+
 static int read_expiry(shmgc_thread *t, void *context)
 {
 	struct cache_query *query = context;
@@ -412,8 +551,8 @@ static PyObject *cache_stats(struct proxy *cache, PyObject *unused __always_unus
 
 	if (section_run(cache->client, read_stats, &query))
 		return NULL;
-	return Py_BuildValue("kkkkk", s->max_bytes, s->entries, s->bytes, s->evictions,
-			     s->expirations);
+	return Py_BuildValue("kkkkkkk", s->max_bytes, s->entries, s->bytes, s->evictions,
+			     s->expirations, s->hits, s->misses);
 }
 
 static PyMethodDef map_methods[] = {
@@ -421,8 +560,10 @@ static PyMethodDef map_methods[] = {
 	METHOD("_pop_item", map_pop_item, METH_O, NULL),
 	METHOD("_incr", map_incr, METH_VARARGS, NULL),
 	METHOD("_apply", map_apply, METH_VARARGS, NULL),
+	METHOD("_stored", map_stored, METH_O, NULL),
 	METHOD("_clear", map_clear, METH_NOARGS, NULL),
 	METHOD("_copy", map_copy, METH_NOARGS, NULL),
+	METHOD("_configure", cache_configure, METH_VARARGS, NULL),
 	METHOD("_expiry", cache_expiry, METH_O, NULL),
 	METHOD("_purge", cache_purge, METH_NOARGS, NULL),
 	METHOD("_stats", cache_stats, METH_NOARGS, NULL),

@@ -163,6 +163,7 @@ static PyMethodDef functions[] = {
 	METHOD("heap_ids", client_heap_ids, METH_NOARGS, NULL),
 	METHOD("to_python_but_tables", to_python_but_tables, METH_O, NULL),
 	METHOD("redeem", redeem_ticket, METH_VARARGS, NULL),
+	METHOD("keys_in_range", keys_in_range, METH_VARARGS, NULL),
 	METHOD("to_python", to_python, METH_O,
 	       "to_python(value, /)\n--\n\nCopy a value as plain objects, with no proxy in it."),
 	{ NULL },
@@ -223,6 +224,12 @@ static int add_constants(PyObject *module)
 	       PyModule_AddIntConstant(module, "DELETE", SHMGC_OP_DELETE) ||
 	       PyModule_AddIntConstant(module, "EXPECT", SHMGC_OP_EXPECT) ||
 	       PyModule_AddIntConstant(module, "ABSENT", SHMGC_OP_ABSENT) ||
+	       PyModule_AddIntConstant(module, "TOUCH", SHMGC_OP_TOUCH) ||
+	       PyModule_AddIntConstant(module, "KEEP_TTL", SHMGC_KEEP_TTL) ||
+	       PyModule_AddIntConstant(module, "RENEW_TTL", SHMGC_RENEW_TTL) ||
+	       PyModule_AddIntConstant(module, "REVERSE", SHMGC_REVERSE) ||
+	       PyModule_AddIntConstant(module, "EXCLUDE_MIN", SHMGC_EXCLUDE_MIN) ||
+	       PyModule_AddIntConstant(module, "EXCLUDE_MAX", SHMGC_EXCLUDE_MAX) ||
 	       PyModule_AddIntConstant(module, "JSON_PRETTY", SHMGC_JSON_PRETTY) ||
 	       PyModule_AddIntConstant(module, "JSON_LOSSY", SHMGC_JSON_LOSSY) ||
 	       PyModule_AddIntConstant(module, "ANY_TAG", SHMGC_ANY_TAG) ||

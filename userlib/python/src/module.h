@@ -316,6 +316,11 @@ PyObject *to_python_but_tables(PyObject *module, PyObject *object);
 PyObject *client_new_map(struct client *client, PyObject *unused);
 PyObject *client_new_cache(struct client *client, PyObject *args);
 
+/* sorted.c */
+
+PyObject *client_new_sorted_map(struct client *client, PyObject *unused);
+PyObject *keys_in_range(PyObject *module, PyObject *args);
+
 /* buffer.c */
 
 void buffer_unpin(struct proxy *proxy);

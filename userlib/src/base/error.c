@@ -43,10 +43,30 @@ int shmgc__fail(int error, const char *format, ...)
 	vsnprintf(message, sizeof(message), format, arguments);
 	va_end(arguments);
 	shmgc__make_printable(message);
-	if (self)
+	if (self) {
 		strcpy(self->message, message);
+		if (error != EAGAIN)
+			self->refused_bytes = 0;
+	}
 	errno = error;
 	return -1;
+}
+
+void shmgc__note_refused_bytes(uint64_t bytes)
+{
+	struct shmgc__thread *self = shmgc__self(false);
+
+	if (self)
+		self->refused_bytes = bytes;
+}
+
+uint64_t shmgc__take_refused_bytes(void)
+{
+	struct shmgc__thread *self = shmgc__self(false);
+	uint64_t bytes = self ? self->refused_bytes : 0;
+
+	shmgc__note_refused_bytes(0);
+	return bytes;
 }
 
 int shmgc__fail_system(const char *format, ...)

@@ -13,6 +13,13 @@ SHMGC__PRINTF(2, 3) int shmgc__fail(int error, const char *format, ...);
 /* Fails with errno, in the system's own words: "cannot <format>: <strerror>". */
 SHMGC__PRINTF(1, 2) int shmgc__fail_system(const char *format, ...);
 int shmgc__fail_no_memory(void);
+/*
+ * The first adds to the failure just made that it was for want of room in a heap, which dropping
+ * objects could mend. The second gives that size once, or 0 if the last failure, other than
+ * EAGAIN, was another.
+ */
+void shmgc__note_refused_bytes(uint64_t bytes);
+uint64_t shmgc__take_refused_bytes(void);
 /* Copies a name for an ioctl, or fails. @what is "heap", "root" and so on. */
 int shmgc__copy_name(char to[SHMGC_NAME_SIZE], const char *name, const char *what);
 

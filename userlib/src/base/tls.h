@@ -17,6 +17,7 @@ struct shmgc__thread {
 	void (*unregister)(struct shmgc__thread *self); /* if set, it runs as the thread exits */
 
 	bool exiting;
+	uint64_t refused_bytes; /* if the last failure was a full heap's, what it had no room for */
 	char message[1024];
 };
 

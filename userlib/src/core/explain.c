@@ -161,10 +161,13 @@ int shmgc__fail_alloc(shmgc_heap *heap, uint64_t bytes)
 {
 	char buffer[CAUSE_SIZE];
 	int error = errno;
+	bool is_full = error == ENOSPC || error == EDQUOT || error == ENOMEM;
 	const char *cause;
 
 	cause = error == ENOSPC ? explain_full(heap, buffer) : explain(heap, error, buffer);
 	if (error == ENOSPC || error == EBUSY || error == EDQUOT || error == EFBIG)
 		error = ENOMEM;
-	return shmgc__fail(error, "cannot allocate %lu bytes: %s", bytes, cause);
+	shmgc__fail(error, "cannot allocate %lu bytes: %s", bytes, cause);
+	shmgc__note_refused_bytes(is_full ? bytes : 0);
+	return -1;
 }

@@ -42,6 +42,8 @@ struct shmgc__handles {
 	uint32_t capacity; /* of the kernel's table */
 	uint32_t used; /* indexes below this have been given out at some time */
 	uint32_t free; /* index + 1 of the first free one */
+	struct shmgc__bundle *bundles; /* the newest first */
+	uint64_t bundles_made;
 };
 
 #define SHMGC__TYPE_PAGE 256

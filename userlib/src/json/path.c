@@ -72,14 +72,13 @@ static shmgc_value dict_step(struct pairs pairs, struct shmgc_key *key, bool tex
 
 static shmgc_value map_step(shmgc_thread *t, shmgc_value map, struct shmgc_key key, bool textual)
 {
-	shmgc_value snapshot = shmgc_map_snapshot(t, map);
-	shmgc_value found = shmgc_map_get(t, snapshot, key);
+	shmgc_value found = shmgc_map_get(t, map, key);
 	struct shmgc_key other = key;
 
 	if (!found && textual && read_as_int(&other))
-		found = shmgc_map_get(t, snapshot, other);
+		found = shmgc_map_get(t, map, other);
 	if (!found && textual)
-		found = shmgc_map_get(t, snapshot, shmgc_key_bytes(key.data, key.size));
+		found = shmgc_map_get(t, map, shmgc_key_bytes(key.data, key.size));
 	return found;
 }
 
@@ -99,6 +98,7 @@ static shmgc_value follow(shmgc_thread *t, shmgc_value value, const struct path 
 			value = dict_step(pairs_of(value, form), &key, path->textual);
 			break;
 		case SHMGC_VALUE_MAP:
+		case SHMGC_VALUE_SORTED_MAP:
 		case SHMGC_VALUE_CACHE:
 		case SHMGC_VALUE_SNAPSHOT:
 			value = map_step(t, value, key, path->textual);

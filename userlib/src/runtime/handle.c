@@ -13,6 +13,7 @@
 #include "core/explain.h"
 #include "core/heap.h"
 #include "core/lock.h"
+#include "runtime/bundle.h"
 #include "runtime/checker.h"
 #include "runtime/handle.h"
 #include "runtime/section.h"
@@ -37,8 +38,14 @@ static __u64 *entry_of(const shmgc_heap *heap, uint32_t index)
 	return (__u64 *)heap->layout.handles + index;
 }
 
+static void *held_by(const shmgc_heap *heap, uint32_t index)
+{
+	return (void *)__atomic_load_n(entry_of(heap, index), __ATOMIC_ACQUIRE);
+}
+
 void shmgc__handles_free(shmgc_heap *heap)
 {
+	shmgc__bundles_free(heap);
 	while (heap->handles.table) {
 		struct shmgc__handle_table *table = heap->handles.table;
 
@@ -124,6 +131,95 @@ static void fill(shmgc_heap *heap, uint32_t index, const void *ref)
 	__atomic_store_n(entry_of(heap, index), (uintptr_t)ref, __ATOMIC_RELEASE);
 }
 
+static void give_back_locked(shmgc_heap *heap, uint32_t index)
+{
+	struct shmgc__handle_state *state = &heap->handles.table->states[index];
+
+	__atomic_store_n(&state->generation, state->generation + 1, __ATOMIC_RELAXED);
+	__atomic_store_n(entry_of(heap, index), 0, __ATOMIC_RELEASE);
+	state->next_free = heap->handles.free;
+	heap->handles.free = index + 1;
+}
+
+/* The references that the members keep are good in each section that has the bundle. */
+static void release_members_locked(shmgc_heap *heap, struct shmgc__bundle *bundle, size_t count)
+{
+	for (struct shmgc__bundle_member *m = bundle->members; m < bundle->members + count; m++) {
+		m->ref = held_by(heap, m->handle);
+		give_back_locked(heap, m->handle);
+	}
+}
+
+static SHMGC_COLD_ int hold_bundle_locked(shmgc_heap *heap, const void *word)
+{
+	struct shmgc__bundle *bundle = shmgc__bundle_find_locked(heap, word);
+
+	for (size_t i = 0; bundle && !bundle->holders && i < bundle->count; i++) {
+		bundle->members[i].handle = take_locked(heap);
+		if (!bundle->members[i].handle) {
+			release_members_locked(heap, bundle, i);
+			return -1;
+		}
+		fill(heap, bundle->members[i].handle, bundle->members[i].ref);
+	}
+	if (bundle)
+		bundle->holders++;
+	return 0;
+}
+
+static SHMGC_COLD_ void release_bundle_locked(shmgc_heap *heap, const void *word)
+{
+	struct shmgc__bundle *bundle = shmgc__bundle_find_locked(heap, word);
+
+	if (!bundle || !bundle->holders || --bundle->holders)
+		return;
+	release_members_locked(heap, bundle, bundle->count);
+	shmgc__bundles_sweep_locked(heap);
+}
+
+/* Only a client that cannot write makes bundles. To any other, such a word is a program's own. */
+static bool is_bundle(const shmgc_heap *heap, const void *ref)
+{
+	return unlikely(shmgc__is_bundle(ref)) &&
+	       __atomic_load_n(&heap->handles.bundles_made, __ATOMIC_RELAXED);
+}
+
+static int set_locked(shmgc_heap *heap, uint32_t index, const void *ref)
+{
+	void *old = held_by(heap, index);
+
+	if (is_bundle(heap, ref) && hold_bundle_locked(heap, ref))
+		return -1;
+	fill(heap, index, ref);
+	if (is_bundle(heap, old))
+		release_bundle_locked(heap, old);
+	return 0;
+}
+
+/* Reads the handle again, since the bundle may have lost its last holder meanwhile. */
+static SHMGC_COLD_ void *get_bundle(shmgc_thread *t, uint32_t index)
+{
+	shmgc_heap *heap = shmgc__heap_of(t);
+	struct shmgc__bundle *bundle;
+	void *ref;
+
+	shmgc__lock(&heap->handles.lock);
+	ref = held_by(heap, index);
+	bundle = shmgc__bundle_find_locked(heap, ref);
+	if (bundle)
+		shmgc__bundle_use_locked(t, bundle);
+	shmgc__unlock(&heap->handles.lock);
+	return ref;
+}
+
+int shmgc__need_shareable(shmgc_heap *heap, uint32_t index)
+{
+	if (!is_bundle(heap, held_by(heap, index)))
+		return 0;
+	return shmgc__fail(EROFS,
+			   "a read-only client's snapshot of a busy map is private to its process");
+}
+
 shmgc_handle shmgc__handle_new(shmgc_heap *heap)
 {
 	shmgc_handle handle;
@@ -160,8 +256,10 @@ shmgc_handle shmgc_hold(shmgc_thread *t, const void *ref)
 	shmgc__check_ref(t, ref, "a handle");
 	shmgc__lock(&heap->handles.lock);
 	handle = take_locked(heap);
-	if (handle)
-		fill(heap, handle, ref);
+	if (handle && set_locked(heap, handle, ref)) {
+		give_back_locked(heap, handle);
+		handle = 0;
+	}
 	shmgc__unlock(&heap->handles.lock);
 	return handle;
 }
@@ -174,11 +272,13 @@ void *shmgc_handle_get(shmgc_thread *t, shmgc_handle handle)
 		return NULL;
 	shmgc__check_ref(t, NULL, "a handle");
 	if (likely(is_live(heap, handle))) {
-		__u64 ref = __atomic_load_n(entry_of(heap, handle), __ATOMIC_ACQUIRE);
+		void *ref = held_by(heap, handle);
 
+		if (is_bundle(heap, ref))
+			ref = get_bundle(t, handle);
 		/* Another thread may have dropped it, and reused the index. */
 		if (likely(is_live(heap, handle)))
-			return (void *)ref;
+			return ref;
 	}
 	fail_stale(heap, handle);
 	return NULL;
@@ -188,16 +288,16 @@ int shmgc_handle_set(shmgc_thread *t, shmgc_handle handle, const void *ref)
 {
 	shmgc_heap *heap = shmgc__heap_of(t);
 	bool live;
+	int err;
 
 	if (shmgc__need_reader(t, "set a handle"))
 		return -1;
 	shmgc__check_ref(t, ref, "a handle");
 	shmgc__lock(&heap->handles.lock);
 	live = is_live(heap, handle);
-	if (live)
-		fill(heap, handle, ref);
+	err = live ? set_locked(heap, handle, ref) : 0;
 	shmgc__unlock(&heap->handles.lock);
-	return live ? 0 : fail_stale(heap, handle);
+	return live ? err : fail_stale(heap, handle);
 }
 
 int shmgc_drop(shmgc_heap *heap, shmgc_handle handle)
@@ -212,12 +312,11 @@ int shmgc_drop(shmgc_heap *heap, shmgc_handle handle)
 	shmgc__lock(&heap->handles.lock);
 	live = is_live(heap, handle);
 	if (live) {
-		struct shmgc__handle_state *state = &heap->handles.table->states[index];
+		void *old = held_by(heap, index);
 
-		__atomic_store_n(&state->generation, state->generation + 1, __ATOMIC_RELAXED);
-		__atomic_store_n(entry_of(heap, index), 0, __ATOMIC_RELEASE);
-		state->next_free = heap->handles.free;
-		heap->handles.free = index + 1;
+		give_back_locked(heap, index);
+		if (is_bundle(heap, old))
+			release_bundle_locked(heap, old);
 	}
 	shmgc__unlock(&heap->handles.lock);
 	return live ? 0 : fail_stale(heap, handle);

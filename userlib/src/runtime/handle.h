@@ -14,5 +14,7 @@ shmgc_handle shmgc__handle_new(shmgc_heap *heap);
 void shmgc__handle_filled(shmgc_heap *heap);
 /* A live handle's index in the kernel's table, or -1 with ESTALE. Takes no lock. */
 long shmgc__handle_index(shmgc_heap *heap, shmgc_handle handle);
+/* Fails if the handle at @index holds a bundle (runtime/bundle.h), which no other process can use. */
+int shmgc__need_shareable(shmgc_heap *heap, uint32_t index);
 
 #endif /* SHMGC_RUNTIME_HANDLE_H */

@@ -213,7 +213,7 @@ static int transfer(shmgc_channel *channel, unsigned long command, shmgc_handle 
 	if (request->deadline && shmgc__need_no_section(channel->heap, "wait for a channel"))
 		return -1;
 	index = shmgc__handle_index(channel->heap, handle);
-	if (index < 0)
+	if (index < 0 || shmgc__need_shareable(channel->heap, index))
 		return -1;
 
 	request->handle = index;

@@ -52,6 +52,10 @@ int shmgc_ticket_issue(shmgc_thread *t, const void *ref, unsigned int flags, uin
 	if (!handle)
 		return -1;
 	request.handle = shmgc__handle_index(heap, handle);
+	if (shmgc__need_shareable(heap, request.handle)) {
+		shmgc_drop(heap, handle);
+		return -1;
+	}
 	result = shmgc__ioctl(&heap->client_fd, SHMGC_IOC_TICKET_ISSUE, &request);
 	shmgc_drop(heap, handle);
 	if (result)

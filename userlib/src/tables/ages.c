@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * The augmentation of a cache's trie. Each node has the least write number and the least expiry
- * time of the entries under it, so one walk from the root finds the entry to remove next.
+ * The augmentation of a cache's trie. Each node has the first turn for eviction and the least
+ * expiry time of the entries under it, so one walk from the root finds the entry to remove next.
  */
 #include "tables/ages.h"
 #include "tables/trie.h"
@@ -17,8 +17,8 @@ static struct ages *ages_at(const void *node, size_t index)
 
 static void lower_ages(struct ages *ages, const struct ages *other)
 {
-	if (other && other->written < ages->written)
-		ages->written = other->written;
+	if (other && turn_of(other) < ages->written)
+		ages->written = turn_of(other);
 	if (other && other->expires < ages->expires)
 		ages->expires = other->expires;
 }
@@ -26,7 +26,7 @@ static void lower_ages(struct ages *ages, const struct ages *other)
 /* Whether a node's least ages may have come from the entry that has the ages @gone. */
 static bool held_least(const struct ages *gone, const struct ages *least)
 {
-	return gone->written == least->written ||
+	return turn_of(gone) == least->written ||
 	       (gone->expires == least->expires && gone->expires != SHMGC_FOREVER);
 }
 
@@ -47,10 +47,9 @@ static void summarize(void *node, const void *old, const struct entry *added,
 }
 
 const struct trie_type shmgc__aged_trie = {
+	.tree = { .entry = { FORM_CACHE_ENTRY, offsetof(struct cache_entry, head) }, TRIE_CALLS },
 	.branch = FORM_CACHE_BRANCH,
 	.bucket = FORM_CACHE_BUCKET,
-	.entry = FORM_CACHE_ENTRY,
-	.key_offset = offsetof(struct cache_entry, head),
 	.summary_size = sizeof(struct ages),
 	.summarize = summarize,
 };
@@ -64,7 +63,7 @@ static struct entry *least_under(const void *node, bool expiry)
 		const struct ages *ages = ages_at(node, at);
 
 		if (ages &&
-		    (expiry ? ages->expires == least->expires : ages->written == least->written))
+		    (expiry ? ages->expires == least->expires : turn_of(ages) == least->written))
 			break;
 	}
 	if (is_bucket(node))
@@ -72,19 +71,14 @@ static struct entry *least_under(const void *node, bool expiry)
 	return least_under(((const struct cache_branch *)node)->branch.children[at], expiry);
 }
 
-struct entry *shmgc__ages_oldest(const struct trie *trie)
+struct entry *shmgc__ages_oldest(const struct tree *tree)
 {
-	return least_under(trie->root, false);
+	return least_under(tree->root, false);
 }
 
-struct entry *shmgc__ages_soonest(const struct trie *trie)
+struct entry *shmgc__ages_soonest(const struct tree *tree)
 {
-	return least_under(trie->root, true);
-}
-
-bool shmgc__ages_any_expired(const struct trie *trie, uint64_t now)
-{
-	return ((const struct ages *)trie->root)->expires <= now;
+	return least_under(tree->root, true);
 }
 
 static uint64_t expired_under(const void *node, uint64_t now)
@@ -100,7 +94,8 @@ static uint64_t expired_under(const void *node, uint64_t now)
 	return count;
 }
 
-uint64_t shmgc__ages_count_expired(const struct trie *trie, uint64_t now)
+uint64_t shmgc__ages_count_expired(const struct tree *tree, uint64_t now)
 {
-	return shmgc__ages_any_expired(trie, now) ? expired_under(trie->root, now) : 0;
+	return ((const struct ages *)tree->root)->expires <= now ? expired_under(tree->root, now) :
+								   0;
 }

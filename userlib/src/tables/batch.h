@@ -4,22 +4,40 @@
 
 #include <shmgc.h>
 
-#include "tables/policy.h"
+#include "tables/map_update.h"
 #include "values/format.h"
 
-/* Changes that are made as one. */
+/* The library's own operations, which only remove. Announcements store these numbers. */
+enum maintenance {
+	MAINTAIN_PURGE = 64, /* up to @delta expired entries; sets @value to their number */
+	MAINTAIN_SHRINK, /* up to @delta entries, until the cache has at most @charge bytes */
+};
+
+/**
+ * struct batch - changes that are made as one
+ * @changes: in order
+ * @count: their number
+ * @expected: unless it is NULL, each key must have this value: shmgc_map_cas() in one lookup
+ * @only_removes: none of the changes stores anything
+ * @one_key: all are to the same key
+ */
 struct batch {
 	struct shmgc_change *changes;
 	size_t count;
-	/* Unless it is NULL, each key must have this value: shmgc_map_cas() in one lookup. */
 	shmgc_value expected;
-	bool only_removes; /* set by shmgc__batch_check() */
+	bool only_removes;
+	bool one_key;
 };
 
-/* Checks all that does not depend on the map, and sets each change's error. */
+/* Checks all that does not depend on the map, and sets each change's error and the two flags. */
 int shmgc__batch_check(struct batch *batch);
-/* Makes the changes of a batch that has been checked, or none of them. */
-int shmgc__batch_apply(shmgc_thread *t, const struct map_policy *policy, struct map *map,
-		       struct batch *batch);
+
+/*
+ * Makes the version that follows @base, in private, and sets *@next to it, or to @base if there is
+ * nothing to change. Returns -1 with an error, or with a setback in @update. In a lane, @hash is
+ * that of the one key.
+ */
+int shmgc__batch_make(struct update *update, struct batch *batch, struct snapshot *base,
+		      uint32_t hash, struct snapshot **next);
 
 #endif /* SHMGC_TABLES_BATCH_H */

@@ -1,76 +1,138 @@
 // SPDX-License-Identifier: MIT
 /* Making and reading maps, of any policy. */
-#include "base/error.h"
+#include "runtime/bundle.h"
+#include "tables/btree.h"
 #include "tables/map.h"
-#include "tables/policy.h"
+#include "tables/notes.h"
 #include "tables/trie.h"
-#include "values/format.h"
-
-static const struct trie_type plain_trie = {
-	.branch = FORM_MAP_BRANCH,
-	.bucket = FORM_MAP_BUCKET,
-	.entry = FORM_MAP_ENTRY,
-	.key_offset = offsetof(struct map_entry, head),
-};
 
 const struct map_policy shmgc__plain_map = {
+	.kind = SHMGC_VALUE_MAP,
 	.form = FORM_MAP,
-	.size = sizeof(struct map),
 	.snapshot_form = FORM_SNAPSHOT,
-	.trie = &plain_trie,
+	.tree = &shmgc__plain_trie.tree,
+};
+
+const struct map_policy shmgc__sorted_map = {
+	.kind = SHMGC_VALUE_SORTED_MAP,
+	.form = FORM_SORTED_MAP,
+	.snapshot_form = FORM_SORTED_SNAPSHOT,
+	.tree = &shmgc__btree,
 };
 
 struct map *shmgc__map_new(shmgc_thread *t, const struct map_policy *policy)
 {
-	struct map *map = form_new(t, policy->form, 0);
+	void *notes = policy->new_notes ? policy->new_notes(t) : (void *)STREAK_NONE;
+	struct map *map = notes ? form_new(t, policy->form, 0) : NULL;
 
-	return !map || shmgc__seed(t, &map->seed) ? NULL : map;
+	if (map)
+		shmgc_store(t, &map->notes, notes);
+	return map;
 }
 
-struct map *shmgc__map_copy(shmgc_thread *t, const struct map_policy *policy, struct map *from)
+struct snapshot *shmgc__view_part(const struct view *view, size_t index)
 {
-	struct map *copy = shmgc__map_new(t, policy);
-
-	if (copy) {
-		copy->seed = from->seed;
-		memcpy(copy + 1, from + 1, policy->size - sizeof(*copy));
-		shmgc_store(t, &copy->current, shmgc_load(&from->current));
-	}
-	return copy;
+	if (!view->lanes)
+		return view->version;
+	if (unlikely(view->bundle))
+		return shmgc__bundle_get(view->t, view->bundle, 1 + index);
+	return lane_version(view->lanes, index);
 }
 
-static bool is_hidden(const struct version *version, const struct entry *entry)
+int shmgc__view_freeze(struct view *view)
 {
-	return version->policy->is_hidden && version->policy->is_hidden(entry);
-}
-
-struct entry *shmgc__map_lookup(const struct version *version, const struct shmgc_key *key)
-{
-	const struct trie *trie = &version->trie;
-	struct entry *entry = NULL;
-
-	if (trie->root)
-		entry = shmgc__trie_find(trie, key, trie_hash(key, version->snapshot->seed));
-	if (entry && !is_hidden(version, entry))
-		return entry;
-	return no_value(shmgc__fail(ENOENT, "the map has no such key"));
-}
-
-uint64_t shmgc__map_count(const struct version *version)
-{
-	if (!version->trie.root)
+	if (view_is_frozen(view))
 		return 0;
-	if (!version->policy->count_hidden)
-		return version->snapshot->count;
-	return version->snapshot->count - version->policy->count_hidden(&version->trie);
+	if (!__atomic_load_n(&view->t->status, __ATOMIC_RELAXED)) {
+		shmgc__lanes_seal(view->t, view->lanes);
+		return 0;
+	}
+	view->bundle = shmgc__lanes_bundle(view->t, view->lanes);
+	return view->bundle ? 0 : -1;
 }
 
-struct entry *shmgc__map_next(const struct version *version, uint64_t *cursor)
+shmgc_value shmgc__view_snapshot(const struct view *view)
+{
+	if (view->lanes)
+		return view->bundle ?: value_of(view->lanes);
+	return value_of(view->version) ?: EMPTY_SNAPSHOT;
+}
+
+static bool is_hidden(const struct view *view, const struct entry *entry)
+{
+	return view->policy->is_hidden && view->policy->is_hidden(entry);
+}
+
+struct entry *shmgc__view_find(const struct view *view, const struct shmgc_key *key)
+{
+	const struct tree_type *type = view->policy->tree;
+	const struct snapshot *part = view->version;
+	struct entry *entry;
+	struct tree tree;
+	uint32_t hash;
+
+	if (!part && !view->lanes)
+		return NULL;
+	hash = tree_hash(type, key, part ? part->seed : view->lanes->seed);
+	if (!part)
+		part = shmgc__view_part(view, type->route(view->lanes, key, hash));
+	tree = view_tree(view, part);
+	entry = type->find(&tree, key, hash);
+	return entry && !is_hidden(view, entry) ? entry : NULL;
+}
+
+uint64_t shmgc__view_totals(const struct view *view, struct accounts *accounts)
+{
+	uint64_t count = view->lanes ? view->lanes->count : 0;
+
+	if (view->lanes && !view->bundle && !accounts)
+		return __atomic_load_n(&view->lanes->sealed_count, __ATOMIC_RELAXED);
+	if (accounts)
+		*accounts = view->lanes ? view->lanes->accounts : (struct accounts){ 0 };
+	for (size_t i = 0; i < view_parts(view); i++) {
+		const struct snapshot *part = shmgc__view_part(view, i);
+
+		count += part ? part->count : 0;
+		if (part && accounts)
+			view->policy->add_lane(accounts, part);
+	}
+	return count;
+}
+
+uint64_t shmgc__view_count(const struct view *view)
+{
+	uint64_t count = shmgc__view_totals(view, NULL);
+
+	for (size_t i = 0; view->policy->count_hidden && i < view_parts(view); i++) {
+		struct tree tree = view_tree(view, shmgc__view_part(view, i));
+
+		count -= tree.root ? view->policy->count_hidden(&tree) : 0;
+	}
+	return count;
+}
+
+static struct entry *next_in_parts(const struct view *view, uint64_t *cursor)
+{
+	const struct tree_type *type = view->policy->tree;
+	unsigned int shift = view->lanes ? type->cursor_shift(view->lanes) : 0;
+
+	for (size_t at = view->lanes ? *cursor >> shift : 0; at < view_parts(view);) {
+		struct tree tree = view_tree(view, shmgc__view_part(view, at));
+		struct entry *entry = type->next(&tree, cursor);
+
+		if (entry || ++at == view_parts(view))
+			return entry;
+		*cursor = (uint64_t)at << shift;
+	}
+	return NULL;
+}
+
+struct entry *shmgc__view_next(const struct view *view, uint64_t *cursor)
 {
 	struct entry *entry;
 
 	do {
-		entry = shmgc__trie_next(&version->trie, cursor);
-	} while (entry && is_hidden(version, entry));
+		entry = next_in_parts(view, cursor);
+	} while (entry && is_hidden(view, entry));
 	return entry;
 }

@@ -1,46 +1,88 @@
 /* SPDX-License-Identifier: MIT */
+/* Reading a map of any policy, whatever its current word is. Nothing here allocates in the heap. */
 #ifndef SHMGC_TABLES_MAP_H
 #define SHMGC_TABLES_MAP_H
 
 #include <shmgc.h>
 
+#include "tables/announcement.h"
+#include "tables/lanes.h"
 #include "tables/policy.h"
-#include "tables/trie.h"
+#include "tables/tree.h"
 #include "values/format.h"
 
-/* One version of a map. @snapshot is NULL if the map is new or has been cleared. */
-struct version {
+/**
+ * struct view - the entries of a map or a snapshot, as one version or as lanes
+ * @t: the section that reads them
+ * @policy: the map's
+ * @version: NULL if there are @lanes, or the map is new or has been cleared
+ * @lanes: or NULL; unless the view is frozen, they may be changing
+ * @bundle: or NULL; it has the versions to use for @lanes
+ */
+struct view {
+	shmgc_thread *t;
 	const struct map_policy *policy;
-	struct snapshot *snapshot;
-	struct trie trie;
+	struct snapshot *version;
+	struct lanes *lanes;
+	void *bundle;
 };
 
-/* The policy that adds nothing. */
-extern const struct map_policy shmgc__plain_map;
+extern const struct map_policy shmgc__plain_map, shmgc__sorted_map;
 
-/* The current version of a map, or the one that a snapshot is. @form is that of @value. */
-static inline struct version version_of(const struct map_policy *policy, shmgc_value value,
-					enum form form)
+static inline int view_current(struct view *view, const struct map *map)
 {
-	struct snapshot *snapshot = value == EMPTY_SNAPSHOT ? NULL : object_of(value);
-	void *root;
+	void *current = shmgc_load(&map->current);
+	enum form form = current ? form_of(view->t, current) : view->policy->snapshot_form;
 
-	if (form == policy->form)
-		snapshot = shmgc_load(&((struct map *)value)->current);
-	root = snapshot ? snapshot->root : NULL;
-	return (struct version){ policy, snapshot, { policy->trie, root, root } };
+	if (form == FORM_LANES)
+		view->lanes = current;
+	else if (form == FORM_ANNOUNCEMENT)
+		view->version = announced_version(current);
+	else if (form == view->policy->snapshot_form)
+		view->version = current;
+	else
+		return shmgc__wrong_kind(form, "a version of the map");
+	return 0;
 }
+
+/* A view has one part, or one for each lane. */
+static inline size_t view_parts(const struct view *view)
+{
+	return view->lanes ? lane_count(view->lanes) : 1;
+}
+
+/* A part's version, which is NULL only for a whole map. */
+struct snapshot *shmgc__view_part(const struct view *view, size_t index);
+
+static inline struct tree view_tree(const struct view *view, const struct snapshot *part)
+{
+	return (struct tree){ .type = view->policy->tree,
+			      .root = part ? part->root : NULL,
+			      .level = view->lanes ? view->lanes->level : 0 };
+}
+
+static inline bool view_is_frozen(const struct view *view)
+{
+	return !view->lanes || view->bundle || lanes_state(view->lanes) == LANES_SEALED;
+}
+
+/* Fixes the view at the entries of one moment. A writer seals lanes, and a reader bundles them. */
+int shmgc__view_freeze(struct view *view);
+
+/* These pass over the entries that the policy hides. All but the first take a frozen view. */
+
+/* NULL, with no error, if the key is absent. */
+struct entry *shmgc__view_find(const struct view *view, const struct shmgc_key *key);
+uint64_t shmgc__view_count(const struct view *view);
+/* The first entry at or after *@cursor, which then moves past it, or NULL. */
+struct entry *shmgc__view_next(const struct view *view, uint64_t *cursor);
+
+/* The view as a value. */
+shmgc_value shmgc__view_snapshot(const struct view *view);
+/* Its entries, hidden ones too, and a cache's accounts unless @accounts is NULL. */
+uint64_t shmgc__view_totals(const struct view *view, struct accounts *accounts);
 
 /* An empty map, whose settings are still to be filled in. */
 struct map *shmgc__map_new(shmgc_thread *t, const struct map_policy *policy);
-struct map *shmgc__map_copy(shmgc_thread *t, const struct map_policy *policy, struct map *from);
-
-/* These pass over the entries that the policy hides. */
-
-/* Fails with ENOENT if the key is absent. */
-struct entry *shmgc__map_lookup(const struct version *version, const struct shmgc_key *key);
-uint64_t shmgc__map_count(const struct version *version);
-/* As shmgc__trie_next(). */
-struct entry *shmgc__map_next(const struct version *version, uint64_t *cursor);
 
 #endif /* SHMGC_TABLES_MAP_H */

@@ -28,6 +28,8 @@ static int try_open(shmgc_thread *t, void *context)
 	}
 	if (opening->request->check(form_of(t, map)))
 		return -1;
+	if (opening->request->configure && opening->request->configure(t, map, opening->request))
+		return -1;
 	opening->handle = shmgc_hold(t, map);
 	return opening->handle ? 0 : -1;
 }

@@ -1,49 +1,66 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What a table that is built on the map adds to it, as the cache does. The map calls these hooks,
- * and knows nothing else of its users.
+ * A kind of table: its forms, its tree, and what it adds to a plain map, as the cache does. The map
+ * calls these hooks, and knows nothing else of its users.
  */
 #ifndef SHMGC_TABLES_POLICY_H
 #define SHMGC_TABLES_POLICY_H
 
 #include <shmgc.h>
 
-#include "tables/trie.h"
+#include "tables/tree.h"
 #include "values/format.h"
 
 struct update;
 
 /**
  * struct map_policy - a kind of map; every hook is optional
+ * @kind: what its users call it
  * @form: the form of the map itself, which starts with a struct map
- * @size: the size of that, with the policy's settings, which hold no reference and never change
  * @snapshot_form: the form of its versions, which start with a struct snapshot
- * @trie: how its trie is stored
+ * @tree: what holds its entries
+ * @new_notes: makes the object for a map's notes, which starts with a struct notes
  * @is_hidden: whether readers treat an entry as absent
- * @count_hidden: the number of those in a trie that is not empty
- * @begin: sets up the update's policy_state from the version @base, which may be NULL
+ * @count_hidden: the number of those in a tree that is not empty
+ * @looked_up: a writer has got @entry from the map, or has found none
+ * @begin: sets up the update's accounts from the version @base, which may be NULL
  * @is_dead: whether this update treats an entry as absent
  * @admit: fills in a new entry, or refuses it; @old is the live one that it replaces, or NULL
  * @replaced: @entry has taken the place of @old, and either may be NULL
- * @after_put: may make further changes, once an entry has been stored
+ * @maintain: makes a change whose operation is an enum maintenance
+ * @after_puts: may make further changes, once all of an update that stores something are made
  * @seal: fills in the rest of the new version
+ * @plan_lanes: gives the depth of the lanes to open, where a plain map would have @depth, or 0
+ * @open_lanes: fills in the rest of new lanes that take the place of @base
+ * @add_lane: adds what a lane's version has changed to @total
+ * @make_room: the heap has refused an update its memory; returns 1 if another try may get it
  */
 struct map_policy {
+	enum shmgc_value_kind kind;
 	enum form form;
-	size_t size;
 	enum form snapshot_form;
-	const struct trie_type *trie;
+	const struct tree_type *tree;
+	void *(*new_notes)(shmgc_thread *t);
 
 	bool (*is_hidden)(const struct entry *entry);
-	uint64_t (*count_hidden)(const struct trie *trie);
+	uint64_t (*count_hidden)(const struct tree *tree);
+	void (*looked_up)(struct notes *notes, struct entry *entry);
 
 	void (*begin)(struct update *update, const struct snapshot *base);
-	bool (*is_dead)(struct update *update, const struct entry *entry);
+	bool (*is_dead)(const struct update *update, const struct entry *entry);
 	int (*admit)(struct update *update, struct entry *entry, const struct shmgc_change *change,
 		     const struct entry *old);
 	void (*replaced)(struct update *update, const struct entry *old, const struct entry *entry);
-	int (*after_put)(struct update *update);
-	void (*seal)(struct update *update, struct snapshot *next);
+	int (*maintain)(struct update *update, struct shmgc_change *change);
+	int (*after_puts)(struct update *update);
+	void (*seal)(const struct accounts *accounts, struct snapshot *next);
+
+	unsigned int (*plan_lanes)(const struct map *map, const struct snapshot *base,
+				   unsigned int depth, bool contended);
+	void (*open_lanes)(const struct map *map, const struct snapshot *base, struct lanes *lanes);
+	void (*add_lane)(struct accounts *total, const struct snapshot *lane);
+
+	int (*make_room)(shmgc_thread *t, struct map *map);
 };
 
 #endif /* SHMGC_TABLES_POLICY_H */

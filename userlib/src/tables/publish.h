@@ -4,18 +4,15 @@
 
 #include <shmgc.h>
 
-/*
- * Makes the version that follows @base, in private, and stores it in *@next. That starts as @base,
- * and stays so if there is nothing to change. Returns 0, or -1 with an error.
- */
-typedef int shmgc__version_maker(void *base, void **next, void *context);
+#include "tables/batch.h"
+#include "tables/policy.h"
+#include "values/format.h"
 
 /*
- * Replaces the version in the reference *@current by what @make gives, starting again until no
- * other update gets in first. If @make @only_removes, it may use the reserve of a full heap.
- * Fails with EAGAIN if it has to start again while a cycle is waiting.
+ * Makes all the changes of a batch that has been checked, or none, in a map that has been through
+ * migrate(). A batch that only removes may use the reserve of a full heap.
  */
-int shmgc__publish(shmgc_thread *t, void **current, bool only_removes, shmgc__version_maker *make,
-		   void *context);
+int shmgc__publish(shmgc_thread *t, const struct map_policy *policy, struct map *map,
+		   struct batch *batch);
 
 #endif /* SHMGC_TABLES_PUBLISH_H */

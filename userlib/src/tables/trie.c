@@ -9,7 +9,6 @@
 #include "values/format.h"
 #include "values/key.h"
 
-#define CACHE_LINE 64
 #define PREFETCH 3 /* lines after a node's first, which cover most buckets */
 
 /* One change: @added takes the place of @removed, and either may be NULL. */
@@ -32,10 +31,14 @@ static void **children_of(const struct trie_type *type, const void *branch)
 	return ((struct branch *)body_of(type, branch))->children;
 }
 
-/* The key's bytes follow this. */
-static struct entry_key *head_of(const struct trie_type *type, const struct entry *entry)
+static const struct trie_type *type_of(const struct tree_type *type)
 {
-	return (struct entry_key *)((char *)entry + type->key_offset);
+	return (const struct trie_type *)type;
+}
+
+static uint32_t hash_of(const struct trie_type *type, const struct entry *entry)
+{
+	return head_of(&type->tree.entry, entry)->hash;
 }
 
 static unsigned int shift_at(unsigned int level)
@@ -48,40 +51,14 @@ static unsigned int digit_at(uint32_t hash, unsigned int level)
 	return hash >> shift_at(level) & (TRIE_WIDTH - 1);
 }
 
-struct entry *shmgc__entry_new(shmgc_thread *t, const struct trie_type *type,
-			       const struct shmgc_key *key, uint32_t hash, shmgc_value value)
-{
-	size_t size;
-	const void *data = key_data(key, &size);
-	struct entry *entry = form_new(t, type->entry, size);
-
-	if (!entry)
-		return NULL;
-	*head_of(type, entry) = (struct entry_key){ hash, key->kind };
-	memcpy(head_of(type, entry) + 1, data, size);
-	shmgc_store(t, &entry->value, value);
-	return entry;
-}
-
-struct shmgc_key shmgc__entry_key(const struct trie_type *type, const struct entry *entry)
-{
-	const struct entry_key *head = head_of(type, entry);
-	int64_t number;
-
-	if (head->kind != SHMGC_VALUE_INT)
-		return (struct shmgc_key){ head->kind, head + 1, shmgc_length(entry), 0 };
-	memcpy(&number, head + 1, sizeof(number));
-	return shmgc_key_int(number);
-}
-
 static bool has_key(const struct trie_type *type, const struct entry *entry,
 		    const struct shmgc_key *key, uint32_t hash)
 {
 	struct shmgc_key stored;
 
-	if (head_of(type, entry)->hash != hash)
+	if (hash_of(type, entry) != hash)
 		return false;
-	stored = shmgc__entry_key(type, entry);
+	stored = entry_key(&type->tree.entry, entry);
 	return key_equal(&stored, key);
 }
 
@@ -101,16 +78,17 @@ static struct entry *find_in_bucket(const struct trie_type *type, const void *no
 	return NULL;
 }
 
-struct entry *shmgc__trie_find(const struct trie *trie, const struct shmgc_key *key, uint32_t hash)
+struct entry *shmgc__trie_find(const struct tree *tree, const struct shmgc_key *key, uint32_t hash)
 {
-	const void *node = trie->root;
+	const struct trie_type *type = type_of(tree->type);
+	const void *node = tree->root;
 
-	for (unsigned int level = 0; node; level++) {
+	for (unsigned int level = tree->level; node; level++) {
 		for (size_t line = 1; line <= PREFETCH; line++)
 			__builtin_prefetch((void *)((uintptr_t)node + line * CACHE_LINE));
 		if (is_bucket(node))
-			return find_in_bucket(trie->type, node, key, hash);
-		node = children_of(trie->type, node)[digit_at(hash, level)];
+			return find_in_bucket(type, node, key, hash);
+		node = children_of(type, node)[digit_at(hash, level)];
 	}
 	return NULL;
 }
@@ -138,7 +116,7 @@ static void set_entry(const struct edit *edit, void *node, size_t index, struct 
 	struct bucket *bucket = body_of(edit->type, node);
 
 	if (index < BUCKET_MAX)
-		bucket->tags[index] = head_of(edit->type, entry)->hash;
+		bucket->tags[index] = hash_of(edit->type, entry);
 	shmgc_store(edit->t, &bucket->entries[index], entry);
 }
 
@@ -167,7 +145,7 @@ static void *spread(const struct edit *edit, struct entry *const *entries, size_
 	if (!node)
 		return NULL;
 	for (size_t i = 0; i < count; i++)
-		digits[i] = digit_at(head_of(edit->type, entries[i])->hash, level);
+		digits[i] = digit_at(hash_of(edit->type, entries[i]), level);
 	for (unsigned int digit = 0; digit < TRIE_WIDTH; digit++) {
 		size_t members = 0;
 
@@ -219,10 +197,10 @@ static int edit_bucket(const struct edit *edit, void **node, unsigned int level)
 	return 0;
 }
 
-/* Makes a bucket of a branch, without its child at @digit, if it has few enough entries left. */
-static int try_merge(const struct edit *edit, void **node, unsigned int digit, bool *merged)
+/* Makes one bucket of @children, without the one at @digit, if they have few enough entries. */
+static int try_merge(const struct edit *edit, void *const *children, unsigned int digit,
+		     void **node, bool *merged)
 {
-	void **children = children_of(edit->type, *node);
 	struct entry *all[BUCKET_MAX / 2];
 	size_t count = 0;
 
@@ -264,7 +242,7 @@ static int edit_node(const struct edit *edit, void **node, const void *twin, uns
 	if (twin && !is_bucket(twin))
 		child_twin = children_of(edit->type, twin)[digit];
 	if (edit_node(edit, &child, child_twin, level + 1) ||
-	    (!child && try_merge(edit, node, digit, &merged)))
+	    (!child && try_merge(edit, children_of(edit->type, old), digit, node, &merged)))
 		return -1;
 	if (merged)
 		return 0;
@@ -280,24 +258,13 @@ static int edit_node(const struct edit *edit, void **node, const void *twin, uns
 	return 0;
 }
 
-static int edit_trie(shmgc_thread *t, struct trie *trie, struct entry *added,
+int shmgc__trie_edit(shmgc_thread *t, struct tree *tree, struct entry *added,
 		     const struct entry *removed)
 {
-	struct edit edit = { t, trie->type, head_of(trie->type, added ?: removed)->hash, added,
-			     removed };
+	const struct trie_type *type = type_of(tree->type);
+	struct edit edit = { t, type, hash_of(type, added ?: removed), added, removed };
 
-	return edit_node(&edit, &trie->root, trie->published, 0);
-}
-
-int shmgc__trie_put(shmgc_thread *t, struct trie *trie, struct entry *entry,
-		    const struct entry *old)
-{
-	return edit_trie(t, trie, entry, old);
-}
-
-int shmgc__trie_remove(shmgc_thread *t, struct trie *trie, const struct entry *entry)
-{
-	return edit_trie(t, trie, NULL, entry);
+	return edit_node(&edit, &tree->root, tree->published, tree->level);
 }
 
 /*
@@ -325,7 +292,111 @@ static struct entry *next_under(const struct trie_type *type, const void *node, 
 	}
 }
 
-struct entry *shmgc__trie_next(const struct trie *trie, uint64_t *cursor)
+struct entry *shmgc__trie_next(const struct tree *tree, uint64_t *cursor)
 {
-	return trie->root ? next_under(trie->type, trie->root, 0, cursor) : NULL;
+	return tree->root ? next_under(type_of(tree->type), tree->root, tree->level, cursor) : NULL;
 }
+
+/* A lane is a subtree at the lanes' level, and its number is the digits that lead there. */
+
+unsigned int shmgc__trie_cursor_shift(const struct lanes *lanes)
+{
+	return 64 - TRIE_BITS * lanes->level;
+}
+
+size_t shmgc__trie_route(const struct lanes *lanes, const struct shmgc_key *key, uint32_t hash)
+{
+	(void)key;
+	return hash >> shift_at(lanes->level - 1);
+}
+
+/* Shares a bucket that lies above the lanes' level out among them. */
+static int split_bucket(const struct edit *edit, struct lanes *lanes, const void *node)
+{
+	const struct bucket *bucket = body_of(edit->type, node);
+	unsigned int shift = shift_at(lanes->level - 1);
+
+	for (size_t first = 0; first < shmgc_length(node); first++) {
+		size_t lane = hash_of(edit->type, bucket->entries[first]) >> shift, members = 0;
+		struct entry *group[BUCKET_MAX];
+		void *part;
+
+		if (lanes->words[lane])
+			continue;
+		for (size_t i = first; i < shmgc_length(node); i++)
+			if (hash_of(edit->type, bucket->entries[i]) >> shift == lane)
+				group[members++] = bucket->entries[i];
+		part = bucket_of(edit, group, members);
+		if (!part)
+			return -1;
+		shmgc_store(edit->t, &lanes->words[lane], part);
+	}
+	return 0;
+}
+
+static int split_node(const struct edit *edit, struct lanes *lanes, void *node, unsigned int level,
+		      size_t digits)
+{
+	if (!node)
+		return 0;
+	if (level == lanes->level) {
+		shmgc_store(edit->t, &lanes->words[digits], node);
+		return 0;
+	}
+	if (is_bucket(node))
+		return split_bucket(edit, lanes, node);
+	for (unsigned int digit = 0; digit < TRIE_WIDTH; digit++)
+		if (split_node(edit, lanes, children_of(edit->type, node)[digit], level + 1,
+			       digits * TRIE_WIDTH + digit))
+			return -1;
+	return 0;
+}
+
+struct lanes *shmgc__trie_split(shmgc_thread *t, const struct tree *tree, unsigned int depth)
+{
+	struct lanes *lanes = form_new(t, FORM_LANES, 2UL << TRIE_BITS * depth);
+	struct edit edit = { .t = t, .type = type_of(tree->type) };
+
+	if (!lanes)
+		return NULL;
+	lanes->level = depth;
+	return split_node(&edit, lanes, tree->root, 0, 0) ? NULL : lanes;
+}
+
+static int join_node(const struct edit *edit, const struct lanes *lanes, unsigned int level,
+		     size_t digits, void **node)
+{
+	void *children[TRIE_WIDTH];
+	bool merged = false;
+
+	if (level == lanes->level) {
+		*node = sealed_lane(lanes, digits)->root;
+		return 0;
+	}
+	for (unsigned int digit = 0; digit < TRIE_WIDTH; digit++)
+		if (join_node(edit, lanes, level + 1, digits * TRIE_WIDTH + digit,
+			      &children[digit]))
+			return -1;
+	if (try_merge(edit, children, TRIE_WIDTH, node, &merged))
+		return -1;
+	if (merged)
+		return 0;
+	*node = new_branch(edit);
+	if (!*node)
+		return -1;
+	shmgc_copy_refs(edit->t, children_of(edit->type, *node), children, TRIE_WIDTH);
+	summarize(edit, *node, NULL);
+	return 0;
+}
+
+int shmgc__trie_join(shmgc_thread *t, const struct tree_type *type, const struct lanes *lanes,
+		     void **root)
+{
+	return join_node(&(struct edit){ .t = t, .type = type_of(type) }, lanes, 0, 0, root);
+}
+
+const struct trie_type shmgc__plain_trie = {
+	.tree = { .entry = PLAIN_ENTRY, TRIE_CALLS },
+	.branch = FORM_MAP_BRANCH,
+	.bucket = FORM_MAP_BUCKET,
+};

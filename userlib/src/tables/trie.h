@@ -1,48 +1,32 @@
 /* SPDX-License-Identifier: MIT */
-/* A persistent hash trie. It knows nothing of publishing. */
+/* A persistent hash trie. */
 #ifndef SHMGC_TABLES_TRIE_H
 #define SHMGC_TABLES_TRIE_H
 
 #include <shmgc.h>
 
+#include "tables/tree.h"
 #include "values/format.h"
-#include "values/hash.h"
 
 /**
- * struct trie_type - how a trie's objects are stored, and how it is augmented
+ * struct trie_type - how a trie's nodes are stored, and how it is augmented
+ * @tree: filled in with TRIE_CALLS
  * @branch: the form of its branches
  * @bucket: the form of its buckets
- * @entry: the form of its entries
- * @key_offset: where an entry has its struct entry_key
  * @summary_size: bytes at the start of each node that describe the entries under it, or 0
  * @summarize: optional; sets the summary of @node once its contents are final. Unless @old is NULL,
  *	@node is @old with @added in place of @removed, either of which may be NULL. @old may be
  *	@node itself, which then still has its summary from before.
  */
 struct trie_type {
-	enum form branch, bucket, entry;
-	size_t key_offset;
+	struct tree_type tree;
+	enum form branch, bucket;
 	size_t summary_size;
 	void (*summarize)(void *node, const void *old, const struct entry *added,
 			  const struct entry *removed);
 };
 
-/**
- * struct trie - a trie that is being read or changed
- * @type: how it is stored
- * @root: NULL if it is empty
- * @published: the root before any change; nodes that are not under it may be changed in place
- */
-struct trie {
-	const struct trie_type *type;
-	void *root;
-	const void *published;
-};
-
-static inline uint32_t trie_hash(const struct shmgc_key *key, uint64_t seed)
-{
-	return shmgc__hash(key, seed) >> 32;
-}
+extern const struct trie_type shmgc__plain_trie;
 
 static inline bool is_bucket(const void *node)
 {
@@ -55,21 +39,25 @@ static inline size_t width_of(const void *node)
 	return shmgc_length(node) ?: TRIE_WIDTH;
 }
 
-/* Sets the key and the value. Any other field of the entry is the caller's to set. */
-struct entry *shmgc__entry_new(shmgc_thread *t, const struct trie_type *type,
-			       const struct shmgc_key *key, uint32_t hash, shmgc_value value);
-struct shmgc_key shmgc__entry_key(const struct trie_type *type, const struct entry *entry);
+struct entry *shmgc__trie_find(const struct tree *tree, const struct shmgc_key *key, uint32_t hash);
+int shmgc__trie_edit(shmgc_thread *t, struct tree *tree, struct entry *added,
+		     const struct entry *removed);
+struct entry *shmgc__trie_next(const struct tree *tree, uint64_t *cursor);
+struct lanes *shmgc__trie_split(shmgc_thread *t, const struct tree *tree, unsigned int depth);
+int shmgc__trie_join(shmgc_thread *t, const struct tree_type *type, const struct lanes *lanes,
+		     void **root);
+size_t shmgc__trie_route(const struct lanes *lanes, const struct shmgc_key *key, uint32_t hash);
+unsigned int shmgc__trie_cursor_shift(const struct lanes *lanes);
 
-struct entry *shmgc__trie_find(const struct trie *trie, const struct shmgc_key *key, uint32_t hash);
+#define TRIE_CALLS                                                                      \
+	.hashed = true, .find = shmgc__trie_find, .edit = shmgc__trie_edit,             \
+	.next = shmgc__trie_next, .split = shmgc__trie_split, .join = shmgc__trie_join, \
+	.route = shmgc__trie_route, .cursor_shift = shmgc__trie_cursor_shift
 
-/* A change that fails may be half done. Abandon the trie then: the published one is unharmed. */
-
-/* Adds @entry in place of @old, which is what shmgc__trie_find() gave for its key. */
-int shmgc__trie_put(shmgc_thread *t, struct trie *trie, struct entry *entry,
-		    const struct entry *old);
-int shmgc__trie_remove(shmgc_thread *t, struct trie *trie, const struct entry *entry);
-
-/* The first entry at or after *@cursor, which then moves past it, or NULL. */
-struct entry *shmgc__trie_next(const struct trie *trie, uint64_t *cursor);
+/* The cursor at which the entries with about this hash begin. */
+static inline uint64_t trie_cursor(uint32_t hash)
+{
+	return (uint64_t)hash << 32;
+}
 
 #endif /* SHMGC_TABLES_TRIE_H */

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "core/heap.h"
+#include "runtime/bundle.h"
 #include "runtime/section.h"
 #include "runtime/thread.h"
 #include "services/pin.h"
@@ -33,7 +34,9 @@ static const struct shmgc_type_spec *const specs[FORMS] = {
 			     SHMGC_U64(seed)),
 	[FORM_TABLE] = SIZED("table", struct table, slots, SHMGC_U32(slots[0])),
 	[FORM_SCRATCH] = SIZED("scratch", struct list, items, SHMGC_REF(items[0])),
-	[FORM_MAP] = FIXED("map", struct map, SHMGC_REF(current), SHMGC_U64(seed)),
+	[FORM_MAP] = SHMGC_NAMED_TYPE(PREFIX "map", 2, struct map, SHMGC_REF(current),
+				      SHMGC_REF(notes)),
+	[FORM_MAP_1] = FIXED("map", struct map_1, SHMGC_REF(current), SHMGC_U64(seed)),
 	[FORM_SNAPSHOT] = FIXED("map_snapshot", struct snapshot, SHMGC_REF(root), SHMGC_U64(seed),
 				SHMGC_U64(count)),
 	[FORM_MAP_BRANCH] = FIXED("map_branch", struct branch,
@@ -42,8 +45,11 @@ static const struct shmgc_type_spec *const specs[FORMS] = {
 				  SHMGC_REF(entries[0])),
 	[FORM_MAP_ENTRY] = SIZED("map_entry", struct map_entry, key, SHMGC_REF(entry.value),
 				 SHMGC_U32(head.hash), SHMGC_U8(head.kind), SHMGC_U8(key[0])),
-	[FORM_CACHE] = FIXED("cache", struct cache, SHMGC_REF(base.current), SHMGC_U64(base.seed),
-			     SHMGC_U64(max_bytes), SHMGC_U64(ttl_ns)),
+	[FORM_CACHE] = SHMGC_NAMED_TYPE(PREFIX "cache", 2, struct cache, SHMGC_REF(base.current),
+					SHMGC_REF(base.notes), SHMGC_U64(max_bytes),
+					SHMGC_U64(ttl_ns)),
+	[FORM_CACHE_1] = FIXED("cache", struct cache_1, SHMGC_REF(base.current),
+			       SHMGC_U64(base.seed), SHMGC_U64(max_bytes), SHMGC_U64(ttl_ns)),
 	[FORM_CACHE_SNAPSHOT] = FIXED("cache_snapshot", struct cache_snapshot, SHMGC_REF(base.root),
 				      SHMGC_U64(base.seed), SHMGC_U64(base.count), SHMGC_U64(bytes),
 				      SHMGC_U64(writes), SHMGC_U64(evictions),
@@ -58,29 +64,76 @@ static const struct shmgc_type_spec *const specs[FORMS] = {
 				   SHMGC_U32(head.hash), SHMGC_U8(head.kind), SHMGC_U8(key[0]),
 				   SHMGC_U64(ages.written), SHMGC_U64(ages.expires),
 				   SHMGC_U64(charge)),
+	[FORM_CACHE_NOTES] = SIZED("cache_notes", struct cache_notes, tallies,
+				   SHMGC_U64(base.streak), SHMGC_U64(ceiling),
+				   SHMGC_U64(tallies[0].hits), SHMGC_U64(tallies[0].misses)),
+	[FORM_SORTED_MAP] = FIXED("sorted_map", struct map, SHMGC_REF(current), SHMGC_REF(notes)),
+	[FORM_SORTED_SNAPSHOT] = FIXED("sorted_snapshot", struct snapshot, SHMGC_REF(root),
+				       SHMGC_U64(seed), SHMGC_U64(count)),
+	[FORM_BTREE_BRANCH] = SIZED("sorted_branch", struct btree_branch, children,
+				    SHMGC_U64(height), SHMGC_REF(keys), SHMGC_REF(children[0])),
+	[FORM_BTREE_LEAF] = SIZED("sorted_leaf", struct btree_leaf, slots, SHMGC_U64(height),
+				  SHMGC_U64(slots[0].rank), SHMGC_REF(slots[0].entry)),
+	[FORM_LANES] = SIZED("lanes", struct lanes, words, SHMGC_REF(directory), SHMGC_U16(kind),
+			     SHMGC_U16(level), SHMGC_U32(state), SHMGC_U64(seed), SHMGC_U64(count),
+			     SHMGC_U64(sealed_count), SHMGC_U64(accounts.bytes),
+			     SHMGC_U64(accounts.writes), SHMGC_U64(accounts.evictions),
+			     SHMGC_U64(accounts.expirations), SHMGC_U64(bound), SHMGC_U64(credit),
+			     SHMGC_U64(evicts_until), SHMGC_REF(words[0])),
+	[FORM_ANNOUNCEMENT] = SIZED("announcement", struct announcement, changes, SHMGC_REF(base),
+				    SHMGC_REF(outcome), SHMGC_REF(expected), SHMGC_U64(now),
+				    SHMGC_U64(only_removes), SHMGC_REF(changes[0].operand),
+				    SHMGC_REF(changes[0].previous), SHMGC_REF(changes[0].result),
+				    SHMGC_U32(changes[0].op), SHMGC_U32(changes[0].flags),
+				    SHMGC_I64(changes[0].delta), SHMGC_U64(changes[0].ttl_ns),
+				    SHMGC_U64(changes[0].charge)),
 };
 
 static const uint8_t kinds[FORMS] = {
-	[FORM_NULL] = SHMGC_VALUE_NULL,	    [FORM_BOOL] = SHMGC_VALUE_BOOL,
-	[FORM_INT] = SHMGC_VALUE_INT,	    [FORM_DOUBLE] = SHMGC_VALUE_DOUBLE,
-	[FORM_STRING] = SHMGC_VALUE_STRING, [FORM_BYTES] = SHMGC_VALUE_BYTES,
-	[FORM_KEY] = SHMGC_VALUE_KEY,	    [FORM_TAGGED] = SHMGC_VALUE_TAGGED,
-	[FORM_ARRAY] = SHMGC_VALUE_ARRAY,   [FORM_PADDED_ARRAY] = SHMGC_VALUE_ARRAY,
-	[FORM_LIST] = SHMGC_VALUE_LIST,	    [FORM_LONG_LIST] = SHMGC_VALUE_LIST,
-	[FORM_DICT] = SHMGC_VALUE_DICT,	    [FORM_LONG_DICT] = SHMGC_VALUE_DICT,
-	[FORM_MAP] = SHMGC_VALUE_MAP,	    [FORM_SNAPSHOT] = SHMGC_VALUE_SNAPSHOT,
-	[FORM_CACHE] = SHMGC_VALUE_CACHE,   [FORM_CACHE_SNAPSHOT] = SHMGC_VALUE_SNAPSHOT,
+	[FORM_NULL] = SHMGC_VALUE_NULL,
+	[FORM_BOOL] = SHMGC_VALUE_BOOL,
+	[FORM_INT] = SHMGC_VALUE_INT,
+	[FORM_DOUBLE] = SHMGC_VALUE_DOUBLE,
+	[FORM_STRING] = SHMGC_VALUE_STRING,
+	[FORM_BYTES] = SHMGC_VALUE_BYTES,
+	[FORM_KEY] = SHMGC_VALUE_KEY,
+	[FORM_TAGGED] = SHMGC_VALUE_TAGGED,
+	[FORM_ARRAY] = SHMGC_VALUE_ARRAY,
+	[FORM_PADDED_ARRAY] = SHMGC_VALUE_ARRAY,
+	[FORM_LIST] = SHMGC_VALUE_LIST,
+	[FORM_LONG_LIST] = SHMGC_VALUE_LIST,
+	[FORM_DICT] = SHMGC_VALUE_DICT,
+	[FORM_LONG_DICT] = SHMGC_VALUE_DICT,
+	[FORM_MAP] = SHMGC_VALUE_MAP,
+	[FORM_SNAPSHOT] = SHMGC_VALUE_SNAPSHOT,
+	[FORM_CACHE] = SHMGC_VALUE_CACHE,
+	[FORM_CACHE_SNAPSHOT] = SHMGC_VALUE_SNAPSHOT,
+	[FORM_SORTED_MAP] = SHMGC_VALUE_SORTED_MAP,
+	[FORM_SORTED_SNAPSHOT] = SHMGC_VALUE_SNAPSHOT,
+	[FORM_LANES] = SHMGC_VALUE_SNAPSHOT,
+	[FORM_BUNDLE] = SHMGC_VALUE_SNAPSHOT,
+	[FORM_MAP_1] = SHMGC_VALUE_MAP,
+	[FORM_CACHE_1] = SHMGC_VALUE_CACHE,
 };
 
 static const char *const kind_names[] = {
-	[SHMGC_VALUE_ERROR] = "error",	     [SHMGC_VALUE_NULL] = "null",
-	[SHMGC_VALUE_BOOL] = "boolean",	     [SHMGC_VALUE_INT] = "integer",
-	[SHMGC_VALUE_DOUBLE] = "double",     [SHMGC_VALUE_STRING] = "string",
-	[SHMGC_VALUE_BYTES] = "bytes",	     [SHMGC_VALUE_LIST] = "list",
-	[SHMGC_VALUE_DICT] = "dictionary",   [SHMGC_VALUE_ARRAY] = "array",
-	[SHMGC_VALUE_MAP] = "map",	     [SHMGC_VALUE_CACHE] = "cache",
-	[SHMGC_VALUE_SNAPSHOT] = "snapshot", [SHMGC_VALUE_OBJECT] = "object",
-	[SHMGC_VALUE_TAGGED] = "tagged",     [SHMGC_VALUE_KEY] = "key",
+	[SHMGC_VALUE_ERROR] = "error",
+	[SHMGC_VALUE_NULL] = "null",
+	[SHMGC_VALUE_BOOL] = "boolean",
+	[SHMGC_VALUE_INT] = "integer",
+	[SHMGC_VALUE_DOUBLE] = "double",
+	[SHMGC_VALUE_STRING] = "string",
+	[SHMGC_VALUE_BYTES] = "bytes",
+	[SHMGC_VALUE_LIST] = "list",
+	[SHMGC_VALUE_DICT] = "dictionary",
+	[SHMGC_VALUE_ARRAY] = "array",
+	[SHMGC_VALUE_MAP] = "map",
+	[SHMGC_VALUE_CACHE] = "cache",
+	[SHMGC_VALUE_SNAPSHOT] = "snapshot",
+	[SHMGC_VALUE_OBJECT] = "object",
+	[SHMGC_VALUE_TAGGED] = "tagged",
+	[SHMGC_VALUE_KEY] = "key",
+	[SHMGC_VALUE_SORTED_MAP] = "sorted_map",
 };
 
 static struct formats *need_formats(shmgc_thread *t)
@@ -116,27 +169,32 @@ static enum form form_of_immediate(shmgc_value value)
 		return FORM_BOOL;
 	if (value == EMPTY_SNAPSHOT)
 		return FORM_SNAPSHOT;
+	if (shmgc__is_bundle(value))
+		return FORM_BUNDLE;
 	shmgc__fail(EPROTO, "the tagged word %p is no value that this libshmgc knows", value);
 	return FORM_ERROR;
 }
 
 static enum form form_of_type(shmgc_thread *t, const struct shmgc_type_spec *spec)
 {
+	const struct shmgc_type_spec *newest = NULL;
+
 	if (strncmp(spec->name, PREFIX, strlen(PREFIX)) || !strcmp(spec->name, SHMGC__PINNED_TYPE))
 		return FORM_FOREIGN;
 	for (enum form form = FORM_INT; form < FORMS; form++) {
 		if (strcmp(spec->name, specs[form]->name))
 			continue;
-		if (spec->version != FORMAT_VERSION) {
-			shmgc__fail(
-				EPROTO,
-				"cannot read %s version %llu, only version %d: upgrade libshmgc",
-				specs[form]->name, (unsigned long long)spec->version,
-				FORMAT_VERSION);
-			return FORM_ERROR;
-		}
 		/* Repeating the definition checks the layout. */
-		return shmgc__form_type_slow(t, form) ? form : FORM_ERROR;
+		if (spec->version == specs[form]->version)
+			return shmgc__form_type_slow(t, form) ? form : FORM_ERROR;
+		newest = newest ?: specs[form];
+	}
+	if (newest) {
+		shmgc__fail(EPROTO,
+			    "cannot read %s version %llu, only version %llu: upgrade libshmgc",
+			    newest->name, (unsigned long long)spec->version,
+			    (unsigned long long)newest->version);
+		return FORM_ERROR;
 	}
 	shmgc__fail(EPROTO, "cannot read a newer kind of value: upgrade libshmgc");
 	return FORM_ERROR;

@@ -30,7 +30,7 @@
 #define SHORT_STRING_MASK (0xff & ~(SHORT_STRING_MAX << 3))
 #define OTHER(code) ((shmgc_value)((code) << 3 | TAG_OTHER))
 #define ZERO_DOUBLE OTHER(11) /* 8 to 10 are SHMGC_NULL, SHMGC_FALSE and SHMGC_TRUE */
-#define EMPTY_SNAPSHOT OTHER(12)
+#define EMPTY_SNAPSHOT OTHER(12) /* 13 is a bundle (runtime/bundle.h), which is never stored */
 
 struct boxed_int {
 	int64_t number;
@@ -140,9 +140,17 @@ struct map_entry {
 	char key[];
 };
 
-/* When an entry was written and when it expires. A node has the least of each under it. */
+/*
+ * An entry's turn for eviction, and when it expires. A node has the least of each under it. Above
+ * the turn an entry may have a count of its hits, the only bits of it that ever change. One that
+ * release 1.0.0 wrote has none, since a copy of the cache that it still uses may share the entry.
+ */
+#define WRITTEN_HITS_SHIFT 56
+#define WRITTEN_TURN ((1ULL << WRITTEN_HITS_SHIFT) - 1)
+#define WRITTEN_COUNTS_HITS (1ULL << 63)
+
 struct ages {
-	uint64_t written; /* a sequence number */
+	uint64_t written;
 	uint64_t expires;
 };
 
@@ -165,6 +173,27 @@ struct cache_entry {
 	char key[];
 };
 
+/* The nodes of a B+ tree. A slot has its key's shmgc__key_rank(), and a struct map_entry. */
+#define BTREE_WIDTH 32
+
+struct btree_slot {
+	uint64_t rank;
+	struct entry *entry;
+};
+
+struct btree_leaf {
+	uint64_t height; /* 0 */
+	struct btree_slot slots[];
+};
+
+/* From 1 on, slot n of @keys is at most every key under child n, and above those before it. */
+struct btree_branch {
+	uint64_t height;
+	struct btree_leaf *keys;
+	void *children[];
+};
+
+/* A version of a map, or of one lane. A lane's count and accounts are what it has gained. */
 struct snapshot {
 	void *root;
 	uint64_t seed;
@@ -179,14 +208,111 @@ struct cache_snapshot {
 	uint64_t expirations;
 };
 
-/* @current, which is NULL in a new or cleared map, is the only word that ever changes. */
-struct map {
-	struct snapshot *current;
+/* A cache's, as its versions have them. @writes is the clock by which entries get their turns. */
+struct accounts {
+	uint64_t bytes;
+	uint64_t writes;
+	uint64_t evictions;
+	uint64_t expirations;
+};
+
+enum lanes_state {
+	LANES_OPEN,
+	LANES_SEALING,
+	LANES_SEALED,
+};
+
+/**
+ * struct lanes - a map whose parts change on their own (tables/lanes.c), and once sealed a snapshot
+ * @directory: in an ordered map, the keys that divide the lanes, as a branch has them
+ * @kind: the map's enum shmgc_value_kind
+ * @level: where the tree has been cut
+ * @state: an enum lanes_state
+ * @seed: of the hashes
+ * @count: of the entries when the lanes were opened
+ * @sealed_count: and when they were sealed
+ * @accounts: a cache's, when the lanes were opened
+ * @bound: the cache's bound then
+ * @credit: the bytes that each lane may gain
+ * @evicts_until: the time until which a lane may evict its own entries; it only falls
+ * @words: each lane's current version, and then each one's sealed version
+ */
+struct lanes {
+	struct btree_leaf *directory;
+	uint16_t kind;
+	uint16_t level;
+	uint32_t state;
 	uint64_t seed;
+	uint64_t count;
+	uint64_t sealed_count;
+	struct accounts accounts;
+	uint64_t bound;
+	uint64_t credit;
+	uint64_t evicts_until;
+	void *words[];
+};
+
+/* A struct shmgc_change. @operand is a struct map_entry with its key and value. */
+struct announced_change {
+	struct entry *operand;
+	shmgc_value previous;
+	shmgc_value result;
+	uint32_t op;
+	uint32_t flags;
+	int64_t delta;
+	uint64_t ttl_ns;
+	uint64_t charge;
+};
+
+/* An update of @base that any writer finishes (tables/announcement.c). */
+struct announcement {
+	struct snapshot *base;
+	void *outcome; /* NULL until it is known */
+	shmgc_value expected;
+	uint64_t now;
+	uint64_t only_removes;
+	struct announced_change changes[];
+};
+
+struct notes {
+	uint64_t streak;
+};
+
+/* Gets are counted in several places, by CPU, each the size of a cache line. */
+#define TALLIES 8
+
+struct tally {
+	uint64_t padding[6];
+	uint64_t hits;
+	uint64_t misses;
+};
+
+struct cache_notes {
+	struct notes base;
+	uint64_t ceiling;
+	struct tally tallies[];
+};
+
+/* @current is a version, lanes, an announcement, or NULL. tables/notes.h describes @notes. */
+struct map {
+	void *current;
+	void *notes;
 };
 
 struct cache {
 	struct map base;
+	uint64_t max_bytes;
+	uint64_t ttl_ns;
+};
+
+/* The same at version 1, whose @current is always a version or NULL (tables/migrate.c). */
+struct map_1 {
+	struct snapshot *current;
+	uint64_t seed;
+};
+
+struct cache_1 {
+	struct map_1 base;
 	uint64_t max_bytes;
 	uint64_t ttl_ns;
 };
@@ -197,6 +323,7 @@ enum form {
 	FORM_NULL,
 	FORM_BOOL,
 	FORM_FOREIGN,
+	FORM_BUNDLE,
 	/* From here on each has a type. */
 	FORM_INT,
 	FORM_DOUBLE,
@@ -223,6 +350,15 @@ enum form {
 	FORM_CACHE_BRANCH,
 	FORM_CACHE_BUCKET,
 	FORM_CACHE_ENTRY,
+	FORM_CACHE_NOTES,
+	FORM_SORTED_MAP,
+	FORM_SORTED_SNAPSHOT,
+	FORM_BTREE_BRANCH,
+	FORM_BTREE_LEAF,
+	FORM_LANES,
+	FORM_ANNOUNCEMENT,
+	FORM_MAP_1,
+	FORM_CACHE_1,
 	FORMS
 };
 
