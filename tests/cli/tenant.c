@@ -95,6 +95,52 @@ static void tables(shmgc_thread *t)
 	publish(t, "cache", need(shmgc_cache_new(t, 4096, 0)));
 }
 
+struct record {
+	struct record *next;
+	shmgc_value index;
+	uint64_t id;
+	struct {
+		float weight;
+		int16_t sides[3];
+	} box;
+	char name[8], raw[2];
+	struct {
+		shmgc_value key;
+		double score;
+	} rows[];
+};
+
+/* A record that leads to itself and to an ordered map, and a cache that has been read. */
+static void records(shmgc_thread *t)
+{
+	shmgc_type type = shmgc_define(heap,
+				       SHMGC_ARRAY_TYPE(struct record, rows, SHMGC_REF(next),
+							SHMGC_REF(index), SHMGC_U64(id),
+							SHMGC_F32(box.weight),
+							SHMGC_ARRAY(SHMGC_KIND_I16, box.sides),
+							SHMGC_BYTES(name), SHMGC_BYTES(raw),
+							SHMGC_REF(rows[0].key),
+							SHMGC_F64(rows[0].score)));
+	struct record *record = need(shmgc_new_array(t, type, 2));
+	shmgc_value cache = need(shmgc_cache_new(t, 4096, 0));
+
+	shmgc_store(t, &record->next, record);
+	shmgc_store(t, &record->index, need(shmgc_sorted_new(t)));
+	shmgc_store(t, &record->rows[1].key, shmgc_string(t, "second"));
+	record->id = UINT64_MAX;
+	record->box.weight = 0.1f;
+	record->box.sides[2] = -3;
+	record->rows[1].score = 1e-300;
+	strcpy(record->name, "caf\u00e9");
+	record->raw[1] = -1;
+	publish(t, "record", record);
+	for (int i = 0; i < 50; i++)
+		need((void *)(long)!shmgc_map_put(t, cache, shmgc_key_int(i), SHMGC_NULL));
+	for (int i = 47; i < 52; i++)
+		shmgc_map_get(t, cache, shmgc_key_int(i));
+	publish(t, "used\"", cache);
+}
+
 /* Allocates until the heap is full if @keep, and otherwise for ever. */
 static void allocate(bool keep)
 {
@@ -149,6 +195,8 @@ static void act(const char *action)
 		publish(t, "bytes", need(shmgc_bytes(t, "\0\1\2", 3)));
 	else if (!strcmp(action, "tables"))
 		tables(t);
+	else if (!strcmp(action, "records"))
+		records(t);
 	if (strcmp(action, "linger"))
 		shmgc_leave(t);
 }

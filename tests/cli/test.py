@@ -386,6 +386,52 @@ def test_metrics():
         assert not bound or count == (stats["pause_total_ns"] / 1e9 < float(bound)), bound
 
 
+def test_metrics_of_caches():
+    tenant("tables", "records")
+    lines = re.findall(r'^shmgc_cache_(\w+){heap="h",id="\d+",root="(.*)"} (\d+)$',
+                       text("metrics"), re.M)
+    has({name: int(value) for name, root, value in lines if root == r'used\"'},
+        hits_total=3, misses_total=2, evictions_total=4, entries=46, max_bytes=4096)
+    assert ("hits_total", "cache", "0") in lines and len(lines) == 14
+
+
+def test_entries_of_tables():
+    tenant("tables", "records")
+    for table in ["h", "map"], ["h", "cache"], ["h", "record", "--at=/index"]:
+        run("put", *table, HOSTILE, '{"a": [1]}')
+        run("put", *table, "7", "true", "--key-kind=integer")
+        run("put", *table, "ab", "null", "--key-kind=bytes")
+        run("put", *table, "7", "40")
+        assert [text("incr", *table, "--", *words) for words in
+                (["7"], ["7", "-0.5"], ["7", "2"], ["b"])] == ["41\n", "40.5\n", "42.5\n", "1\n"]
+        assert sorted(text("keys", *table).splitlines()) == ["7", HOSTILE_ESCAPED, "ab", "b"]
+        assert sorted(data("keys", *table, "--prefix=a"), key=str) == [HOSTILE, {"hex": "6162"}]
+        assert "integer" in error(BAD_DATA, "incr", *table, "ab")
+        assert "JSON" in error(BAD_DATA, "put", *table, "b", "text")
+        run("del", *table, "ab")
+        error(NOT_FOUND, "del", *table, "ab")
+        error(USAGE, "incr", *table, "b", "1x")
+    assert data("get", "h", "record", "/index") == {"7": 42.5, HOSTILE: {"a": [1]}, "b": 1}
+    assert data("keys", "h", "record", "--at=/index", "--count=2") == [7, HOSTILE]
+    error(BAD_DATA, "keys", "h", "record")
+    error(USAGE, "put", "h", "map", "k", "1", "--ttl=1s")
+    run("put", "h", "cache", "b", "5", "--ttl=1us", "--keep-ttl")
+    assert text("incr", "h", "cache", "b", "--ttl=1us") == "6\n"
+    error(NOT_FOUND, "get", "h", "cache", "/b")
+
+
+def test_pointers_into_structs():
+    tenant("records")
+    for pointer, value in {"/next/next/id": 2**64 - 1, "/box/weight": 0.1, "/box/sides": [0, 0, -3],
+                           "/box/sides/2": -3, "/name": "café", "/raw": [0, 255],
+                           "/rows/0/key": None, "/rows/1/key": "second",
+                           "/next/rows/1/score": 1e-300}.items():
+        assert data("get", "h", "record", pointer) == value, pointer
+    assert text("get", "h", "record", "/name", "--ascii") == '"caf\\u00e9"\n'
+    for pointer in "/nothing", "/rows/2/key", "/rows/-1/key", "/box/sides/3", "/id/0", "/box":
+        error(NOT_FOUND, "get", "h", "record", pointer)
+
+
 def diagnosis(status, setup=":", **options):
     """The last finding, in a mount namespace that the shell command has prepared."""
     wrapper = ["unshare", "-m", "sh", "-ec", f'{setup}; exec "$@"', "-"]

@@ -50,6 +50,34 @@ static void counters_of_doubles(void)
 	CHECK(!shmgc_as_double(t, shmgc_map_get(t, map, KEY("b")), &sum) && sum == 2.5);
 }
 
+static void pointers_into_a_programs_objects(void)
+{
+	struct text {
+		int32_t sizes[2];
+		shmgc_value map;
+		uint16_t letters[];
+	};
+	shmgc_heap *heap = new_heap(8 * MIB);
+	shmgc_type type = shmgc_define(heap,
+				       SHMGC_ARRAY_TYPE(struct text, letters,
+							SHMGC_ARRAY(SHMGC_KIND_I32, sizes),
+							SHMGC_REF(map), SHMGC_U16(letters[0])));
+	shmgc_thread *t = enter_with_room(heap, 64 * KIB);
+	struct text *text = MUST(shmgc_new_array(t, type, 3));
+	struct shmgc_key path[] = { KEY("map"), KEY("text"), KEY("sizes"), shmgc_key_int(1) };
+	struct shmgc_array_info info;
+
+	text->sizes[1] = -7;
+	text->letters[2] = 60000;
+	shmgc_store(t, &text->map, MUST(shmgc_map_new(t)));
+	CHECK(!shmgc_map_put(t, text->map, KEY("text"), (shmgc_value)text));
+	CHECK_EQ(int_value(t, shmgc_path_get(t, (shmgc_value)text, path, ARRAY_SIZE(path))), -7);
+	CHECK_EQ(int_value(t, shmgc_pointer_get(t, text->map, "/text/letters/2")), 60000);
+	CHECK(!shmgc_as_array(t, shmgc_pointer_get(t, text->map, "/text/letters"), &info));
+	CHECK(info.dtype == SHMGC_DTYPE_UINT16 && !memcmp(info.data, text->letters, 6));
+	CHECK_ERRNO(!shmgc_pointer_get(t, text->map, "/text/letters/3"), ENOENT);
+}
+
 static void batches_and_versions(void)
 {
 	shmgc_thread *t = enter_with_room(new_heap(8 * MIB), 64 * KIB);
@@ -434,6 +462,7 @@ static void conditional_removal_in_a_full_heap(void)
 static const struct test_case cases[] = {
 	TEST(conditions_and_counters),
 	TEST(counters_of_doubles),
+	TEST(pointers_into_a_programs_objects),
 	TEST(batches_and_versions),
 	TEST(opening_and_copying_bytes),
 	TEST(agrees_with_a_model),

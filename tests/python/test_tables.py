@@ -2,11 +2,13 @@
 """Ordered maps, counters of floats, and how a cache keeps its times and makes room."""
 import math
 import random
+import subprocess
+import sys
 
 import pytest
 
 import shmgc
-from support import fork, status_of
+from support import TOP, fork, status_of
 
 
 def test_ranges_agree_with_a_sorted_list(heap):
@@ -138,3 +140,13 @@ def test_keys_of_other_types_are_in_order(heap):
     versions = [("a", 2), ("a", 10), ("a", 10, 1), ("b", -1)]
     pairs.update(dict.fromkeys(reversed(versions)))
     assert list(pairs.irange(("a", 3), ("b",))) == versions[1:3]
+
+
+@pytest.mark.parametrize("example, output", [
+    ("rate_limiter", "served: 200 of 640\nseconds used: [('alice', 25.0), ('bob', 25.0)]\n"),
+    ("page_cache", "times that / was rendered: 1\nhits: 800 misses: 801\n"),
+    ("package_index", "published: 5\nnum*: [('numba', 1), ('numpy', 3)]\nnumpy<2: (1, 26)\n")],
+    ids=["rate_limiter", "page_cache", "package_index"])
+def test_the_examples(example, output):
+    script = TOP / f"userlib/examples/{example}.py"
+    assert subprocess.check_output([sys.executable, script], text=True) == output

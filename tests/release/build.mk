@@ -24,3 +24,9 @@ $(RELEASE)/graph: $(RELEASE)/libshmgc.a
 	$(call say,LD)
 	$(Q)$(CC) $(LDFLAGS) -o $@ $(addprefix $(RELEASE)/tree/build/obj/tests/guest/,graph.o libtest.a) \
 		$< -pthread
+
+# What tests/guest/migration.c runs to have that release fill a heap.
+$(BUILD)/tests/migration: | $(RELEASE)/old_tables
+$(RELEASE)/old_tables: tests/release/old_tables.c tests/release/old_tables.h $(RELEASE)/libshmgc.a
+	$(call say,CC)
+	$(Q)$(CC) -I$(RELEASE)/include $(CFLAGS) $(LDFLAGS) -o $@ $< $(RELEASE)/libshmgc.a -pthread

@@ -34,6 +34,11 @@ enum key {
 	KEY_OWNER,
 	KEY_GROUP,
 	KEY_PARAM,
+	KEY_AT,
+	KEY_PREFIX,
+	KEY_KEY_KIND,
+	KEY_TTL,
+	KEY_KEEP_TTL,
 };
 
 #define OPTION(name, key, value, help)       \
@@ -53,7 +58,7 @@ static const struct argp_option all_options[] = {
 	OPTION("ascii", KEY_ASCII, NULL, "escape all that is not printable ASCII"),
 	OPTION("lossy", KEY_LOSSY, NULL, "print bytes as base64, NaN as null, C objects by type"),
 	OPTION("young", KEY_YOUNG, NULL, "a young cycle will do"),
-	OPTION("count", KEY_COUNT, "N", "end after N reports"),
+	OPTION("count", KEY_COUNT, "N", "end after N reports or keys"),
 	OPTION("interval", KEY_INTERVAL, "TIME", "time between reports (1s)"),
 	OPTION("timeout", KEY_TIMEOUT, "TIME", "fail after this long without a change"),
 	OPTION("max-size", KEY_MAX_SIZE, "SIZE", "limit on the heap's memory, such as 4G (1G)"),
@@ -70,6 +75,12 @@ static const struct argp_option all_options[] = {
 	       "read and write permissions (600); readers can also send and receive on channels"),
 	OPTION("owner", KEY_OWNER, "USER", "the owner, by name or number"),
 	OPTION("group", KEY_GROUP, "GROUP", "the group, by name or number"),
+	OPTION("at", KEY_AT, "JSON-POINTER", "the table lies here within the root's value"),
+	OPTION("prefix", KEY_PREFIX, "TEXT", "only strings and bytes that begin with this"),
+	OPTION("key-kind", KEY_KEY_KIND, "string|integer|bytes",
+	       "what KEY is (the first of these that the table has, or else a string)"),
+	OPTION("ttl", KEY_TTL, "TIME|never", "set the entry's time to live"),
+	OPTION("keep-ttl", KEY_KEEP_TTL, NULL, "an entry that exists keeps its expiry time"),
 	OPTION("param", KEY_PARAM, "NAME=VALUE", "set a parameter of the daemon; see shmgcd(1)"),
 };
 
@@ -249,11 +260,24 @@ static bool *find_switch(struct request *request, int key)
 		return &request->ascii;
 	case KEY_LOSSY:
 		return &request->lossy;
+	case KEY_KEEP_TTL:
+		return &request->keep_ttl;
 	case KEY_YOUNG:
 		return &request->young;
 	default:
 		return NULL;
 	}
+}
+
+static enum shmgc_value_kind parse_key_kind(const char *text)
+{
+	static const enum shmgc_value_kind kinds[] = { SHMGC_VALUE_STRING, SHMGC_VALUE_INT,
+						       SHMGC_VALUE_BYTES };
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		if (!strcmp(text, shmgc_value_kind_name(kinds[i])))
+			return kinds[i];
+	die(STATUS_USAGE, "expected string, integer or bytes, not \"%s\"", text);
 }
 
 static void add_parameter(struct request *request, char *text)
@@ -279,6 +303,15 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		request->root = text;
 	else if (key == KEY_PARAM)
 		add_parameter(request, text);
+	else if (key == KEY_AT)
+		request->at = text;
+	else if (key == KEY_PREFIX)
+		request->prefix = text;
+	else if (key == KEY_KEY_KIND)
+		request->key_kind = parse_key_kind(text);
+	else if (key == KEY_TTL)
+		request->ttl_ns = strcmp(text, "never") ? parse_time(text, 1, UINT64_MAX) :
+							  SHMGC_FOREVER;
 	else if (key == KEY_COUNT)
 		request->count = parse_number(text, "--count");
 	else if (key == KEY_INTERVAL)

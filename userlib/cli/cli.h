@@ -39,6 +39,10 @@ struct request {
 	int operand_count;
 	bool json, by_id, all, names, progress, pretty, lossy, ascii, young;
 	const char *root;
+	const char *at, *prefix;
+	enum shmgc_value_kind key_kind; /* 0 if it was not given */
+	uint64_t ttl_ns;
+	bool keep_ttl;
 	char **parameters; /* for shmgcd */
 	size_t parameter_count;
 	uint64_t count; /* 0 for no limit */
@@ -119,6 +123,30 @@ void take_sample(shmgc_heap *heap, struct sample *sample);
 struct survey take_survey(const struct request *request);
 const char *heap_state(const struct sample *sample);
 
+/* caches.c */
+struct cache_sample {
+	const struct sample *heap;
+	char root[SHMGC_NAME_SIZE];
+	struct shmgc_cache_stats stats;
+};
+
+struct cache_survey {
+	struct cache_sample *caches;
+	size_t count;
+};
+
+/* Adds the caches in a heap's roots. The caller frees the array. */
+void sample_caches(const struct sample *sample, struct cache_survey *survey);
+
+/* data.c */
+/* Prints a value as JSON, and drops its handle. */
+void print_value(const struct request *request, shmgc_heap *heap, shmgc_handle value);
+
+/* field.c */
+/* The first copies a field out of the heap, in a section. The second prints and frees the copy. */
+struct shmgc_place copy_field(struct shmgc_place place);
+void print_field(const struct request *request, struct shmgc_place place);
+
 /* stat.c */
 enum statistic_unit {
 	UNIT_COUNT,
@@ -140,13 +168,17 @@ void report_sample(const struct sample *sample);
 void report_damage(const struct shmgc_damage *damage);
 
 enum status run_create(const struct request *request);
+enum status run_del(const struct request *request);
 enum status run_doctor(const struct request *request);
 enum status run_evict(const struct request *request);
 enum status run_gc(const struct request *request);
 enum status run_get(const struct request *request);
+enum status run_incr(const struct request *request);
+enum status run_keys(const struct request *request);
 enum status run_load(const struct request *request);
 enum status run_ls(const struct request *request);
 enum status run_metrics(const struct request *request);
+enum status run_put(const struct request *request);
 enum status run_reset(const struct request *request);
 enum status run_rm(const struct request *request);
 enum status run_roots(const struct request *request);

@@ -150,21 +150,30 @@ enum status run_load(const struct request *request)
 	return STATUS_OK;
 }
 
-/* Returns a handle to the value at @pointer, or 0 if there is none, which is fatal if @needed. */
-static shmgc_handle look_up(shmgc_heap *heap, shmgc_root *root, const char *pointer, bool needed)
+/* What a pointer leads to: a handle, or else a copy of a field. It has neither if there is none. */
+struct finding {
+	shmgc_handle value;
+	struct shmgc_place field;
+};
+
+/* That there is nothing at @pointer is fatal if @needed. */
+static struct finding look_up(shmgc_heap *heap, shmgc_root *root, const char *pointer, bool needed)
 {
 	SHMGC_SCOPE(t, heap);
-	shmgc_handle handle;
-	shmgc_value value;
+	struct finding found = { 0 };
+	struct shmgc_place place;
 
-	nonnull(t);
-	value = shmgc_pointer_get(t, shmgc_root_value(t, root), pointer);
-	if (!value && errno == ENOENT && !needed)
-		return 0;
-	handle = shmgc_hold(t, nonnull(value));
-	if (!handle)
-		die_library();
-	return handle;
+	if (shmgc_pointer_find(t, shmgc_root_value(nonnull(t), root), pointer, &place)) {
+		if (errno != ENOENT || needed)
+			die_library();
+	} else if (!place.value) {
+		found.field = copy_field(place);
+	} else {
+		found.value = shmgc_hold(t, place.value);
+		if (!found.value)
+			die_library();
+	}
+	return found;
 }
 
 static int write_output(void *stream, const void *data, size_t size)
@@ -174,7 +183,7 @@ static int write_output(void *stream, const void *data, size_t size)
 	return 0;
 }
 
-static void print_value(const struct request *request, shmgc_heap *heap, shmgc_handle value)
+void print_value(const struct request *request, shmgc_heap *heap, shmgc_handle value)
 {
 	unsigned int flags = (request->pretty ? SHMGC_JSON_PRETTY : 0) |
 			     (request->ascii ? SHMGC_JSON_ASCII : 0) |
@@ -188,13 +197,21 @@ static void print_value(const struct request *request, shmgc_heap *heap, shmgc_h
 	shmgc_drop(heap, value);
 }
 
+static void print_finding(const struct request *request, shmgc_heap *heap, struct finding found)
+{
+	if (found.value)
+		print_value(request, heap, found.value);
+	else
+		print_field(request, found.field);
+}
+
 enum status run_get(const struct request *request)
 {
 	shmgc_heap *heap = open_heap(request, 0, SHMGC_READ_ONLY);
 	shmgc_root *root = nonnull(shmgc_root_open(heap, request->operands[1], 0));
 
 	die_on_heap_faults();
-	print_value(request, heap, look_up(heap, root, request->operands[2] ?: "", true));
+	print_finding(request, heap, look_up(heap, root, request->operands[2] ?: "", true));
 	putchar('\n');
 	return STATUS_OK;
 }
@@ -209,13 +226,14 @@ enum status run_watch(const struct request *request)
 
 	die_on_heap_faults();
 	for (uint64_t lines = 1;; lines++) {
-		shmgc_handle value = pointer ? look_up(heap, root, pointer, false) : 0;
+		struct finding found = pointer ? look_up(heap, root, pointer, false) :
+						 (struct finding){ 0 };
 		uint64_t printed = version;
 
 		printf(request->json ? "{\"version\":%" PRIu64 : "%" PRIu64, version);
-		if (value) {
+		if (found.value || found.field.data) {
 			fputs(request->json ? ",\"value\":" : " ", stdout);
-			print_value(request, heap, value);
+			print_finding(request, heap, found);
 		}
 		puts(request->json ? "}" : "");
 		flush_output();

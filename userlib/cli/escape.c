@@ -54,28 +54,46 @@ char *escape_name(const char *name)
 	return allocated(fclose(stream) ? NULL : result);
 }
 
+void print_name(const char *name, size_t size)
+{
+	for (const char *end = name + size; name <= end; name += strlen(name) + 1) {
+		print_escaped(stdout, name, "\\\\");
+		fputs(name + strlen(name) < end ? "\\x00" : "", stdout);
+	}
+}
+
 void print_sentence(FILE *stream, const char *text)
 {
 	print_escaped(stream, text, "\\");
 }
 
-void print_json_string(const char *text)
+void print_json_text(const char *text, size_t size, bool ascii)
 {
-	wint_t code;
+	const char *end = text + size;
+	wint_t code = 0;
 
 	putchar('"');
-	for (size_t size; *text; text += size) {
-		size = decode(text, &code);
-		if (code == '"' || code == '\\')
+	for (; text < end; text += size) {
+		size = *text ? decode(text, &code) : 1;
+		if (!*text)
+			fputs("\\u0000", stdout);
+		else if (code == '"' || code == '\\')
 			printf("\\%c", *text);
 		else if (code == WEOF)
 			fputs("\\ufffd", stdout);
-		else if (code <= 0xffff && !is_harmless(code))
+		else if (code > 0xffff && ascii)
+			printf("\\u%04x\\u%04x", 0xd7c0 + (code >> 10), 0xdc00 + (code & 0x3ff));
+		else if (code <= 0xffff && (!is_harmless(code) || (ascii && code > '~')))
 			printf("\\u%04x", code);
 		else
 			fwrite(text, 1, size, stdout);
 	}
 	putchar('"');
+}
+
+void print_json_string(const char *text)
+{
+	print_json_text(text, strlen(text), false);
 }
 
 int text_width(const char *text)

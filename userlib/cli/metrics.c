@@ -13,19 +13,26 @@ static void begin_family(const char *name, const char *type, const char *help)
 	printf("# HELP shmgc_%s %s\n# TYPE shmgc_%s %s\n", name, help, name, type);
 }
 
-/* Leaves the labels open. */
-static void begin_series(const char *name, const struct sample *sample)
+static void print_label(const char *label, const char *name)
 {
-	char *heap = escape_name(sample->info.name);
+	char *escaped = escape_name(name);
 
-	printf("shmgc_%s{heap=\"", name);
-	for (const char *next = heap; *next; next++) {
+	printf("%s=\"", label);
+	for (const char *next = escaped; *next; next++) {
 		if (*next == '"' || *next == '\\')
 			putchar('\\');
 		putchar(*next);
 	}
-	printf("\",id=\"%llu\"", sample->info.id);
-	free(heap);
+	putchar('"');
+	free(escaped);
+}
+
+/* Leaves the labels open. */
+static void begin_series(const char *name, const struct sample *sample)
+{
+	printf("shmgc_%s{", name);
+	print_label("heap", sample->info.name);
+	printf(",id=\"%llu\"", sample->info.id);
 }
 
 static void print_series(const char *name, const struct sample *sample, uint64_t value, bool is_ns)
@@ -54,6 +61,46 @@ static void print_histogram(const struct sample *sample)
 	print_series("pause_seconds_count", sample, count, false);
 }
 
+#define CACHE_METRIC(field, name, help)                               \
+	{                                                             \
+		offsetof(struct shmgc_cache_stats, field), name, help \
+	}
+
+static const struct cache_metric {
+	size_t offset;
+	const char *name, *help;
+} cache_metrics[] = {
+	CACHE_METRIC(hits, "cache_hits_total", "Gets by writers that found their key."),
+	CACHE_METRIC(misses, "cache_misses_total", "Gets by writers that did not."),
+	CACHE_METRIC(evictions, "cache_evictions_total", "Entries removed to make room."),
+	CACHE_METRIC(expirations, "cache_expirations_total", "Entries removed after their time."),
+	CACHE_METRIC(entries, "cache_entries", "Entries, with those that have just expired."),
+	CACHE_METRIC(bytes, "cache_bytes", "What the entries are charged."),
+	CACHE_METRIC(max_bytes, "cache_max_bytes", "The cache's bound."),
+};
+
+static void print_caches(const struct sample *first, const struct sample *end)
+{
+	struct cache_survey survey = {};
+
+	for (const struct sample *sample = first; sample < end; sample++)
+		sample_caches(sample, &survey);
+	for (size_t i = 0; survey.count && i < ARRAY_SIZE(cache_metrics); i++) {
+		const struct cache_metric *metric = &cache_metrics[i];
+
+		begin_family(metric->name, strstr(metric->name, "_total") ? "counter" : "gauge",
+			     metric->help);
+		for (struct cache_sample *c = survey.caches; c < survey.caches + survey.count;
+		     c++) {
+			begin_series(metric->name, c->heap);
+			print_label(",root", c->root);
+			printf("} %" PRIu64 "\n",
+			       *(uint64_t *)((char *)&c->stats + metric->offset));
+		}
+	}
+	free(survey.caches);
+}
+
 static void print_metrics(const struct sample *first, const struct sample *end)
 {
 	const struct sample *sample;
@@ -77,6 +124,7 @@ static void print_metrics(const struct sample *first, const struct sample *end)
 	begin_family("pause_seconds", "histogram", "Pauses, with the wait for threads.");
 	for (sample = first; sample < end; sample++)
 		print_histogram(sample);
+	print_caches(first, end);
 }
 
 /* Prometheus refuses a series that appears twice. */

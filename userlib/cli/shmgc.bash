@@ -37,6 +37,7 @@ _shmgc() {
 	case $option:$word:$command:${#operands[@]} in
 	--owner:*) _shmgc_offer "$word" < <(compgen -u) ;;
 	--group:*) _shmgc_offer "$word" < <(compgen -g) ;;
+	--key-kind:*) _shmgc_offer "$word" <<<$'string\ninteger\nbytes' ;;
 	--auto-evict:* | --young-enabled:*) _shmgc_offer "$word" <<<$'yes\nno' ;;
 	:-*) _shmgc_offer "$word" < <(sed -n 's/^  \(-?,\|   \) \(--[a-z-]*\).*/\2/p' <<<"$usage") ;;
 	--* | *:create:* | *:ls:* | *:doctor:*) ;;
@@ -45,7 +46,7 @@ _shmgc() {
 	*:0 | *:rm:* | *:top:* | *:metrics:*)
 		_shmgc_offer "$word" < <("$shmgc" ls --names 2>/dev/null)
 		;;
-	*:get:1 | *:load:1 | *:watch:1)
+	*:get:1 | *:load:1 | *:watch:1 | *:keys:1 | *:put:1 | *:incr:1 | *:del:1)
 		_shmgc_offer "$word" < <("$shmgc" roots --names -- "${operands[0]}" 2>/dev/null)
 		;;
 	*:load:2) compopt -o default ;;

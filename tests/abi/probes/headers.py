@@ -68,8 +68,10 @@ def print_struct(struct, growable):
             print(f"{struct} padding at {end} = {offset - end} bytes")
         if field:
             end = offset + field.type.sizeof
-            if not field.name.startswith("reserved"):
-                print(f"{struct}.{field.name} = {field.type} at {offset}")
+            # The members of an anonymous union all lie at its start.
+            for member in [field] if field.name else field.type.fields():
+                if not member.name.startswith("reserved"):
+                    print(f"{struct}.{member.name} = {member.type} at {offset}")
 
 
 def print_type(gdb, symbol, growable):

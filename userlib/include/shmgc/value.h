@@ -34,6 +34,7 @@
 #include <shmgc/handle.h>
 #include <shmgc/heap.h>
 #include <shmgc/root.h>
+#include <shmgc/type.h>
 
 SHMGC_BEGIN_DECLS_
 
@@ -338,7 +339,10 @@ int shmgc_unpack_items(shmgc_thread *t, shmgc_value value, size_t first, size_t 
 
 /*
  * Follows @count keys from @value through lists (integer keys from 0), dictionaries, maps, caches
- * and snapshots. A step into anything else is ENOENT, and the message names the step.
+ * and snapshots, and through a program's own objects by the names and indexes of their fields. A
+ * step into anything else is ENOENT, and the message names the step. A NULL reference gives null. A
+ * field that is an array, bytes or a rare number becomes a new value, which a read-only client
+ * cannot make: see shmgc_pointer_find().
  */
 shmgc_value shmgc_path_get(shmgc_thread *t, shmgc_value value, const struct shmgc_key *path,
 			   size_t count);
@@ -362,6 +366,28 @@ shmgc_value shmgc_pointer_get(shmgc_thread *t, shmgc_value value, const char *po
 shmgc_value shmgc_pointer_with(shmgc_thread *t, shmgc_value value, const char *pointer,
 			       shmgc_value item);
 shmgc_value shmgc_pointer_without(shmgc_thread *t, shmgc_value value, const char *pointer);
+
+/**
+ * struct shmgc_place - where a pointer leads; the layout is fixed
+ * @value: what is there, or NULL if that is a field that the other members describe
+ * @data: where the field lies
+ * @kind: of its items
+ * @is_array: whether it is an array, fixed or trailing
+ * @size: of one item
+ * @count: of its items
+ */
+struct shmgc_place {
+	shmgc_value value;
+	const void *data;
+	enum shmgc_kind kind;
+	bool is_array;
+	size_t size;
+	size_t count;
+};
+
+/* As shmgc_pointer_get(), but leaves a field of a program's own object where it is. */
+int shmgc_pointer_find(shmgc_thread *t, shmgc_value value, const char *pointer,
+		       struct shmgc_place *place);
 
 SHMGC_END_DECLS_
 

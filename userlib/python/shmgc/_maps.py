@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Mapping, MutableMapping
+from collections.abc import Hashable, Iterable, Mapping, MutableMapping
 from dataclasses import dataclass
-from typing import Any, TypeVar, Union
+from typing import Any, TypeVar
 
 from . import _shmgc
 from ._ranges import Ranges
 from ._units import FOREVER, to_bytes, to_nanoseconds
 from ._values import ABSENT, FrozenTable, Table
 
-Key = Union[str, bytes, int]
+Key = Hashable
 M = TypeVar("M", bound="Map")
 
 
@@ -37,7 +37,7 @@ class Snapshot(Ranges, FrozenTable):
 
 
 class Map(Table, _shmgc.MapBase, MutableMapping[Any, Any]):
-    """A table that any number of processes change at once. Keys are str, bytes or int.
+    """A table that any number of processes change at once. Its keys are a Dict's.
 
     Each change is atomic, and a loop sees the entries as they were when it began.
     """

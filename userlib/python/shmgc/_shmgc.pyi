@@ -203,6 +203,8 @@ class ObjectBase(ProxyBase):
 
 def keys_in_range(table: TableBase, minimum: tuple[object, ...], maximum: tuple[object, ...],
                   prefix: tuple[object, ...], flags: int, count: int, /) -> list[Any]: ...
+
+
 def configure(classes: dict[str, type[ProxyBase]], simplify: Callable[[Any], object],
               locate: Callable[[BaseException, list[object]], None],
               restore: Callable[[str, Any], object], copy_plain: Callable[[object, bool], object],

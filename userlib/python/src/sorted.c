@@ -12,11 +12,11 @@ enum {
 };
 
 struct listing {
+	PyObject **keys;
 	struct proxy *table;
 	struct shmgc_range range;
 	size_t most;
 	size_t count;
-	PyObject **keys;
 };
 
 static shmgc_value new_sorted_map(shmgc_thread *t, void *unused __always_unused)

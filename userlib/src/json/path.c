@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "json/decimal.h"
+#include "json/field.h"
 #include "values/dict.h"
 #include "values/format.h"
 #include "values/list.h"
@@ -82,15 +83,18 @@ static shmgc_value map_step(shmgc_thread *t, shmgc_value map, struct shmgc_key k
 	return found;
 }
 
-static shmgc_value follow(shmgc_thread *t, shmgc_value value, const struct path *path)
+static int follow(shmgc_thread *t, shmgc_value value, const struct path *path,
+		  struct shmgc_place *place)
 {
+	ssize_t taken;
+
 	for (size_t step = 0; step < path->count; step++) {
 		struct shmgc_key key = path->steps[step];
 		enum form form = content_form(t, &value);
 
 		switch (shmgc__form_kind(form)) {
 		case SHMGC_VALUE_ERROR:
-			return NULL;
+			return -1;
 		case SHMGC_VALUE_LIST:
 			value = list_step(items_of(value, form), &key, path->textual);
 			break;
@@ -103,15 +107,28 @@ static shmgc_value follow(shmgc_thread *t, shmgc_value value, const struct path 
 		case SHMGC_VALUE_SNAPSHOT:
 			value = map_step(t, value, key, path->textual);
 			if (!value && errno != ENOENT)
-				return NULL;
+				return -1;
+			break;
+		case SHMGC_VALUE_OBJECT:
+			taken = shmgc__field_find(t, value, path->steps + step, path->count - step,
+						  place);
+			if (taken < 0)
+				return -1;
+			if (taken && step + taken == path->count)
+				return 0;
+			value = taken ? place->value : NULL;
+			step += value ? taken - 1 : taken;
 			break;
 		default:
 			value = NULL;
 		}
-		if (!value)
-			return no_such_step(path, step, form);
+		if (!value) {
+			no_such_step(path, step, form);
+			return -1;
+		}
 	}
-	return value;
+	*place = (struct shmgc_place){ .value = value };
+	return value ? 0 : -1;
 }
 
 /* A copy of @value with @item at the end of the path from @step on, or nothing there if NULL. */
@@ -164,7 +181,11 @@ static shmgc_value change_at(shmgc_thread *t, shmgc_value value, const struct pa
 shmgc_value shmgc_path_get(shmgc_thread *t, shmgc_value value, const struct shmgc_key *path,
 			   size_t count)
 {
-	return follow(t, value, &(struct path){ path, count, false });
+	struct shmgc_place place;
+
+	if (follow(t, value, &(struct path){ path, count, false }, &place))
+		return NULL;
+	return shmgc__place_value(t, &place);
 }
 
 shmgc_value shmgc_path_with(shmgc_thread *t, shmgc_value value, const struct shmgc_key *path,
@@ -209,13 +230,21 @@ static struct path *parse_pointer(const char *pointer)
 	return path;
 }
 
-shmgc_value shmgc_pointer_get(shmgc_thread *t, shmgc_value value, const char *pointer)
+int shmgc_pointer_find(shmgc_thread *t, shmgc_value value, const char *pointer,
+		       struct shmgc_place *place)
 {
 	struct path *path = value ? parse_pointer(pointer) : NULL;
+	int err = path ? follow(t, value, path, place) : -1;
 
-	value = path ? follow(t, value, path) : NULL;
 	free(path);
-	return value;
+	return err;
+}
+
+shmgc_value shmgc_pointer_get(shmgc_thread *t, shmgc_value value, const char *pointer)
+{
+	struct shmgc_place place;
+
+	return shmgc_pointer_find(t, value, pointer, &place) ? NULL : shmgc__place_value(t, &place);
 }
 
 static shmgc_value change_at_pointer(shmgc_thread *t, shmgc_value value, const char *pointer,
