@@ -691,6 +691,11 @@ struct shmgc_status {
  * job, outside its capacity, until it is settled. If the client ends or is evicted first, the
  * message returns to its place in the queue. Clones get no jobs. ENOSPC: the channel has
  * SHMGC_JOBS_MAX of them.
+ *
+ * SHMGC_IOC_UNRECEIVE undoes a SHMGC_IOC_RECEIVE. It sends @handle with @tag to the place that
+ * @sequence names, even if the channel is full or the endpoint is cancelled. @status gives the
+ * count of deliveries and the source, but a read-only client becomes the source itself. ENOSPC: the
+ * messages and jobs are SHMGC_JOBS_MAX above the capacity.
  */
 struct shmgc_ioc_message {
 	__s32 endpoint;
@@ -700,6 +705,7 @@ struct shmgc_ioc_message {
 	__u64 deadline;
 	struct shmgc_status status; /* out, from a receive */
 	__u64 receipt; /* out, from SHMGC_IOC_TAKE; otherwise 0 */
+	__u64 sequence; /* out, from a receive: the message's place in the order of sending */
 };
 
 #define SHMGC_JOBS_MAX (1U << 16) /* for each channel */
@@ -732,7 +738,7 @@ struct shmgc_ioc_length {
  */
 
 #define SHMGC_CLAIMS_MAX (1U << 16) /* for each client */
-#define SHMGC_ABANDONED_LOCKS_MAX (1U << 16) /* for each heap; then the oldest is forgotten */
+#define SHMGC_ABANDONED_LOCKS_MAX (1U << 16) /* for each heap; then one is forgotten */
 
 #define SHMGC_CLAIM_HELD (1U << 0)
 #define SHMGC_CLAIM_OWNER_DIED (1U << 1) /* an earlier holder did not release the permit */
@@ -865,6 +871,7 @@ struct shmgc_claim_info {
 #define SHMGC_IOC_TAKE _IOWR(SHMGC_IOC_MAGIC, 0x54, struct shmgc_ioc_message)
 #define SHMGC_IOC_SETTLE _IOW(SHMGC_IOC_MAGIC, 0x55, struct shmgc_ioc_settle)
 #define SHMGC_IOC_LENGTH _IOWR(SHMGC_IOC_MAGIC, 0x56, struct shmgc_ioc_length)
+#define SHMGC_IOC_UNRECEIVE _IOW(SHMGC_IOC_MAGIC, 0x57, struct shmgc_ioc_message)
 #define SHMGC_IOC_CLAIM _IOWR(SHMGC_IOC_MAGIC, 0x58, struct shmgc_ioc_claim)
 #define SHMGC_IOC_CLAIM_WAIT _IOWR(SHMGC_IOC_MAGIC, 0x59, struct shmgc_ioc_claim_wait)
 #define SHMGC_IOC_CLAIM_END _IOW(SHMGC_IOC_MAGIC, 0x5a, struct shmgc_ioc_claim_end)

@@ -82,14 +82,20 @@ int bindings_ended(void)
 	return atomic_read_acquire(&ended);
 }
 
-/* When this returns, each client that lost its mapping before the call has ended. */
-void bindings_end_unmapped(void)
+/*
+ * When this returns, each client that lost its mapping before the call has ended. That takes a
+ * system call for each client, so a @count that is not NULL picks those for which it is not 0.
+ */
+void bindings_end_unmapped(u64 (*count)(struct shmgc_client *client))
 {
 	struct binding *binding, *next;
 
 	mutex_lock(&bindings_lock);
 	list_for_each_entry_safe(binding, next, &bindings, link) {
-		if (!is_evicted(binding) && !lease_is_held(&client_of(binding->file)->pages.memory))
+		struct shmgc_client *client = client_of(binding->file);
+
+		if ((!count || count(client)) && !is_evicted(binding) &&
+		    !lease_is_held(&client->pages.memory))
 			end_locked(binding);
 	}
 	mutex_unlock(&bindings_lock);

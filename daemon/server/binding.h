@@ -8,6 +8,6 @@
 struct shmgc_client *client_of(struct file *file);
 int binding_map(struct file *file, u64 address, u64 size, bool writable);
 int bindings_ended(void);
-void bindings_end_unmapped(void);
+void bindings_end_unmapped(u64 (*count)(struct shmgc_client *client));
 
 #endif /* DAEMON_BINDING_H */

@@ -12,6 +12,8 @@
 #include "server/eviction.h"
 #include "server/requests.h"
 #include "services/check.h"
+#include "services/lock.h"
+#include "services/queue.h"
 
 #define PARAMETERS "parameters/"
 #define ASLEEP "asleep/"
@@ -25,7 +27,7 @@ static_assert(HOST_ATTRIBUTE_SIZE <= SHMGC__WIRE_PAYLOAD_MAX);
  */
 static void catch_up(void)
 {
-	bindings_end_unmapped();
+	bindings_end_unmapped(NULL);
 	descriptors_release_closed();
 }
 
@@ -39,9 +41,19 @@ static bool looks_at_others(const struct call *call)
 {
 	return is_command(call, SHMGC_IOC_PIN_KEY) || is_command(call, SHMGC_IOC_TICKET_REDEEM) ||
 	       is_command(call, SHMGC_IOC_TICKET_REVOKE) || is_command(call, SHMGC_IOC_CLONE) ||
-	       is_command(call, SHMGC_IOC_RESERVE) || is_command(call, SHMGC_IOC_CLONE_FOR) ||
-	       is_command(call, SHMGC_IOC_TAKE) || is_command(call, SHMGC_IOC_LENGTH) ||
-	       is_command(call, SHMGC_IOC_CLAIM) || is_command(call, SHMGC_IOC_CLAIM_WAIT);
+	       is_command(call, SHMGC_IOC_RESERVE) || is_command(call, SHMGC_IOC_CLONE_FOR);
+}
+
+/* Calls on jobs and locks are frequent, and depend only on the clients that have some. */
+static void catch_up_for(const struct call *call)
+{
+	if (looks_at_others(call))
+		catch_up();
+	else if (is_command(call, SHMGC_IOC_RECEIVE) || is_command(call, SHMGC_IOC_TAKE) ||
+		 is_command(call, SHMGC_IOC_LENGTH))
+		bindings_end_unmapped(shmgc_job_count);
+	else if (is_command(call, SHMGC_IOC_CLAIM) || is_command(call, SHMGC_IOC_CLAIM_WAIT))
+		bindings_end_unmapped(shmgc_claim_count);
 }
 
 static bool adds_pin(const struct call *call)
@@ -122,7 +134,9 @@ static long serve_ioctl(struct call *call)
 	       max(size, sizeof(struct shmgc_ioc_id)) - call->request.length);
 	call->argument_size = size;
 
-	if (!client || looks_at_others(call))
+	if (client)
+		catch_up_for(call);
+	else
 		catch_up();
 	if (!client && would_kill_caller(call))
 		return -EDEADLK;

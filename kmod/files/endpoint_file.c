@@ -47,7 +47,7 @@ int shmgc_ioctl_channel_open(struct shmgc_call *call)
 
 	if (IS_ERR(channel))
 		return PTR_ERR(channel);
-	return return_endpoint(call, shmgc_endpoint_create(client->heap, channel, SHMGC_ANY_TAG));
+	return return_endpoint(call, shmgc_endpoint_create(client, channel, SHMGC_ANY_TAG));
 }
 
 /* The file of an endpoint of the client's heap, for fput(), or NULL. */
@@ -78,45 +78,52 @@ int shmgc_ioctl_endpoint(struct shmgc_call *call)
 		return -EBADF;
 
 	if (arg->action == SHMGC_ENDPOINT_COPY)
-		err = return_endpoint(call, shmgc_endpoint_copy(file->private_data));
+		err = return_endpoint(call, shmgc_endpoint_copy(file->private_data,
+								call->file->private_data));
 	else
 		shmgc_endpoint_adjust(file->private_data, arg);
 	fput(file);
 	return err;
 }
 
-/* @command is SHMGC_IOC_SEND, SHMGC_IOC_RECEIVE or SHMGC_IOC_TAKE. */
-static int transfer(struct shmgc_call *call, unsigned int command)
+static int transfer(struct shmgc_call *call, enum shmgc_transfer_kind kind)
 {
-	bool sending = command == SHMGC_IOC_SEND, as_job = command == SHMGC_IOC_TAKE;
+	bool sending = kind == SHMGC_TRANSFER_SEND || kind == SHMGC_TRANSFER_UNRECEIVE;
 	struct shmgc_client *client = call->file->private_data;
 	struct shmgc_ioc_message *arg = call->arg;
 	struct file *file;
 	int err;
 
-	if (arg->tag < (sending ? 0 : SHMGC_ANY_TAG) || arg->reserved || (arg->receipt && !as_job))
+	if (arg->tag < (sending ? 0 : SHMGC_ANY_TAG) || arg->reserved ||
+	    (arg->receipt && kind != SHMGC_TRANSFER_TAKE) ||
+	    (arg->sequence && kind == SHMGC_TRANSFER_SEND))
 		return -EINVAL;
 	file = get_file_of(client, arg->endpoint);
 	if (!file)
 		return -EBADF;
 
 	if (sending)
-		err = shmgc_endpoint_send(file->private_data, client, arg);
+		err = shmgc_endpoint_send(file->private_data, client, arg, kind);
 	else
-		err = shmgc_endpoint_receive(file->private_data, client, arg, as_job);
+		err = shmgc_endpoint_receive(file->private_data, client, arg, kind);
 	fput(file);
 	return err;
 }
 
 int shmgc_ioctl_send(struct shmgc_call *call)
 {
-	return transfer(call, SHMGC_IOC_SEND);
+	return transfer(call, SHMGC_TRANSFER_SEND);
 }
 
-static int receive(struct shmgc_call *call, unsigned int command)
+int shmgc_ioctl_unreceive(struct shmgc_call *call)
+{
+	return transfer(call, SHMGC_TRANSFER_UNRECEIVE);
+}
+
+static int receive(struct shmgc_call *call, enum shmgc_transfer_kind kind)
 {
 	struct shmgc_ioc_message *arg = call->arg;
-	int err = transfer(call, command);
+	int err = transfer(call, kind);
 
 	if (err) {
 		arg->status = (struct shmgc_status){
@@ -125,18 +132,19 @@ static int receive(struct shmgc_call *call, unsigned int command)
 			.cancelled = err == -ECANCELED,
 		};
 		arg->receipt = 0;
+		arg->sequence = 0;
 	}
 	return err;
 }
 
 int shmgc_ioctl_receive(struct shmgc_call *call)
 {
-	return receive(call, SHMGC_IOC_RECEIVE);
+	return receive(call, SHMGC_TRANSFER_RECEIVE);
 }
 
 int shmgc_ioctl_take(struct shmgc_call *call)
 {
-	return receive(call, SHMGC_IOC_TAKE);
+	return receive(call, SHMGC_TRANSFER_TAKE);
 }
 
 int shmgc_ioctl_settle(struct shmgc_call *call)

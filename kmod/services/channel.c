@@ -51,6 +51,7 @@ static struct shmgc_channel *create_locked(struct shmgc_heap *heap, const char *
 	channel->capacity = capacity ?: SHMGC_CHANNEL_CAPACITY_DEFAULT;
 	mutex_init(&channel->lock);
 	shmgc_queue_init(&channel->queue);
+	INIT_LIST_HEAD(&channel->openers);
 	return channel;
 }
 
@@ -134,6 +135,16 @@ static void destroy_heap(struct shmgc_heap *heap)
 	shmgc_names_destroy(names_of(heap));
 }
 
+static void note_eviction_locked(struct shmgc_channel *channel, struct shmgc_client *client)
+{
+	struct shmgc_opener *opener;
+
+	list_for_each_entry(opener, &channel->openers, link) {
+		opener->evicted |= opener->client == client->id;
+		cond_resched();
+	}
+}
+
 /* The client's jobs go back, and its threads must not wait any longer. */
 static void leave(struct shmgc_client *client, bool evicted)
 {
@@ -145,6 +156,8 @@ static void leave(struct shmgc_client *client, bool evicted)
 	xa_for_each(&names_of(heap)->entries, index, channel) {
 		mutex_lock(&channel->lock);
 		shmgc_queue_return_jobs(&channel->queue, client);
+		if (evicted)
+			note_eviction_locked(channel, client);
 		shmgc_queue_wake_all(&channel->queue);
 		mutex_unlock(&channel->lock);
 	}

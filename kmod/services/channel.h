@@ -16,14 +16,28 @@
  * struct shmgc_channel - a channel
  * @name: its users are the link and the endpoints; guarded by heap->lock
  * @capacity: fixed
- * @lock: guards @queue, and what changes in its endpoints
+ * @lock: guards the next two, and what changes in its endpoints
  * @queue: its messages
+ * @openers: one for each endpoint
  */
 struct shmgc_channel {
 	struct shmgc_name name;
 	u32 capacity;
 	struct mutex lock; /* guards the queue */
 	struct shmgc_queue queue;
+	struct list_head openers;
+};
+
+/**
+ * struct shmgc_opener - the client that made an endpoint, which may outlast it
+ * @link: in the channel's list
+ * @client: its id
+ * @evicted: the endpoint is then always ready, or those who poll it would wait for ever
+ */
+struct shmgc_opener {
+	struct list_head link;
+	u64 client;
+	bool evicted;
 };
 
 extern struct shmgc_service shmgc_channel_service;

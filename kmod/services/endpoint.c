@@ -9,15 +9,16 @@ struct transfer {
 	struct shmgc_client *client;
 	struct shmgc_endpoint *endpoint;
 	struct shmgc_ioc_message *arg;
-	bool as_job;
+	enum shmgc_transfer_kind kind;
 	struct shmgc_queued *message;
 };
 
 /* Takes over a use of the channel, on failure too. Returns an ERR_PTR() then. */
-struct shmgc_endpoint *shmgc_endpoint_create(struct shmgc_heap *heap, struct shmgc_channel *channel,
-					     s32 tag)
+struct shmgc_endpoint *shmgc_endpoint_create(struct shmgc_client *client,
+					     struct shmgc_channel *channel, s32 tag)
 {
 	struct shmgc_endpoint *endpoint = kzalloc(sizeof(*endpoint), SHMGC_GFP);
+	struct shmgc_heap *heap = client->heap;
 
 	if (!endpoint) {
 		shmgc_channel_put(heap, channel);
@@ -26,21 +27,30 @@ struct shmgc_endpoint *shmgc_endpoint_create(struct shmgc_heap *heap, struct shm
 	endpoint->heap = shmgc_heap_get(heap);
 	endpoint->channel = channel;
 	endpoint->poll_tag = tag;
+	endpoint->opener.client = client->id;
+
+	mutex_lock(&channel->lock);
+	endpoint->opener.evicted = shmgc_mutator_is_gone(client->mutator);
+	list_add(&endpoint->opener.link, &channel->openers);
+	mutex_unlock(&channel->lock);
 	return endpoint;
 }
 
 /* The copy has the same channel and tag, and is not cancelled. */
-struct shmgc_endpoint *shmgc_endpoint_copy(struct shmgc_endpoint *endpoint)
+struct shmgc_endpoint *shmgc_endpoint_copy(struct shmgc_endpoint *endpoint,
+					   struct shmgc_client *client)
 {
 	shmgc_channel_get(endpoint->heap, endpoint->channel);
-	return shmgc_endpoint_create(endpoint->heap, endpoint->channel,
-				     READ_ONCE(endpoint->poll_tag));
+	return shmgc_endpoint_create(client, endpoint->channel, READ_ONCE(endpoint->poll_tag));
 }
 
 static void destroy(struct shmgc_chore *chore)
 {
 	struct shmgc_endpoint *endpoint = container_of(chore, struct shmgc_endpoint, closing);
 
+	mutex_lock(&endpoint->channel->lock);
+	list_del(&endpoint->opener.link);
+	mutex_unlock(&endpoint->channel->lock);
 	shmgc_channel_put(endpoint->heap, endpoint->channel);
 	shmgc_heap_put(endpoint->heap);
 	kfree(endpoint);
@@ -55,11 +65,13 @@ __poll_t shmgc_endpoint_events(struct shmgc_endpoint *endpoint)
 {
 	struct shmgc_channel *channel = endpoint->channel;
 	__poll_t events = 0;
+	bool calls_fail;
 
 	mutex_lock(&channel->lock);
-	if (endpoint->cancelled || shmgc_queue_oldest(&channel->queue, endpoint->poll_tag))
+	calls_fail = endpoint->cancelled || endpoint->opener.evicted;
+	if (calls_fail || shmgc_queue_oldest(&channel->queue, endpoint->poll_tag))
 		events |= channel->queue.receivers.events;
-	if (endpoint->cancelled || channel->queue.count < channel->capacity)
+	if (calls_fail || channel->queue.count < channel->capacity)
 		events |= channel->queue.senders.events;
 	mutex_unlock(&channel->lock);
 	return events;
@@ -79,6 +91,27 @@ void shmgc_endpoint_adjust(struct shmgc_endpoint *endpoint, const struct shmgc_i
 	mutex_unlock(&endpoint->channel->lock);
 }
 
+/* Queues a message in its old place. Only a writer is believed about who first sent it. */
+static int put_back(struct transfer *transfer)
+{
+	struct shmgc_channel *channel = transfer->endpoint->channel;
+	const struct shmgc_ioc_message *arg = transfer->arg;
+	struct shmgc_queued *message = transfer->message;
+	struct shmgc_queue *queue = &channel->queue;
+
+	if (!arg->sequence || arg->sequence > queue->sequence || !arg->status.deliveries)
+		return -EINVAL;
+	if (queue->count + queue->nr_jobs >= channel->capacity + SHMGC_JOBS_MAX)
+		return -ENOSPC;
+
+	if (!shmgc_mutator_is_read_only(transfer->client->mutator))
+		message->status.source = arg->status.source;
+	message->status.deliveries = arg->status.deliveries - 1;
+	message->sequence = arg->sequence;
+	shmgc_queue_insert(queue, message);
+	return 0;
+}
+
 /* This and try_receive() need the gate and the channel's lock. -EWOULDBLOCK means to wait. */
 static int try_send(struct transfer *transfer)
 {
@@ -92,14 +125,20 @@ static int try_send(struct transfer *transfer)
 	err = shmgc_handles_read(client->mutator, transfer->arg->handle, &anchor->ref);
 	if (err)
 		return err;
-	if (channel->queue.count >= channel->capacity)
-		return -EWOULDBLOCK;
 
 	message->status.source = client->id;
-	message->status.bytes = shmgc_gc_object_info(gc, anchor->ref).bytes;
 	message->status.tag = transfer->arg->tag;
+	if (transfer->kind == SHMGC_TRANSFER_UNRECEIVE)
+		err = put_back(transfer);
+	else if (channel->queue.count < channel->capacity)
+		shmgc_queue_push(&channel->queue, message);
+	else
+		err = -EWOULDBLOCK;
+	if (err)
+		return err;
+
+	message->status.bytes = shmgc_gc_object_info(gc, anchor->ref).bytes;
 	shmgc_anchor_add(gc, anchor);
-	shmgc_queue_push(&channel->queue, message);
 	transfer->message = NULL;
 	return 0;
 }
@@ -116,7 +155,7 @@ static int try_receive(struct transfer *transfer)
 	if (!message)
 		return arg->handle < shmgc_handles_capacity(client->mutator) ? -EWOULDBLOCK :
 									       -EINVAL;
-	if (transfer->as_job && queue->nr_jobs == SHMGC_JOBS_MAX)
+	if (transfer->kind == SHMGC_TRANSFER_TAKE && queue->nr_jobs == SHMGC_JOBS_MAX)
 		return -ENOSPC;
 	err = shmgc_handles_fill(client->mutator, arg->handle, message->hold.anchor.ref);
 	if (err)
@@ -125,7 +164,8 @@ static int try_receive(struct transfer *transfer)
 	shmgc_queue_remove(queue, message);
 	message->status.deliveries += message->status.deliveries < U32_MAX;
 	arg->status = message->status;
-	if (transfer->as_job) {
+	arg->sequence = message->sequence;
+	if (transfer->kind == SHMGC_TRANSFER_TAKE) {
 		shmgc_queue_add_job(queue, message, client);
 		arg->receipt = message->receipt;
 	} else {
@@ -154,7 +194,8 @@ static int persist(struct transfer *transfer, int (*attempt)(struct transfer *tr
 			err = -EINTR;
 		else if (shmgc_mutator_is_gone(transfer->client->mutator))
 			err = -ENOTCONN;
-		else if (endpoint->cancelled || endpoint->cancels != cancels)
+		else if (transfer->kind != SHMGC_TRANSFER_UNRECEIVE &&
+			 (endpoint->cancelled || endpoint->cancels != cancels))
 			err = -ECANCELED;
 		else
 			err = attempt(transfer);
@@ -169,9 +210,11 @@ static int persist(struct transfer *transfer, int (*attempt)(struct transfer *tr
 }
 
 int shmgc_endpoint_send(struct shmgc_endpoint *endpoint, struct shmgc_client *client,
-			struct shmgc_ioc_message *arg)
+			struct shmgc_ioc_message *arg, enum shmgc_transfer_kind kind)
 {
-	struct transfer transfer = { .client = client, .endpoint = endpoint, .arg = arg };
+	struct transfer transfer = {
+		.client = client, .endpoint = endpoint, .arg = arg, .kind = kind
+	};
 	int err;
 
 	transfer.message = shmgc_hold_alloc(client, sizeof(*transfer.message), SHMGC_HELD_MESSAGE);
@@ -184,10 +227,10 @@ int shmgc_endpoint_send(struct shmgc_endpoint *endpoint, struct shmgc_client *cl
 }
 
 int shmgc_endpoint_receive(struct shmgc_endpoint *endpoint, struct shmgc_client *client,
-			   struct shmgc_ioc_message *arg, bool as_job)
+			   struct shmgc_ioc_message *arg, enum shmgc_transfer_kind kind)
 {
 	struct transfer transfer = {
-		.client = client, .endpoint = endpoint, .arg = arg, .as_job = as_job
+		.client = client, .endpoint = endpoint, .arg = arg, .kind = kind
 	};
 	int err = persist(&transfer, try_receive, &endpoint->channel->queue.receivers);
 

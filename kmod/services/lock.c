@@ -49,7 +49,7 @@ struct shmgc_claim {
 	struct shmgc_lock *lock;
 	struct rb_node node;
 	struct list_head of_client;
-	struct list_head queued;
+	struct rb_node queued;
 	struct timerqueue_node offer;
 	u64 offer_ns;
 	u64 since_ns;
@@ -78,6 +78,7 @@ struct client_claims {
 };
 
 #define claim_at(at) rb_entry(at, struct shmgc_claim, node)
+#define queued_claim_at(at) rb_entry(at, struct shmgc_claim, queued)
 
 static atomic64_t last_id;
 
@@ -89,6 +90,12 @@ static struct heap_locks *locks_of(struct shmgc_heap *heap)
 static struct client_claims *claims_of(struct shmgc_client *client)
 {
 	return shmgc_client_state(client, &shmgc_lock_service);
+}
+
+/* Needs no lock. */
+u64 shmgc_claim_count(struct shmgc_client *client)
+{
+	return READ_ONCE(claims_of(client)->count);
 }
 
 void shmgc_claim_put(struct shmgc_claim *claim)
@@ -114,6 +121,17 @@ static void set_state_locked(struct shmgc_claim *claim, enum claim_state state)
 	shmgc_waiters_wake_locked(&claim->waiters);
 }
 
+static bool came_earlier(struct rb_node *node, const struct rb_node *other)
+{
+	return queued_claim_at(node)->id < queued_claim_at(other)->id;
+}
+
+static void enqueue_locked(struct shmgc_claim *claim)
+{
+	rb_add(&claim->queued, &claim->lock->queue, came_earlier);
+	WRITE_ONCE(claim->state, CLAIM_WAITING);
+}
+
 static void schedule_expiry_locked(struct heap_locks *locks)
 {
 	struct timerqueue_node *first = timerqueue_getnext(&locks->offers);
@@ -127,11 +145,10 @@ static void schedule_expiry_locked(struct heap_locks *locks)
 /* Offers each free permit to the next claim in the queue. */
 static void make_offers_locked(struct heap_locks *locks, struct shmgc_lock *lock)
 {
-	while (lock->given < lock->permits && !list_empty(&lock->queue)) {
-		struct shmgc_claim *claim = list_first_entry(&lock->queue, struct shmgc_claim,
-							     queued);
+	while (lock->given < lock->permits && rb_first(&lock->queue)) {
+		struct shmgc_claim *claim = queued_claim_at(rb_first(&lock->queue));
 
-		list_del(&claim->queued);
+		rb_erase(&claim->queued, &lock->queue);
 		lock->given++;
 		claim->offer.expires = ktime_get() + claim->offer_ns;
 		timerqueue_add(&locks->offers, &claim->offer);
@@ -145,7 +162,7 @@ static void make_offers_locked(struct heap_locks *locks, struct shmgc_lock *lock
 static void withdraw_locked(struct heap_locks *locks, struct shmgc_claim *claim)
 {
 	if (claim->state == CLAIM_WAITING)
-		list_del(&claim->queued);
+		rb_erase(&claim->queued, &claim->lock->queue);
 	if (claim->state == CLAIM_OFFERED)
 		timerqueue_del(&locks->offers, &claim->offer);
 	if (claim->state == CLAIM_OFFERED || claim->state == CLAIM_HELD)
@@ -180,10 +197,8 @@ static bool try_to_hold_locked(struct heap_locks *locks, struct shmgc_claim *cla
 	if (claim->state == CLAIM_HELD)
 		return true;
 	if (claim->state != CLAIM_OFFERED && lock->given == lock->permits) {
-		if (claim->state == CLAIM_PASSED) {
-			list_add(&claim->queued, &lock->queue);
-			WRITE_ONCE(claim->state, CLAIM_WAITING);
-		}
+		if (claim->state == CLAIM_PASSED)
+			enqueue_locked(claim);
 		return false;
 	}
 	withdraw_locked(locks, claim);
@@ -197,6 +212,7 @@ static bool try_to_hold_locked(struct heap_locks *locks, struct shmgc_claim *cla
 /* If the claim is held, @died has the next holder told of a death. */
 static void end_locked(struct heap_locks *locks, struct shmgc_claim *claim, bool died)
 {
+	struct client_claims *own = claims_of(claim->client);
 	struct shmgc_lock *lock = claim->lock;
 
 	if (died && claim->state == CLAIM_HELD)
@@ -204,7 +220,7 @@ static void end_locked(struct heap_locks *locks, struct shmgc_claim *claim, bool
 	withdraw_locked(locks, claim);
 	rb_erase(&claim->node, &locks->claims);
 	list_del(&claim->of_client);
-	claims_of(claim->client)->count--;
+	WRITE_ONCE(own->count, own->count - 1);
 	set_state_locked(claim, CLAIM_ENDED);
 	shmgc_claim_put(claim);
 
@@ -294,11 +310,10 @@ static int add_locked(struct heap_locks *locks, struct shmgc_claim *claim,
 	}
 
 	claim->id = atomic64_inc_return(&last_id);
-	claim->state = CLAIM_WAITING;
 	rb_add(&claim->node, &locks->claims, has_lower_id);
 	list_add(&claim->of_client, &own->list);
-	own->count++;
-	list_add_tail(&claim->queued, &claim->lock->queue);
+	WRITE_ONCE(own->count, own->count + 1);
+	enqueue_locked(claim);
 	try_to_hold_locked(locks, claim);
 	arg->id = claim->id;
 	arg->flags = flags_locked(claim);

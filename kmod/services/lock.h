@@ -11,7 +11,7 @@
  *         | its client asks            | the offer has expired, and
  *         '--------- PASSED <----------' goes to the next waiter
  *
- * A claim that was passed over returns to the head of the queue, and its next offer lasts twice as
+ * A claim that was passed over regains its place in the queue, and its next offer lasts twice as
  * long, so a waiter that is merely slow gets its turn. A new claim is HELD at once if a permit is
  * free. Any state can turn into ENDED.
  *
@@ -27,6 +27,7 @@ struct shmgc_claim;
 
 extern struct shmgc_service shmgc_lock_service;
 
+u64 shmgc_claim_count(struct shmgc_client *client);
 struct shmgc_claim *shmgc_claim_get(struct shmgc_client *client, u64 id);
 void shmgc_claim_put(struct shmgc_claim *claim);
 wait_queue_head_t *shmgc_claim_waitqueue(struct shmgc_claim *claim);

@@ -18,7 +18,6 @@ struct shmgc_lock *shmgc_lock_alloc(struct shmgc_client *client, const char *nam
 		return lock;
 	lock->payer = payer;
 	lock->permits = permits;
-	INIT_LIST_HEAD(&lock->queue);
 	memcpy(lock->name, name, strlen(name));
 	return lock;
 }
@@ -52,7 +51,8 @@ bool shmgc_lock_report_death(struct shmgc_lock *lock, bool read_only)
 
 void shmgc_lock_table_init(struct shmgc_lock_table *table)
 {
-	INIT_LIST_HEAD(&table->abandoned);
+	INIT_LIST_HEAD(&table->left_by_writers);
+	INIT_LIST_HEAD(&table->left_by_readers);
 }
 
 static void remove_lock(struct shmgc_lock_table *table, struct shmgc_lock *lock)
@@ -61,9 +61,12 @@ static void remove_lock(struct shmgc_lock_table *table, struct shmgc_lock *lock)
 	shmgc_lock_free(lock);
 }
 
+/* Readers' deaths go first, or a reader could hide that a writer left its work half done. */
 static void forget_oldest(struct shmgc_lock_table *table)
 {
-	struct shmgc_lock *lock = list_first_entry(&table->abandoned, struct shmgc_lock, link);
+	struct list_head *list = list_empty(&table->left_by_readers) ? &table->left_by_writers :
+								       &table->left_by_readers;
+	struct shmgc_lock *lock = list_first_entry(list, struct shmgc_lock, link);
 
 	list_del(&lock->link);
 	table->nr_abandoned--;
@@ -113,7 +116,8 @@ void shmgc_lock_table_put(struct shmgc_lock_table *table, struct shmgc_lock *loc
 		remove_lock(table, lock);
 		return;
 	}
-	list_add_tail(&lock->link, &table->abandoned);
+	list_add_tail(&lock->link,
+		      lock->dead_writers ? &table->left_by_writers : &table->left_by_readers);
 	if (++table->nr_abandoned > SHMGC_ABANDONED_LOCKS_MAX)
 		forget_oldest(table);
 }

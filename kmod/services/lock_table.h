@@ -14,12 +14,12 @@
 /**
  * struct shmgc_lock - a lock, or a semaphore
  * @node: in the table
- * @link: in the table's list while it is abandoned
+ * @link: in one of the table's lists while it is abandoned
  * @payer: of the client whose claim made it; held
  * @claims: how many it has, in any state
  * @permits: how many of them can hold it at once
  * @given: permits that are held or on offer
- * @queue: the claims that wait, in order. It is empty unless all permits are given.
+ * @queue: the claims that wait, by id. It is empty unless all permits are given.
  * @dead_writers: deaths of holders that are still to be reported
  * @dead_readers: the same for read-only holders
  * @name: its name
@@ -31,7 +31,7 @@ struct shmgc_lock {
 	unsigned long claims;
 	u32 permits;
 	u32 given;
-	struct list_head queue;
+	struct rb_root queue;
 	u32 dead_writers;
 	u32 dead_readers;
 	char name[];
@@ -40,12 +40,14 @@ struct shmgc_lock {
 /**
  * struct shmgc_lock_table - zeroed, and then set up by shmgc_lock_table_init()
  * @by_name: struct shmgc_lock
- * @abandoned: those without claims, oldest first
- * @nr_abandoned: how many
+ * @left_by_writers: the abandoned ones that have a writer's death to report, oldest first
+ * @left_by_readers: the other abandoned ones, likewise
+ * @nr_abandoned: how many are in both lists
  */
 struct shmgc_lock_table {
 	struct rb_root by_name;
-	struct list_head abandoned;
+	struct list_head left_by_writers;
+	struct list_head left_by_readers;
 	u32 nr_abandoned;
 };
 

@@ -61,7 +61,8 @@ struct shmgc_queued *shmgc_queue_oldest(struct shmgc_queue *queue, s32 tag)
 			     tag_node);
 }
 
-static void insert(struct shmgc_queue *queue, struct shmgc_queued *message)
+/* The message has its sequence number. */
+void shmgc_queue_insert(struct shmgc_queue *queue, struct shmgc_queued *message)
 {
 	rb_add(&message->node, &queue->by_age, is_older);
 	rb_add(&message->tag_node, &queue->by_tag, is_before_by_tag);
@@ -72,7 +73,7 @@ static void insert(struct shmgc_queue *queue, struct shmgc_queued *message)
 void shmgc_queue_push(struct shmgc_queue *queue, struct shmgc_queued *message)
 {
 	message->sequence = ++queue->sequence;
-	insert(queue, message);
+	shmgc_queue_insert(queue, message);
 }
 
 void shmgc_queue_remove(struct shmgc_queue *queue, struct shmgc_queued *message)
@@ -125,7 +126,7 @@ void shmgc_queue_remove_job(struct shmgc_queue *queue, struct shmgc_queued *job)
 void shmgc_queue_return_job(struct shmgc_queue *queue, struct shmgc_queued *job)
 {
 	shmgc_queue_remove_job(queue, job);
-	insert(queue, job);
+	shmgc_queue_insert(queue, job);
 }
 
 void shmgc_queue_return_jobs(struct shmgc_queue *queue, struct shmgc_client *taker)

@@ -15,7 +15,7 @@
  * struct shmgc_queue - the caller holds its channel's lock for each function here
  * @by_age: the queued messages
  * @by_tag: the same, by tag and then by age
- * @count: how many. Jobs that come back can take it above the channel's capacity.
+ * @count: how many. Messages that come back can take it above the channel's capacity.
  * @jobs: by receipt
  * @nr_jobs: how many
  * @sequence: of the latest message
@@ -62,6 +62,7 @@ extern struct shmgc_service shmgc_queue_service;
 void shmgc_queue_init(struct shmgc_queue *queue);
 void shmgc_queue_wake_all(struct shmgc_queue *queue);
 struct shmgc_queued *shmgc_queue_oldest(struct shmgc_queue *queue, s32 tag);
+void shmgc_queue_insert(struct shmgc_queue *queue, struct shmgc_queued *message);
 void shmgc_queue_push(struct shmgc_queue *queue, struct shmgc_queued *message);
 void shmgc_queue_remove(struct shmgc_queue *queue, struct shmgc_queued *message);
 struct shmgc_queued *shmgc_queue_pop_any(struct shmgc_queue *queue);

@@ -60,6 +60,23 @@ static void reopening_only_raises_the_limit(void)
 	CHECK_EQ(stats_of(heap).max_size, 8 * MIB);
 }
 
+static void reopen_as_a_stranger(void *unused __attribute__((unused)))
+{
+	CHECK(!setgid(NOBODY) && !setuid(NOBODY));
+	CHECK_REFUSED(!reopen_with(SHMGC_CREATE, 8 * MIB), EPERM,
+		      "*raise the max_size*\"a\" from 4194304 to 8388608*only the heap's owner*");
+	CHECK(reopen_with(SHMGC_CREATE, 4 * MIB) && reopen_with(SHMGC_CREATE, 0));
+}
+
+static void only_the_owner_raises_the_limit(void)
+{
+	shmgc_heap *heap = new_named_heap("a", SHMGC_NO_ATTACH);
+
+	CHECK(!shmgc_set_options(heap, SHMGC_SET_MODE, &SHMGC_OPTIONS(.mode = 0666)));
+	join(spawn(reopen_as_a_stranger, NULL));
+	CHECK_EQ(stats_of(heap).max_size, 4 * MIB);
+}
+
 static void heaps_and_clients_are_listed(void)
 {
 	shmgc_heap *heap = new_named_heap("a", 0);
@@ -247,6 +264,7 @@ static void each_thread_has_its_message(void)
 static const struct test_case cases[] = {
 	TEST(one_attachment_is_shared),
 	TEST(reopening_only_raises_the_limit),
+	MODULE_TEST(only_the_owner_raises_the_limit, "other users"),
 	TEST(heaps_and_clients_are_listed),
 	TEST(structs_may_be_older_or_newer),
 	TEST(bad_arguments_are_named),

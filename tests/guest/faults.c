@@ -146,6 +146,12 @@ static int acknowledge_job(void)
 		    job.receipt);
 }
 
+static int unreceive_object(void)
+{
+	return CALL(client.fd, UNRECEIVE, shmgc_ioc_message, .endpoint = endpoint,
+		    .status.deliveries = 1, .sequence = 1);
+}
+
 static int claim_lock(void)
 {
 	claim = (struct shmgc_ioc_claim){ .permits = 1, .name = "lock" };
@@ -307,6 +313,7 @@ FAULTS(send, SHARED, send_object());
 FAULTS(receive, SHARED, CALL(client.fd, RECEIVE, shmgc_ioc_message, .endpoint = endpoint));
 FAULTS(take, SHARED, take_job());
 FAULTS(settle, SHARED, acknowledge_job());
+FAULTS(unreceive, SHARED, unreceive_object());
 FAULTS(length, SHARED, CALL(client.fd, LENGTH, shmgc_ioc_length, .endpoint = endpoint));
 FAULTS(claim, CLIENT, claim_lock());
 FAULTS(claim_wait, SHARED, CALL(client.fd, CLAIM_WAIT, shmgc_ioc_claim_wait, .id = claim.id));

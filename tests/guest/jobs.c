@@ -106,6 +106,47 @@ static void return_to_their_places(void)
 	}
 }
 
+static uint64_t receive(int32_t tag)
+{
+	uint64_t sequence;
+
+	CHECK(!shmgc_receive_numbered(channel, tag, 0, 0, &handle, &status, &sequence));
+	check_parcel(heap, handle, 100, status.tag);
+	return sequence;
+}
+
+static void unreceive_as(void *reader)
+{
+	uint64_t sequence;
+
+	CHECK(!reader || !shmgc_make_read_only(heap));
+	sequence = receive(SHMGC_ANY_TAG);
+	CHECK(!shmgc_unreceive(channel, handle, &status, sequence));
+	CHECK(!shmgc_put_back(channel, take(0, 1)));
+	CHECK_EQ(status.source == shmgc_client_id(heap), !!reader);
+}
+
+static void are_not_needed_to_undo_a_receive(void)
+{
+	uint64_t sequence;
+
+	set_up(3);
+	CHECK(!send_job(0, 0) && !send_job(1, 0) && !send_job(2, 0));
+	sequence = receive(1);
+	CHECK(!send_job(3, 0) && !shmgc_channel_cancel(channel));
+	CHECK_ERRNO(shmgc_unreceive(channel, handle, &status, 0), EINVAL);
+	CHECK_ERRNO(shmgc_unreceive(channel, handle, &status, 5), EINVAL);
+	CHECK(!shmgc_unreceive(channel, handle, &status, sequence) && has(4, 0));
+	CHECK(!shmgc_channel_resume(channel) && !shmgc_drop(heap, handle));
+	handle = 0;
+	churn(heap);
+	join(spawn(unreceive_as, NULL));
+	join(spawn(unreceive_as, heap));
+	for (int i = 0; i < 4; i++)
+		CHECK(!shmgc_acknowledge(channel, take(i, 1)) && status.bytes == 100);
+	tear_down();
+}
+
 static void use_the_parents(void *receipt)
 {
 	CHECK_ERRNO(shmgc_acknowledge(channel, *(shmgc_receipt *)receipt), ESTALE);
@@ -166,6 +207,30 @@ static void return_from_dead_and_evicted_clients(void)
 	take(1, 3);
 }
 
+static void poll_until_evicted(void *unused __attribute__((unused)))
+{
+	struct pollfd source = { .fd = shmgc_channel_fd(channel), .events = POLLIN };
+
+	CHECK_EQ(syscall(SYS_ppoll, &source, 1, NULL, NULL, 0), 1);
+	CHECK_ERRNO(!shmgc_take(channel, SHMGC_ANY_TAG, 0, 0, &handle, NULL), ENOTCONN);
+}
+
+static void are_not_awaited_after_an_eviction(void)
+{
+	struct pollfd own = { .events = POLLIN };
+	struct shmgc_client_info client;
+	pid_t worker;
+
+	set_up(0);
+	worker = spawn(poll_until_evicted, NULL);
+	await_syscall(worker, SYS_ppoll);
+	CHECK_EQ(shmgc_client_next(heap, &(uint64_t){ shmgc_client_id(heap) }, &client), 1);
+	CHECK(!shmgc_evict(heap, client.id));
+	join(worker);
+	own.fd = shmgc_channel_fd(channel);
+	CHECK_EQ(poll(&own, 1, 0), 0);
+}
+
 static void end_with_their_channel_or_a_reset(void)
 {
 	struct shmgc_client_info client;
@@ -185,6 +250,7 @@ static void end_with_their_channel_or_a_reset(void)
 static void have_a_limit(void)
 {
 	shmgc_handle parcel;
+	uint64_t sequence;
 
 	set_up(1);
 	parcel = new_parcel(heap, 100, 0);
@@ -192,6 +258,9 @@ static void have_a_limit(void)
 		CHECK(!shmgc_send(channel, parcel, 0, 0, 0) && take(0, 1));
 	CHECK(!shmgc_send(channel, parcel, 0, 0, 0));
 	CHECK_ERRNO(!shmgc_take(channel, 0, 0, 0, &handle, NULL), ENOSPC);
+	sequence = receive(0);
+	CHECK(!shmgc_unreceive(channel, handle, &status, sequence));
+	CHECK_ERRNO(shmgc_unreceive(channel, handle, &status, sequence), ENOSPC);
 	CHECK(has(1, SHMGC_JOBS_MAX));
 }
 
@@ -266,8 +335,10 @@ static void survive_kills(void)
 static const struct test_case cases[] = {
 	TEST(are_kept_until_acknowledged),
 	TEST(return_to_their_places),
+	TEST(are_not_needed_to_undo_a_receive),
 	TEST(refuse_other_receipts),
 	TEST(return_from_dead_and_evicted_clients),
+	TEST(are_not_awaited_after_an_eviction),
 	TEST(end_with_their_channel_or_a_reset),
 	DAEMON_TEST(have_a_limit),
 	TEST(survive_kills),

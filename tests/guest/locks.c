@@ -260,7 +260,7 @@ static void stay_with_the_parent_of_a_fork(void)
 	CHECK(was_abandoned());
 }
 
-/* On a loaded machine, turns are missed. Asking again from the back restores the order. */
+/* On a loaded machine turns are missed, so each claim asks again in each round. */
 static void serve_in_order(void)
 {
 	shmgc_claim *claims[WORKERS];
@@ -271,7 +271,7 @@ static void serve_in_order(void)
 	for (int i = 0; i < WORKERS; i++) {
 		CHECK(is_readable(claims[i], 0) && !shmgc_claim_wait(claims[i], SHMGC_FOREVER, 0));
 		CHECK_ERRNO(!acquire(0), ETIMEDOUT);
-		for (int later = WORKERS - 1; later > i; later--) {
+		for (int later = i + 1; later < WORKERS; later++) {
 			CHECK_ERRNO(shmgc_claim_wait(claims[later], 0, 0), ETIMEDOUT);
 			CHECK(!is_readable(claims[later], 0));
 		}
@@ -298,7 +298,22 @@ static void pass_over_dead_and_stopped_waiters(void)
 	CHECK(board->order[0] == 3 && board->order[1] == 1 && !board->reports);
 }
 
-/* It misses its turn, goes back to the head of the queue, and gets longer for each further one. */
+static void keep_the_order_of_those_passed_over(void)
+{
+	shmgc_claim *claims[WORKERS];
+
+	set_up();
+	for (int i = 0; i < WORKERS; i++)
+		claims[i] = MUST(shmgc_claim_open(heap, NAME, 1));
+	CHECK(!shmgc_claim_release(claims[0]) && is_readable(claims[3], -1));
+	CHECK(!shmgc_claim_wait(claims[3], 0, 0));
+	CHECK_ERRNO(shmgc_claim_wait(claims[1], 0, 0), ETIMEDOUT);
+	CHECK_ERRNO(shmgc_claim_wait(claims[2], 0, 0), ETIMEDOUT);
+	CHECK(!shmgc_claim_release(claims[3]));
+	CHECK(is_readable(claims[1], 0));
+}
+
+/* It misses its turn, regains its place, and gets longer for each further one. */
 static void wait_longer_for_a_slow_waiter(void)
 {
 	shmgc_claim *holder, *slow, *next;
@@ -376,20 +391,35 @@ static void cost_nothing_when_unused(void)
 	await_no_heaps();
 }
 
-static void hold_the_most(void *unused __attribute__((unused)))
+/* The last claim waits, so this abandons one lock less than the limit. */
+static void claim_the_most(void *unused __attribute__((unused)))
 {
-	for (unsigned int i = 0; i < SHMGC_CLAIMS_MAX; i++)
+	for (unsigned int i = 1; i < SHMGC_CLAIMS_MAX; i++)
 		MUST(acquire_numbered(i));
-	CHECK_ERRNO(!acquire(0), ENOSPC);
+	MUST(shmgc_claim_open(heap, "1", 1));
+	CHECK_ERRNO(!acquire_numbered(SHMGC_CLAIMS_MAX), ENOSPC);
 }
 
+static void abandon_number_0(void *read_only)
+{
+	CHECK(!read_only || !shmgc_make_read_only(heap));
+	MUST(acquire_numbered(0));
+}
+
+/* A reader's death is forgotten first, and then the oldest of the writers'. */
 static void have_a_limit(void)
 {
+	shmgc_claim *claim;
+
 	set_up();
 	kill_and_join(spawn_holder(false));
-	join(spawn(hold_the_most, NULL));
+	join(spawn(abandon_number_0, heap));
+	join(spawn(claim_the_most, NULL));
 	WAIT_UNTIL(stats_of(heap).clients == 1 && !count_claims(SHMGC_CLAIM_HELD));
-	CHECK(!was_abandoned() && shmgc_claim_owner_died(MUST(acquire_numbered(0))));
+	claim = MUST(acquire_numbered(0));
+	CHECK(!shmgc_claim_owner_died(claim) && !shmgc_claim_release(claim));
+	join(spawn(abandon_number_0, NULL));
+	CHECK(!was_abandoned() && shmgc_claim_owner_died(MUST(acquire_numbered(1))));
 }
 
 static void pass_bad_requests(void *claim_id)
@@ -543,6 +573,7 @@ static const struct test_case cases[] = {
 	TEST(stay_with_the_parent_of_a_fork),
 	TEST(serve_in_order),
 	TEST(pass_over_dead_and_stopped_waiters),
+	TEST(keep_the_order_of_those_passed_over),
 	TEST(wait_longer_for_a_slow_waiter),
 	TEST(have_waits_that_can_be_ended),
 	TEST(cost_nothing_when_unused),

@@ -5,20 +5,21 @@ import errno
 import functools
 import os
 import random
+import subprocess
 import threading
 
 import pytest
 
-from shmgc._awaiting import pollers
+from shmgc._awaiting import lines
 from support import PATIENCE
 
 
 def in_loop(test):
-    """Also checks that the test leaves no poller behind."""
+    """Also checks that the test leaves no task in a line."""
     @functools.wraps(test)
     def run(**fixtures):
         asyncio.run(asyncio.wait_for(test(**fixtures), PATIENCE))
-        assert not pollers
+        assert not lines
 
     return run
 
@@ -41,7 +42,7 @@ async def test_channels(heap):
     tagged = await suspended(channel.receive_message_async(tag=2))
     for number in range(20):
         await channel.send_async([number], tag=1)
-    assert sorted(each[0] for each in await asyncio.gather(*receivers)) == list(range(20))
+    assert [each[0] for each in await asyncio.gather(*receivers)] == list(range(20))
     await channel.send_async("last", tag=2)
     assert (await tagged).value == "last"
 
@@ -61,6 +62,49 @@ async def test_a_message_with_another_tag_wakes_nobody(heap):
     with pytest.raises(TimeoutError):
         await channel.receive_async(tag=2, timeout=0.05)
     assert len(attempts) <= 3
+
+
+@in_loop
+async def test_a_message_does_not_wake_every_task(heap):
+    channel, attempts = heap.channel("c"), []
+    receive = channel.receive
+    channel.receive = lambda **options: attempts.append(1) or receive(**options)
+    receivers = [await suspended(channel.receive_async()) for _ in range(30)]
+    for number, receiver in enumerate(receivers):
+        channel.send(number)
+        assert await receiver == number
+    assert len(attempts) <= 2 * len(receivers)
+
+
+@in_loop
+async def test_a_line_of_tasks_for_a_lock(heap):
+    """It takes two descriptors, and goes on whichever of them leave."""
+    lock = heap.lock("l")
+    lock.acquire()
+    descriptors = len(os.listdir("/proc/self/fd"))
+    tasks = [await suspended(heap.lock("l").acquire_async()) for _ in range(100)]
+    assert len(os.listdir("/proc/self/fd")) == descriptors + 2
+    assert await lock.acquire_async(timeout=0.01) is False
+    for task in tasks[:50] + tasks[51:99]:
+        task.cancel()
+    for task in tasks[50], tasks[99]:
+        lock.release()
+        assert await task is True
+    lock.release()
+    assert lock.acquire(timeout=0) and len(os.listdir("/proc/self/fd")) == descriptors
+
+
+@in_loop
+async def test_a_handlers_timeout_is_not_swallowed(heap):
+    def handler(*_):
+        raise TimeoutError("alarm")
+
+    channel, alarms = heap.channel("c"), [handler]
+    channel._message = lambda *_: alarms and alarms.pop()()
+    channel.send("kept")
+    with pytest.raises(TimeoutError, match="alarm"):
+        await channel.receive_message_async()
+    assert channel.receive(timeout=0) == "kept"
 
 
 @in_loop
@@ -109,10 +153,23 @@ async def test_tasks_share_a_lock(heap):
 
     lock, visits = heap.lock("l"), []
     await asyncio.gather(*map(visit, range(10)))
-    assert visits[::2] == visits[1::2] and sorted(visits[::2]) == list(range(10))
+    assert visits[::2] == visits[1::2] == list(range(10))
     with lock:
         assert await lock.acquire_async(timeout=0.01) is False
     assert await lock.acquire_async(timeout=0) is True
+
+
+@in_loop
+async def test_a_reset_ends_every_wait(named):
+    channel, lock = named.channel("c", capacity=1), named.lock("l")
+    channel.send("in the way")
+    lock.acquire()
+    waits = [lambda: channel.receive_async(tag=1), lambda: channel.send_async(1),
+             lock.acquire_async]
+    tasks = [await suspended(wait()) for wait in 2 * waits]
+    subprocess.run(["shmgc", "reset", named.name], check=True)
+    errors = await asyncio.gather(*tasks, return_exceptions=True)
+    assert [error.errno for error in errors] == len(tasks) * [errno.ENOTCONN]
 
 
 @in_loop

@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: MIT
 """Acknowledged receives, and receives that are interrupted."""
+import gc
 import os
 import signal
 import subprocess
 import sys
+import weakref
 
 import pytest
 
@@ -78,6 +80,28 @@ def test_an_unreadable_message_does_not_block_the_channel(named):
     with pytest.raises(ValueError, match="(?i)utf-8"):
         jobs.receive()
     assert jobs.receive(timeout=0) == "next" and not jobs.unfinished()
+
+
+def test_an_unreadable_job_does_not_keep_its_frames(named):
+    def work(local):
+        job = jobs.take()
+        with pytest.raises(ValueError):
+            job.value
+        return weakref.ref(local)
+
+    jobs = named.channel("jobs")
+    subprocess.run([TOP / "build/tests/python-peer", "spoil", named.name], check=True)
+    local = work(Interrupted())
+    gc.collect()
+    assert local() is None and len(jobs) == 1
+
+
+def test_a_receive_leaves_nothing_to_acknowledge(heap):
+    """A signal during an acknowledgement would be handled after the return, and drop the result."""
+    jobs = heap.channel("jobs")
+    jobs._message = lambda *_: jobs.unfinished()
+    jobs.send("only")
+    assert jobs.receive_message() == 0
 
 
 def test_a_signal_after_the_message_was_taken(heap, alarm):

@@ -100,6 +100,24 @@ int shmgc_try_send(shmgc_thread *t, shmgc_channel *channel, const void *ref, int
 int shmgc_receive(shmgc_channel *channel, int32_t tag, uint64_t deadline, unsigned int flags,
 		  shmgc_handle *handle, struct shmgc_status *status);
 
+/* As shmgc_receive(), and sets *@sequence for shmgc_unreceive(). */
+int shmgc_receive_numbered(shmgc_channel *channel, int32_t tag, uint64_t deadline,
+			   unsigned int flags, shmgc_handle *handle, struct shmgc_status *status,
+			   uint64_t *sequence);
+
+/*
+ * Undoes the shmgc_receive_numbered() that gave these results. The message regains
+ * its place, even in a full or cancelled channel, and that delivery is not counted.
+ * It keeps its source, unless this process is read-only and so becomes the source.
+ * The handle stays the caller's.
+ *
+ * EINVAL  no receive from this channel can have given @sequence and @status
+ * ENOSPC  the channel's messages and jobs are SHMGC_JOBS_MAX above its capacity
+ * EDQUOT  the user's quota is used up
+ */
+int shmgc_unreceive(shmgc_channel *channel, shmgc_handle handle, const struct shmgc_status *status,
+		    uint64_t sequence);
+
 typedef uint64_t shmgc_receipt;
 
 /*
@@ -145,8 +163,8 @@ int shmgc_channel_resume(shmgc_channel *channel);
 
 /*
  * A descriptor for poll() or epoll, or -1. It is readable while a message waits,
- * writable while there is room, and both while cancelled. It stays the channel's.
- * A child of fork() must ask for it again.
+ * writable while there is room, and both while cancelled or after an eviction. It
+ * stays the channel's. A child of fork() must ask for it again.
  */
 int shmgc_channel_fd(shmgc_channel *channel);
 

@@ -3,13 +3,18 @@
 
 A coroutine repeats a call that does not wait, and in between awaits a descriptor. It has taken
 nothing while it is suspended, so cancelling it loses nothing.
+
+A loop's tasks that await the same thing stand in a line, and only the first of them does that. So
+neither the descriptors nor the calls for each event grow with the number of tasks.
 """
 from __future__ import annotations
 
 import contextlib
+import errno
 import fcntl
 import os
-from collections.abc import Callable
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeVar
 
@@ -23,14 +28,14 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Source:
-    """What to await. Tasks whose sources are equal share one descriptor.
+    """What to await. Tasks whose sources are equal stand in one line.
 
-    `open` makes that descriptor, which is closed after use. interrupt() takes one of `owners`.
+    `open` makes a descriptor, which is closed after use. interrupt() takes one of `owners`.
     """
 
     owners: tuple[object, ...]
     open: Callable[[], int] = field(compare=False)
-    tag: int = 0
+    key: Hashable = None
     writable: bool = False
 
 
@@ -39,83 +44,100 @@ def duplicate(fd: int) -> int:
     return fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, 3)
 
 
-class Poller:
-    """One loop's tasks that await one source. It wakes them all, once."""
+class Waiter:
+    """One task's place in a line."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop, source: Source) -> None:
         self.loop, self.source = loop, source
-        self.futures: dict[asyncio.Future[None], None] = {}  # a set, in order of arrival
-        self.fd = source.open()
+        self.woken: asyncio.Future[None] | None = None
+        self.fd: int | None = None
+        self.line = lines.setdefault((loop, source), OrderedDict())
+        self.line[self] = None
+
+    def is_first(self) -> bool:
+        return next(iter(self.line)) is self
+
+    def wake(self) -> None:
+        if self.woken and not self.woken.done():
+            self.woken.set_result(None)
+
+    async def sleep(self, deadline: float | None) -> None:
+        """Until it is woken, the deadline comes, or it is first and its source is ready."""
+        loop, writable = self.loop, self.source.writable
+        self.woken = loop.create_future()
+        timer = None if deadline is None else loop.call_at(deadline, self.wake)
         try:
-            (loop.add_writer if source.writable else loop.add_reader)(self.fd, self.finish)
-        except BaseException:
-            os.close(self.fd)
-            raise
-        pollers[loop, source] = self
+            if self.is_first():
+                self.fd = self.source.open()
+                (loop.add_writer if writable else loop.add_reader)(self.fd, self.wake)
+            await self.woken
+        finally:
+            if timer:
+                timer.cancel()
+            if self.fd is not None:
+                (loop.remove_writer if writable else loop.remove_reader)(self.fd)
+                self.close()
 
-    def finish(self) -> None:
-        if pollers.get((self.loop, self.source)) is not self:
-            return
-        del pollers[self.loop, self.source]
-        (self.loop.remove_writer if self.source.writable else self.loop.remove_reader)(self.fd)
-        os.close(self.fd)
-        for future in self.futures:
-            wake(future)
+    def close(self) -> None:
+        fd, self.fd = self.fd, None
+        if fd is not None:
+            os.close(fd)
+
+    def leave(self) -> None:
+        was_first = self.is_first()
+        del self.line[self]
+        if not self.line:
+            lines.pop((self.loop, self.source), None)
+        elif was_first and not self.loop.is_closed():
+            next(iter(self.line)).wake()
 
 
-pollers: dict[tuple[asyncio.AbstractEventLoop, Source], Poller] = {}
-interruptions = 0
+# Each is a set in order of arrival. Only its loop's thread changes it.
+lines: dict[tuple[asyncio.AbstractEventLoop, Source], OrderedDict[Waiter, None]] = {}
 
 
-def wake(future: asyncio.Future[None]) -> None:
-    if not future.done():
-        future.set_result(None)
+def wake_all(line: OrderedDict[Waiter, None]) -> None:
+    for waiter in line:
+        waiter.wake()
 
 
 def interrupt(owner: object) -> None:
     """Make the tasks that await something of `owner` repeat their calls. Any thread may."""
-    global interruptions
-    interruptions += 1
-    for poller in pollers.copy().values():
-        if any(each is owner for each in poller.source.owners):
-            with contextlib.suppress(RuntimeError):  # its loop is closed
-                poller.loop.call_soon_threadsafe(poller.finish)
+    for (loop, source), line in lines.copy().items():
+        if any(each is owner for each in source.owners):
+            with contextlib.suppress(RuntimeError):  # the loop is closed
+                loop.call_soon_threadsafe(wake_all, line)
 
 
 def forget_inherited() -> None:
     """In a child of fork(). The loops are the parent's, so they are left alone."""
-    while pollers:
-        os.close(pollers.popitem()[1].fd)
+    while lines:
+        for waiter in lines.popitem()[1]:
+            waiter.close()
 
 
 async def persist(attempt: Callable[[], T], source: Source, timeout: float | None) -> T:
-    """Repeat `attempt` whenever `source` is ready, while it raises TimeoutError and time lasts."""
+    """Repeat `attempt` whenever `source` is ready, while it fails with ETIMEDOUT and time lasts."""
     import asyncio  # slow to import, and most programs never need it
 
     loop = asyncio.get_running_loop()
     nanoseconds = patience(timeout)
     deadline = None if nanoseconds == FOREVER else loop.time() + nanoseconds / 10**9
-    while True:
-        seen = interruptions
-        try:
-            return attempt()
-        except TimeoutError:
-            if deadline is not None and loop.time() >= deadline:
-                raise
-
-        poller = pollers.get((loop, source)) or Poller(loop, source)
-        ready = loop.create_future()
-        poller.futures[ready] = None
-        timer = None if deadline is None else loop.call_at(deadline, wake, ready)
-        try:
-            if seen == interruptions:  # or another thread's interrupt() may have missed the poller
-                await ready
-        finally:
-            if timer:
-                timer.cancel()
-            del poller.futures[ready]
-            if not poller.futures:
-                poller.finish()
+    waiter = Waiter(loop, source)  # before the first attempt, so that interrupt() cannot miss it
+    try:
+        if nanoseconds and not waiter.is_first():
+            await waiter.sleep(deadline)
+        while True:
+            try:
+                return attempt()
+            except TimeoutError as error:
+                # One without that number comes from a signal handler.
+                if error.errno != errno.ETIMEDOUT or (deadline is not None
+                                                      and loop.time() >= deadline):
+                    raise
+            await waiter.sleep(deadline)
+    finally:
+        waiter.leave()
 
 
 os.register_at_fork(after_in_child=forget_inherited)

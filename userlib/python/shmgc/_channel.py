@@ -58,6 +58,7 @@ class Channel(_shmgc.ChannelBase):
     async def send_async(self, value: object, *, tag: int = 0,
                          timeout: float | None = None) -> None:
         """As send(), for asyncio. If it is cancelled, nothing was sent."""
+        checked(tag)
         stored = self.heap.put(value)
         await persist(lambda: self.send(stored, tag=tag, timeout=0),
                       self._source(None, writable=True), timeout)

@@ -2,6 +2,7 @@
 """Named locks and semaphores, which the kernel releases if their holder dies."""
 from __future__ import annotations
 
+import errno
 import operator
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -48,15 +49,25 @@ class Semaphore(_shmgc.LockBase):
 
     async def acquire_async(self, timeout: float | None = None) -> bool:
         """As acquire(), for asyncio. If it is cancelled, it holds nothing."""
-        def attempt() -> None:
-            if not claim.try_to_hold():
-                raise NotYet
+        claim: _shmgc.Claim | None = None
 
-        claim = self._claim()
+        def own_claim() -> _shmgc.Claim:
+            """The task joins the kernel's queue only when it is the first of its loop."""
+            nonlocal claim
+            claim = claim or self._claim()
+            return claim
+
+        def attempt() -> None:
+            if not own_claim().try_to_hold():
+                raise NotYet(errno.ETIMEDOUT, "the lock is not free")
+
+        source = Source((self.heap._client,), lambda: duplicate(own_claim().fileno()),
+                        (self.name, self.permits))
         try:
-            await persist(attempt, Source((claim,), lambda: duplicate(claim.fileno())), timeout)
+            await persist(attempt, source, timeout)
         except BaseException as error:
-            claim.cancel()
+            if claim:
+                claim.cancel()
             if isinstance(error, NotYet):
                 return False
             raise

@@ -30,8 +30,7 @@ struct transfer {
 	uint64_t deadline;
 	struct operand operand;
 	shmgc_handle handle;
-	struct shmgc_status status;
-	shmgc_receipt receipt;
+	struct delivery delivery;
 	struct job *job; /* for a receive to fill */
 };
 
@@ -146,8 +145,7 @@ static int wait_for(int (*call)(shmgc_heap *heap, void *context), struct transfe
 	if (!err && transfer->job) {
 		Py_INCREF(channel);
 		channel->jobs++;
-		job_fill(transfer->job, channel, channel->channel, transfer->receipt,
-			 &transfer->status);
+		job_fill(transfer->job, channel, channel->channel, &transfer->delivery);
 	}
 	call_end(channel);
 	return err;
@@ -197,14 +195,25 @@ void channel_remove_job(struct channel *channel)
 	Py_DECREF(channel);
 }
 
+static int receive_message(shmgc_heap *heap __always_unused, void *context)
+{
+	struct transfer *transfer = context;
+	struct delivery *delivery = &transfer->delivery;
+
+	return shmgc_receive_numbered(transfer->channel->channel, transfer->tag, transfer->deadline,
+				      SHMGC_INTERRUPTIBLE, &transfer->handle, &delivery->status,
+				      &delivery->sequence);
+}
+
 static int take_message(shmgc_heap *heap __always_unused, void *context)
 {
 	struct transfer *transfer = context;
+	struct delivery *delivery = &transfer->delivery;
 
-	transfer->receipt = shmgc_take(transfer->channel->channel, transfer->tag,
+	delivery->receipt = shmgc_take(transfer->channel->channel, transfer->tag,
 				       transfer->deadline, SHMGC_INTERRUPTIBLE, &transfer->handle,
-				       &transfer->status);
-	return transfer->receipt ? 0 : -1;
+				       &delivery->status);
+	return delivery->receipt ? 0 : -1;
 }
 
 /* Has the package check the keywords tag and timeout. */
@@ -228,7 +237,7 @@ static int parse_selection(struct transfer *transfer, PyObject *args, PyObject *
 }
 
 /*
- * Every receive takes its message as a job, so that whatever fails from then on can put it back.
+ * Every receive keeps its message in a job object, which can put it back if anything fails.
  * These methods are the ones that users call, because a signal handler could raise in any Python
  * code around them, and the result would then be dropped.
  */
@@ -245,7 +254,7 @@ static PyObject *receive_as(struct channel *channel, PyObject *args, PyObject *k
 	if (!transfer.job)
 		return NULL;
 	if (!client_begin(client)) {
-		if (!wait_for(take_message, &transfer)) {
+		if (!wait_for(form == AS_JOB ? take_message : receive_message, &transfer)) {
 			result = job_deliver(transfer.job, client, transfer.handle, form);
 			shmgc_drop(client->heap, transfer.handle);
 		}

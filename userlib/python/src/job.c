@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Jobs: messages that have been taken from a channel, and go back unless they are acknowledged. */
+/*
+ * Jobs: messages that have been taken from a channel, and go back unless they are acknowledged. A
+ * plain receive uses a job object too, without a receipt, until it has its result.
+ */
 #include "module.h"
 
 #include <structmember.h>
@@ -8,9 +11,8 @@ struct job {
 	PyObject base;
 	struct channel *channel; /* counts this job, until it is settled */
 	shmgc_channel *source; /* that channel's */
-	shmgc_receipt receipt; /* 0 until it is filled, and once it is settled */
+	struct delivery delivery; /* its receipt is 0 once it is settled */
 	unsigned long generation;
-	struct shmgc_status status;
 	PyObject *value;
 	PyObject *error; /* in place of a value that this package cannot read */
 };
@@ -18,18 +20,17 @@ struct job {
 typedef int settlement(shmgc_channel *channel, shmgc_receipt receipt);
 
 void job_fill(struct job *job, struct channel *channel, shmgc_channel *source,
-	      shmgc_receipt receipt, const struct shmgc_status *status)
+	      const struct delivery *delivery)
 {
 	job->channel = channel;
 	job->source = source;
-	job->receipt = receipt;
+	job->delivery = *delivery;
 	job->generation = fork_generation;
-	job->status = *status;
 }
 
 static bool is_unsettled_here(const struct job *job)
 {
-	return job->receipt && job->generation == fork_generation;
+	return job->delivery.receipt && job->generation == fork_generation;
 }
 
 static void leave_channel(struct job *job)
@@ -37,17 +38,17 @@ static void leave_channel(struct job *job)
 	struct channel *channel = job->channel;
 
 	job->channel = NULL;
-	job->receipt = 0;
+	job->delivery.receipt = 0;
 	if (channel)
 		channel_remove_job(channel);
 }
 
-/* Keeps the GIL, since the call does not wait for a cycle. It keeps an earlier exception too. */
+/* Keeps the GIL, since the call does not wait for a cycle. */
 static int settle(struct job *job, settlement *how)
 {
-	int err = how(job->source, job->receipt);
+	int err = how(job->source, job->delivery.receipt);
 
-	if (err && !PyErr_Occurred())
+	if (err)
 		raise_library_error();
 	leave_channel(job);
 	return err;
@@ -114,9 +115,32 @@ static PyObject *make_result(struct job *job, enum job_form form)
 
 	if (form == AS_MESSAGE && !job->error)
 		return PyObject_CallMethod((PyObject *)job->channel, "_message", "OiK", job->value,
-					   job->status.tag, job->status.source);
+					   job->delivery.status.tag, job->delivery.status.source);
 	Py_INCREF(result);
 	return result;
+}
+
+/* Keeps the present exception. A message that cannot go back is reported beside that. */
+static void put_back(struct job *job, shmgc_handle handle)
+{
+	const struct delivery *delivery = &job->delivery;
+	PyObject *type, *error, *traceback;
+	PyThreadState *state;
+	int err;
+
+	PyErr_Fetch(&type, &error, &traceback);
+	state = PyEval_SaveThread();
+	err = delivery->receipt ?
+		      shmgc_put_back(job->source, delivery->receipt) :
+		      shmgc_unreceive(job->source, handle, &delivery->status, delivery->sequence);
+	PyEval_RestoreThread(state);
+	/* An evicted process's job has gone back already. */
+	if (err && !delivery->receipt) {
+		raise_library_error();
+		PyErr_WriteUnraisable((PyObject *)job->channel);
+	}
+	leave_channel(job);
+	PyErr_Restore(type, error, traceback);
 }
 
 PyObject *job_deliver(struct job *job, struct client *client, shmgc_handle handle,
@@ -124,20 +148,20 @@ PyObject *job_deliver(struct job *job, struct client *client, shmgc_handle handl
 {
 	PyObject *result = read_value(job, client, handle) ? NULL : make_result(job, form);
 
-	/* Signals that came meanwhile are handled now, while the message can still go back. */
+	/*
+	 * Signals that came meanwhile are handled now, while the message can still go back. No system
+	 * call may follow: a signal during that would be handled after the return, and drop the result.
+	 */
 	if (!result || PyErr_CheckSignals() || client_check(client)) {
 		Py_XDECREF(result);
-		if (is_unsettled_here(job))
-			settle(job, shmgc_put_back);
+		if (job->generation == fork_generation)
+			put_back(job, handle);
 		return NULL;
 	}
-	if (form == AS_JOB)
+	if (form == AS_JOB || !job->error)
 		return result;
-	if (settle(job, shmgc_acknowledge) || job->error) {
-		Py_DECREF(result);
-		return PyErr_Occurred() ? NULL : job_value(job, NULL);
-	}
-	return result;
+	Py_DECREF(result);
+	return job_value(job, NULL);
 }
 
 static PyObject *settle_on_request(struct job *job, settlement *how)
@@ -145,8 +169,9 @@ static PyObject *settle_on_request(struct job *job, settlement *how)
 	if (is_unsettled_here(job))
 		return none_unless(settle(job, how));
 	PyErr_SetString(PyExc_RuntimeError,
-			job->receipt ? "the job is that of this process's parent" :
-				       "the job has been acknowledged or given up already");
+			job->delivery.receipt ?
+				"the job is that of this process's parent" :
+				"the job has been acknowledged or given up already");
 	return NULL;
 }
 
@@ -176,10 +201,19 @@ static PyObject *job_exit(struct job *job, PyObject *args)
 			   settle(job, type == Py_None ? shmgc_acknowledge : shmgc_give_up));
 }
 
+/* The error, once raised, leads through its traceback to the frames that have the job. */
+static int job_traverse(struct job *job, visitproc visit, void *arg)
+{
+	Py_VISIT(Py_TYPE(job));
+	Py_VISIT(job->error);
+	return 0;
+}
+
 static void job_dealloc(struct job *job)
 {
+	PyObject_GC_UnTrack(job);
 	if (is_unsettled_here(job))
-		shmgc_give_up(job->source, job->receipt);
+		shmgc_give_up(job->source, job->delivery.receipt);
 	leave_channel(job);
 	Py_XDECREF(job->value);
 	Py_XDECREF(job->error);
@@ -197,10 +231,10 @@ static PyMethodDef job_methods[] = {
 };
 
 static PyMemberDef job_members[] = {
-	{ "tag", T_INT, offsetof(struct job, status.tag), READONLY, "The message's tag." },
-	{ "source", T_ULONGLONG, offsetof(struct job, status.source), READONLY,
+	{ "tag", T_INT, offsetof(struct job, delivery.status.tag), READONLY, "The message's tag." },
+	{ "source", T_ULONGLONG, offsetof(struct job, delivery.status.source), READONLY,
 	  "The sender's id as a client." },
-	{ "deliveries", T_UINT, offsetof(struct job, status.deliveries), READONLY,
+	{ "deliveries", T_UINT, offsetof(struct job, delivery.status.deliveries), READONLY,
 	  "How often the message has been taken, this time included." },
 	{ NULL },
 };
@@ -213,6 +247,7 @@ static PyGetSetDef job_attributes[] = {
 static PyType_Slot job_slots[] = {
 	{ Py_tp_doc, "A message that a `with` block acknowledges, or gives up if it raises." },
 	{ Py_tp_new, refuse_new },
+	{ Py_tp_traverse, job_traverse },
 	{ Py_tp_dealloc, job_dealloc },
 	{ Py_tp_methods, job_methods },
 	{ Py_tp_members, job_members },
@@ -223,6 +258,6 @@ static PyType_Slot job_slots[] = {
 PyType_Spec job_spec = {
 	.name = "shmgc.Job",
 	.basicsize = sizeof(struct job),
-	.flags = Py_TPFLAGS_DEFAULT,
+	.flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC,
 	.slots = job_slots,
 };

@@ -367,18 +367,25 @@ void channel_remove_job(struct channel *channel);
 
 /* job.c */
 
-/* What a receive returns. All but a job are acknowledged at once. */
+/* What a receive returns. */
 enum job_form {
 	AS_VALUE,
 	AS_MESSAGE,
 	AS_JOB,
 };
 
+/* A message as the library gave it. One that was taken has a receipt, and any other a sequence. */
+struct delivery {
+	struct shmgc_status status;
+	shmgc_receipt receipt;
+	uint64_t sequence;
+};
+
 struct job;
 
-/* Gives a new job its message, and a use of @channel. Freeing it then gives the message up. */
+/* Gives a new job its message, and a use of @channel. job_deliver() has to follow. */
 void job_fill(struct job *job, struct channel *channel, shmgc_channel *source,
-	      shmgc_receipt receipt, const struct shmgc_status *status);
+	      const struct delivery *delivery);
 /* Reads the message from @handle. On failure it is back in the channel, unless it is unreadable. */
 PyObject *job_deliver(struct job *job, struct client *client, shmgc_handle handle,
 		      enum job_form form);

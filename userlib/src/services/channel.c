@@ -179,10 +179,25 @@ int shmgc_channel_poll_tag(shmgc_channel *channel, int32_t tag)
 	return adjust(channel, SHMGC_ENDPOINT_POLL_TAG, tag, "set the tag of");
 }
 
-static int fail_transfer(shmgc_heap *heap, bool sending)
+static int fail_unreceive(shmgc_heap *heap)
 {
+	if (errno == ENOSPC)
+		return shmgc__fail(
+			errno, "cannot put a message back: the channel has %u above its capacity",
+			SHMGC_JOBS_MAX);
+	if (errno == EINVAL)
+		return shmgc__fail(errno,
+				   "cannot put back a message that this channel has not delivered");
+	return shmgc__fail_errno(heap, "put a message back");
+}
+
+static int fail_transfer(shmgc_heap *heap, unsigned long command)
+{
+	bool sending = command == SHMGC_IOC_SEND;
 	const char *verb = sending ? "send" : "receive";
 
+	if (command == SHMGC_IOC_UNRECEIVE)
+		return fail_unreceive(heap);
 	switch (errno) {
 	case ETIMEDOUT:
 		return shmgc__fail(errno, "cannot %s: the channel had no %s before the deadline",
@@ -221,7 +236,7 @@ static int transfer(shmgc_channel *channel, unsigned long command, shmgc_handle 
 		result = shmgc__ioctl_once(&channel->heap->client_fd, command, request);
 	else
 		result = shmgc__ioctl(&channel->heap->client_fd, command, request);
-	return result ? fail_transfer(channel->heap, sending) : 0;
+	return result ? fail_transfer(channel->heap, command) : 0;
 }
 
 int shmgc_send(shmgc_channel *channel, shmgc_handle handle, int32_t tag, uint64_t deadline,
@@ -282,13 +297,34 @@ static int report(int result, struct shmgc_ioc_message *request, struct shmgc_st
 	return result;
 }
 
+int shmgc_receive_numbered(shmgc_channel *channel, int32_t tag, uint64_t deadline,
+			   unsigned int flags, shmgc_handle *handle, struct shmgc_status *status,
+			   uint64_t *sequence)
+{
+	struct shmgc_ioc_message request = { .tag = tag, .deadline = deadline };
+	int result = receive_into(channel, SHMGC_IOC_RECEIVE, flags, handle, &request);
+
+	if (sequence)
+		*sequence = request.sequence;
+	return report(result, &request, status);
+}
+
 int shmgc_receive(shmgc_channel *channel, int32_t tag, uint64_t deadline, unsigned int flags,
 		  shmgc_handle *handle, struct shmgc_status *status)
 {
-	struct shmgc_ioc_message request = { .tag = tag, .deadline = deadline };
+	return shmgc_receive_numbered(channel, tag, deadline, flags, handle, status, NULL);
+}
 
-	return report(receive_into(channel, SHMGC_IOC_RECEIVE, flags, handle, &request), &request,
-		      status);
+int shmgc_unreceive(shmgc_channel *channel, shmgc_handle handle, const struct shmgc_status *status,
+		    uint64_t sequence)
+{
+	struct shmgc_ioc_message request = { .sequence = sequence };
+
+	if (!status)
+		return shmgc__fail_null("status");
+	request.tag = status->tag;
+	request.status = *status;
+	return transfer(channel, SHMGC_IOC_UNRECEIVE, handle, 0, &request);
 }
 
 shmgc_receipt shmgc_take(shmgc_channel *channel, int32_t tag, uint64_t deadline, unsigned int flags,
