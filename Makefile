@@ -29,6 +29,10 @@ $(BUILD)/obj/%.o: %.c
 	$(call say,CC)
 	$(Q)$(CC) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
+$(BUILD)/obj/%.o: %.cc
+	$(call say,CXX)
+	$(Q)$(CXX) $(CPPFLAGS) $(CXXFLAGS) -c -o $@ $<
+
 PARTS := $(sort $(shell find $(wildcard userlib daemon tests packaging) -name build.mk))
 include $(filter userlib/build.mk,$(PARTS))
 include $(filter-out userlib/build.mk,$(filter userlib/%,$(PARTS)))

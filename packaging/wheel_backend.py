@@ -23,9 +23,9 @@ SOURCES = ["CHANGELOG.md", "COPYING", "LICENSES", "Makefile", "README.md", "daem
            "packaging", "pyproject.toml", "uapi", "userlib"]
 # From bin/, and from lib/pythonX.Y/site-packages/shmgc/. It passes through make and a shell.
 RUN_PATH = r"-Wl,-rpath,\$$ORIGIN/../lib:\$$ORIGIN/../../../../lib"
-NEEDS = ("the build failed. It needs a C compiler, make, and the headers of Python, yajl and"
-         " xxHash; on Debian, install gcc libc6-dev make python3-dev libyajl-dev"
-         " libxxhash-dev")
+NEEDS = ("the build failed. It needs C and C++ compilers, make, and the headers of Python,"
+         " RapidJSON, Dragonbox and xxHash; on Debian, install g++ make python3-dev rapidjson-dev"
+         " libdragonbox-dev libxxhash-dev")
 
 
 def version() -> str:

@@ -8,9 +8,11 @@ LIBSHMGC_MAJOR := $(call version_part,MAJOR)
 LIBSHMGC_VERSION := $(LIBSHMGC_MAJOR).$(call version_part,MINOR).$(call version_part,PATCH)
 
 LIBSHMGC_SOURCES := $(sort $(shell find userlib/src -name '*.c'))
-LIBSHMGC_OBJECTS := $(LIBSHMGC_SOURCES:%.c=$(BUILD)/obj/%.o)
+LIBSHMGC_CXX_SOURCES := $(sort $(shell find userlib/src -name '*.cc'))
+LIBSHMGC_STEMS := $(basename $(LIBSHMGC_SOURCES) $(LIBSHMGC_CXX_SOURCES))
+LIBSHMGC_OBJECTS := $(LIBSHMGC_STEMS:%=$(BUILD)/obj/%.o)
 # The libraries that libshmgc itself needs.
-LIBSHMGC_LIBS := -pthread -lyajl
+LIBSHMGC_LIBS := -pthread
 
 LIBSHMGC_A := $(BUILD)/libshmgc.a
 LIBSHMGC_SO := $(BUILD)/libshmgc.so
@@ -21,7 +23,14 @@ LIBSHMGC_LINK := -L$(BUILD) $(LIBSHMGC_RPATH) -lshmgc -pthread
 # userlib/include/linux is a link to uapi/.
 override CPPFLAGS += -Iuserlib/include
 # The library's files include each other relative to userlib/src, wherever they are built.
-$(addprefix %/,$(LIBSHMGC_SOURCES:.c=.o)): override CPPFLAGS += -Iuserlib/src
+$(addprefix %/,$(LIBSHMGC_STEMS:=.o)): override CPPFLAGS += -Iuserlib/src
+
+# The C++ files wrap libraries that are only headers, and must need no C++ library themselves.
+# Dragonbox installs its header in a folder that has its version in the name.
+DRAGONBOX_INCLUDE ?= $(lastword $(sort $(wildcard /usr/include/dragonbox-* \
+	/usr/local/include/dragonbox-*)))
+$(addprefix %/,$(LIBSHMGC_CXX_SOURCES:.cc=.o)): override CXXFLAGS += -std=gnu++17 -fPIC \
+	-fno-exceptions -fno-rtti -fno-semantic-interposition $(DRAGONBOX_INCLUDE:%=-isystem %)
 
 all: $(LIBSHMGC_A) $(LIBSHMGC_SO) $(BUILD)/shmgc.pc
 

@@ -233,10 +233,21 @@ def test_load_then_get():
                               stderr=subprocess.DEVNULL).returncode == 1
 
 
+def test_load_json_lines():
+    lines = '{"loss": NaN}\n18446744073709551616\n'
+    for name, options in ("rows.jsonl", []), ("ROWS.NDJSON", []), ("rows.json", ["--lines"]):
+        path = f"{SCRATCH}/{name}"
+        with open(path, "w") as file:
+            file.write(lines)
+        run("load", "h", name, path, *options)
+        assert text("get", "h", name, "--allow-nan") == '[{"loss":NaN},18446744073709551616]\n'
+    assert "a second document" in error(BAD_DATA, "load", "h", "doc", path)
+
+
 def test_failed_load_changes_nothing():
     load("doc", "7")
     assert "line 2" in error(BAD_DATA, "load", "h", "doc", "-", input="[1,\n2,]")
-    error(BAD_DATA, "load", "h", "new", "-", input="9223372036854775808")
+    error(BAD_DATA, "load", "h", "new", "-", input="1e999")
     assert "/absent" in error(NOT_FOUND, "load", "h", "doc", "/absent")
     assert "directory" in error(1, "load", "h", "doc", "/tmp")
     assert text("get", "h", "doc") == "7\n"

@@ -37,6 +37,8 @@ static void valid_documents(void)
 		{ "{\"\":[[],{},true,false]}", NULL },
 		{ "[\"a\\u0000b\",{\"\\u0000\":0}]", NULL },
 		{ "[9223372036854775807,-9223372036854775808]", NULL },
+		{ "[9223372036854775808,-9223372036854775809,18446744073709551617]", NULL },
+		{ "[NaN,Infinity,-Infinity,{\"a\":NaN}]", NULL },
 		{ "[0.1,-0.0,1.0,5e-324,1.7976931348623157e308,0.30000000000000004]", NULL },
 		{ "[1e16,1000000000000000.0,0.0001,1e-5,5.684341886080802e-14,1e23]", NULL },
 		{ "[-0,1E2,0e999,2.2250738585072011e-308]",
@@ -53,8 +55,8 @@ static void valid_documents(void)
 
 	for (size_t i = 0; i < ARRAY_SIZE(documents); i++)
 		for (int whole = 0; whole < 2; whole++)
-			CHECK_JSON(heap, MUST(import(heap, documents[i].in, whole, NULL)), 0,
-				   documents[i].out ?: documents[i].in);
+			CHECK_JSON(heap, MUST(import(heap, documents[i].in, whole, NULL)),
+				   SHMGC_JSON_NAN, documents[i].out ?: documents[i].in);
 }
 
 static void invalid_documents(void)
@@ -63,41 +65,58 @@ static void invalid_documents(void)
 		const char *text;
 		int error;
 		uint64_t line, column, offset;
+		const char *cause;
 	} documents[] = {
-		{ "", EBADMSG, 1, 1, 0 },
-		{ "[1,\r\n", EBADMSG, 2, 1, 5 },
-		{ "[1,]", EBADMSG, 1, 4, 3 },
-		{ "[1,,2]", EBADMSG, 1, 4, 3 },
-		{ "[\"\xc3\xa9\" 2]", EBADMSG, 1, 6, 6 },
-		{ "{\"a\" 1}", EBADMSG, 1, 6, 5 },
-		{ "{\"a\":1,\n }", EBADMSG, 2, 2, 9 },
-		{ "{1:2}", EBADMSG, 1, 2, 1 },
-		{ "[1}", EBADMSG, 1, 3, 2 },
-		{ "tru", EBADMSG, 1, 1, 0 },
-		{ "[NaN]", EBADMSG, 1, 2, 1 },
-		{ "[01]", EBADMSG, 1, 3, 2 },
-		{ "[1.\"a\"]", EBADMSG, 1, 2, 1 },
-		{ "/**/1", EBADMSG, 1, 1, 0 },
-		{ "{} {}", EBADMSG, 1, 4, 3 },
-		{ "{} \"open", EBADMSG, 1, 4, 3 },
-		{ "[1,\f2]", EBADMSG, 1, 4, 3 },
-		{ "\"a\nb\"", EBADMSG, 1, 3, 2 },
-		{ "\"a\\x\"", EBADMSG, 1, 3, 2 },
-		{ "\"\\u12\"", EBADMSG, 1, 2, 1 },
-		{ "\xef\xbb\xbf[x]", EBADMSG, 1, 2, 4 },
-		{ "\"a\\ud800\"", EILSEQ, 1, 3, 2 },
-		{ "\"\\ud800\\u0041\"", EILSEQ, 1, 2, 1 },
-		{ "{\"\\udc00\\udc00\":1}", EILSEQ, 1, 3, 2 },
-		{ "\"a\xe9\"", EILSEQ, 1, 3, 2 },
-		{ "\"\xc0\xaf\"", EILSEQ, 1, 2, 1 },
-		{ "\"\xed\xa0\x80\"", EILSEQ, 1, 2, 1 },
-		{ "\"\xf4\x90\x80\x80\"", EILSEQ, 1, 2, 1 },
-		{ "\xff\xfe[", EILSEQ, 1, 1, 0 },
-		{ "9223372036854775808", ERANGE, 1, 1, 0 },
-		{ "[0,\n-9223372036854775809]", ERANGE, 2, 1, 4 },
-		{ "[18446744073709551617]", ERANGE, 1, 2, 1 },
-		{ "{\"a\": 1e309}", ERANGE, 1, 7, 6 },
-		{ "1e-400", ERANGE, 1, 1, 0 },
+		{ "", EBADMSG, 1, 1, 0, "empty" },
+		{ " \r\n", EBADMSG, 2, 1, 3, "empty" },
+		{ "\xef\xbb\xbf", EBADMSG, 1, 1, 3, "empty" },
+		{ "[1,\r\n", EBADMSG, 2, 1, 5, "ends before the document" },
+		{ "[1,]", EBADMSG, 1, 4, 3, "trailing comma" },
+		{ "{\"a\":1,\n }", EBADMSG, 2, 2, 9, "trailing comma" },
+		{ "{\"a\":]", EBADMSG, 1, 6, 5, "expected a value" },
+		{ "[1,nul]", EBADMSG, 1, 7, 6, "expected a value" },
+		{ "]", EBADMSG, 1, 1, 0, "expected a value" },
+		{ "[1,,2]", EBADMSG, 1, 4, 3, "expected a value" },
+		{ "[\"\xc3\xa9\" 2]", EBADMSG, 1, 6, 6, "expected ',' or ']'" },
+		{ "{\"a\" 1}", EBADMSG, 1, 6, 5, "expected ':'" },
+		{ "{\"a\":1 \"b\"", EBADMSG, 1, 8, 7, "expected ',' or '}'" },
+		{ "{1:2}", EBADMSG, 1, 2, 1, "a key in double quotes" },
+		{ "{'a':2}", EBADMSG, 1, 2, 1, "single quotes" },
+		{ "{\xe2\x80\x9c", EBADMSG, 1, 2, 1, "U+201C" },
+		{ "[1}", EBADMSG, 1, 3, 2, "found '}'" },
+		{ "tru", EBADMSG, 1, 4, 3, "ends before the document" },
+		{ "[None]", EBADMSG, 1, 2, 1, "None is Python" },
+		{ "[Inf]", EBADMSG, 1, 2, 1, "Inf is not a JSON number" },
+		{ "[-NaN]", EBADMSG, 1, 2, 1, "not a JSON number" },
+		{ "[NaN.5]", EBADMSG, 1, 2, 1, "not a JSON number" },
+		{ "[01]", EBADMSG, 1, 2, 1, "not a JSON number" },
+		{ "[+1]", EBADMSG, 1, 2, 1, "not a JSON number" },
+		{ "[1e+]", EBADMSG, 1, 2, 1, "not a JSON number" },
+		{ "[1.\"a\"]", EBADMSG, 1, 2, 1, "not a JSON number" },
+		{ "```json\n1\n```", EBADMSG, 1, 1, 0, "Markdown" },
+		{ "/**/1", EBADMSG, 1, 1, 0, "comment" },
+		{ "{\"a\":1 // one\n}", EBADMSG, 1, 8, 7, "comment" },
+		{ "{}\n# end", EBADMSG, 2, 1, 3, "comment" },
+		{ "{}\n{}", EBADMSG, 2, 1, 3, "second document" },
+		{ "{} \"open", EBADMSG, 1, 4, 3, "second document" },
+		{ "{}}", EBADMSG, 1, 3, 2, "expected the end of the text" },
+		{ "[1,\f2]", EBADMSG, 1, 4, 3, "U+000C" },
+		{ "\"open", EBADMSG, 1, 6, 5, "text ends inside a string" },
+		{ "\"a\nb\"", EBADMSG, 1, 3, 2, "line ends inside a string" },
+		{ "\"a\tb\"", EBADMSG, 1, 3, 2, "control character U+0009" },
+		{ "\"a\\x\"", EBADMSG, 1, 3, 2, "escape" },
+		{ "\"\\u12\"", EBADMSG, 1, 2, 1, "escape" },
+		{ "\xef\xbb\xbf[x]", EBADMSG, 1, 2, 4, "needs double quotes" },
+		{ "\"a\\ud800\"", EILSEQ, 1, 3, 2, "surrogate" },
+		{ "\"\\ud800\\u0041\"", EILSEQ, 1, 2, 1, "surrogate" },
+		{ "{\"\\udc00, and then a good deal of text\":1}", EILSEQ, 1, 2, 1, "surrogate" },
+		{ "\"a\xe9\"", EILSEQ, 1, 3, 2, "UTF-8" },
+		{ "\"\xc0\xaf\"", EILSEQ, 1, 2, 1, "UTF-8" },
+		{ "\"\xed\xa0\x80\"", EILSEQ, 1, 2, 1, "UTF-8" },
+		{ "\"\xf4\x90\x80\x80\"", EILSEQ, 1, 2, 1, "UTF-8" },
+		{ "\xff\xfe[", EILSEQ, 1, 1, 0, "UTF-16" },
+		{ "{\"a\": 1e309}", ERANGE, 1, 7, 6, "too large" },
+		{ "1e-400", ERANGE, 1, 1, 0, "too small" },
 	};
 	shmgc_heap *heap = new_heap(8 * MIB);
 	struct shmgc_json_position at;
@@ -108,11 +127,65 @@ static void invalid_documents(void)
 			    errno != documents[i].error || at.line != documents[i].line ||
 			    at.column != documents[i].column || at.offset != documents[i].offset)
 				FAIL("document %zu was not refused as it should be", i);
+			CHECK_MESSAGE(documents[i].cause);
 		}
 	}
 	CHECK_MESSAGE("line 1, column 1 (byte 0)");
 	CHECK_ERRNO(!shmgc_json_parse(heap, "[1]\0", 4, NULL), EBADMSG);
+	CHECK_ERRNO(!shmgc_json_parse(heap, "\"ab\0\"", 5, NULL), EBADMSG);
 	CHECK_ERRNO(!shmgc_json_read_fd(heap, -1, NULL), EBADF);
+	CHECK_EQ(live_bytes(heap), 0);
+}
+
+static void json_lines(void)
+{
+	static const struct {
+		const char *in, *out;
+	} good[] = {
+		{ "", "[]" },
+		{ "7", "[7]" },
+		{ "\xef\xbb\xbf{\"a\":1}\r\n\r\n [2] \t\r\n\"b\"\nnull\n\n", "[{\"a\":1},[2],\"b\",null]" },
+		{ "{\n  \"a\": 1\n}\n[\n]\n", "[{\"a\":1},[]]" },
+	}, bad[] = {
+		{ "1\n1 234\n", "line 2, column 3 (byte 4): expected the end of the line" },
+		{ "{},\n{}\n", "line 1, column 3 (byte 2): expected the end of the line" },
+		{ "1\n{\"a\":1\n{\"a\":2}\n", "in the document that starts on line 2" },
+		{ "1\n[2,", "ends before the document" },
+	};
+	shmgc_heap *heap = new_heap(8 * MIB);
+
+	for (size_t i = 0; i < ARRAY_SIZE(good); i++) {
+		const char *text = good[i].in;
+
+		CHECK_JSON(heap, MUST(shmgc_json_parse_lines(heap, text, strlen(text), NULL)), 0,
+			   good[i].out);
+		CHECK_JSON(heap, MUST(shmgc_json_read_lines(heap, trickle, &text, NULL)), 0,
+			   good[i].out);
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
+		CHECK_ERRNO(!shmgc_json_parse_lines(heap, bad[i].in, strlen(bad[i].in), NULL),
+			    EBADMSG);
+		CHECK_MESSAGE(bad[i].out);
+	}
+	CHECK_ERRNO(!shmgc_json_read_lines_fd(heap, -1, NULL), EBADF);
+}
+
+static ssize_t trickle_and_fail(void *context, void *buffer, size_t size)
+{
+	errno = EIO;
+	return trickle(context, buffer, size) ?: -1;
+}
+
+static void a_failed_read_is_not_the_end(void)
+{
+	static const char *const texts[] = { "1234", "[1, 2]", "1\n2\n", "\"abc" };
+	shmgc_heap *heap = new_heap(8 * MIB);
+
+	for (size_t i = 0; i < ARRAY_SIZE(texts); i++) {
+		const char *text = texts[i];
+
+		CHECK_ERRNO(!shmgc_json_read_lines(heap, trickle_and_fail, &text, NULL), EIO);
+	}
 	CHECK_EQ(live_bytes(heap), 0);
 }
 
@@ -299,6 +372,8 @@ static void an_import_stalls_nobody(void)
 static const struct test_case cases[] = {
 	TEST(valid_documents),
 	TEST(invalid_documents),
+	TEST(json_lines),
+	TEST(a_failed_read_is_not_the_end),
 	TEST(nesting_limit),
 	TEST(doubles_to_the_last_bit),
 	TEST(output_options),

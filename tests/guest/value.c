@@ -271,8 +271,9 @@ static void copies_share_the_rest(void)
 	record = ALONE(heap,
 		       hold_value(t, shmgc_dict_like(t, shmgc_handle_get(t, record), values, 4)));
 	CHECK_OP(live_bytes(heap) - before, <, 4 * KIB);
-	CHECK_JSON(heap, record, 0,
-		   "{\"0\":null,\"-9223372036854775807\":true,\"0\":false,\"a long key 1\":null}");
+	CHECK_JSON(
+		heap, record, SHMGC_JSON_LOSSY,
+		"{\"0 (2)\":null,\"-9223372036854775807\":true,\"0\":false,\"a long key 1\":null}");
 }
 
 static int equal_json(shmgc_heap *heap, const char *a, const char *b)

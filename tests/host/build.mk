@@ -11,7 +11,7 @@ RIG_FLAGS_tsan := -fsanitize=thread -Wno-tsan -DCONFIG_LOCKDEP
 
 RIG_SOURCES := $(filter-out daemon/host/memory.c,$(HOSTED_SOURCES)) \
 	$(sort $(wildcard tests/host/rig/*.c))
-RIG_LIBRARY_SOURCES := $(filter-out userlib/src/base/sys.c,$(LIBSHMGC_SOURCES))
+RIG_LIBRARY_STEMS := $(filter-out userlib/src/base/sys,$(LIBSHMGC_STEMS))
 
 $(GC_SOURCES:%.c=$(BUILD)/host/opt/%.o): override CFLAGS += $(GC_MACHINE_FLAGS)
 
@@ -19,6 +19,10 @@ define rig_variant
 $(BUILD)/host/$(1)/%.o: %.c
 	$$(call say,CC)
 	$$(Q)$$(CC) $$(CPPFLAGS) $$(CFLAGS) $$(RIG_FLAGS_$(1)) -c -o $$@ $$<
+
+$(BUILD)/host/$(1)/%.o: %.cc
+	$$(call say,CXX)
+	$$(Q)$$(CXX) $$(CPPFLAGS) $$(CXXFLAGS) $$(RIG_FLAGS_$(1)) -c -o $$@ $$<
 
 $(patsubst %.c,$(BUILD)/host/$(1)/%.o,$(sort $(RIG_SOURCES) $(DAEMON_SOURCES))): \
 	override CFLAGS += $(HOSTED_FLAGS)
@@ -29,7 +33,7 @@ $(BUILD)/host/$(1)/module.o: $(RIG_SOURCES:%.c=$(BUILD)/host/$(1)/%.o)
 	$$(Q)$$(LD) -r -o $$@ $$^ && objcopy --wildcard --keep-global-symbol='shmgc__sys_*' $$@
 
 $(BUILD)/host/$(1)/libshmgc.a: $(BUILD)/host/$(1)/module.o \
-		$(RIG_LIBRARY_SOURCES:%.c=$(BUILD)/host/$(1)/%.o)
+		$(RIG_LIBRARY_STEMS:%=$(BUILD)/host/$(1)/%.o)
 	$$(call say,AR)
 	$$(Q)rm -f $$@ && $$(AR) qcs $$@ $$^
 

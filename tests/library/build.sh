@@ -15,7 +15,8 @@ flags() {
 # builds_and_starts FLAGS
 builds_and_starts() {
 	printf '%s\n' '#include <stdio.h>' '#include <shmgc.h>' \
-		'int main(void) { shmgc_close(0); puts(shmgc_library_version()); }' >"$work/main.c"
+		'int main(void) { shmgc_close(0); shmgc_json_parse(0, "", 0, 0);' \
+		'shmgc_json_format(0, 0, 0); puts(shmgc_library_version()); }' >"$work/main.c"
 	# shellcheck disable=SC2086
 	cc -o "$work/main" "$work/main.c" $1 &&
 		[ "$(env -u LD_LIBRARY_PATH "$work/main")" = "$(flags --modversion)" ]

@@ -42,10 +42,10 @@ def test_values(small, value):
     assert stored == [value] or "nan" in repr(value)
 
 
-@generated(trees(scalars | st.floats(allow_nan=False, allow_infinity=False), text))
+@generated(trees(scalars | st.integers() | st.floats(), text))
 def test_json(small, value):
     assert repr(shmgc.to_python(small.parse_json(json.dumps(value)))) == repr(value)
-    assert repr(json.loads(shmgc.to_json(small.put(value)))) == repr(value)
+    assert repr(json.loads(shmgc.to_json(small.put(value), allow_nan=True))) == repr(value)
 
 
 @generated(st.binary(max_size=20), st.slices(20))

@@ -2,6 +2,7 @@
 #
 # Release 1.0.0's headers and static library, from the repository's history, for the tests of
 # compatibility. A program compiles with -I$(RELEASE)/include, and links with $(RELEASE)/libshmgc.a.
+# That release parsed JSON with yajl, which is why the tests need its headers.
 
 RELEASE := $(BUILD)/release
 RELEASE_COMMIT := 8e3adf5

@@ -19,6 +19,8 @@ enum key {
 	KEY_PRETTY,
 	KEY_ASCII,
 	KEY_LOSSY,
+	KEY_ALLOW_NAN,
+	KEY_LINES,
 	KEY_YOUNG,
 	KEY_COUNT,
 	KEY_INTERVAL,
@@ -57,6 +59,8 @@ static const struct argp_option all_options[] = {
 	OPTION("pretty", KEY_PRETTY, NULL, "indent the JSON"),
 	OPTION("ascii", KEY_ASCII, NULL, "escape all that is not printable ASCII"),
 	OPTION("lossy", KEY_LOSSY, NULL, "print bytes as base64, NaN as null, C objects by type"),
+	OPTION("allow-nan", KEY_ALLOW_NAN, NULL, "print NaN and Infinity as Python does"),
+	OPTION("lines", KEY_LINES, NULL, "read JSON Lines as a list, as for *.jsonl and *.ndjson"),
 	OPTION("young", KEY_YOUNG, NULL, "a young cycle will do"),
 	OPTION("count", KEY_COUNT, "N", "end after N reports or keys"),
 	OPTION("interval", KEY_INTERVAL, "TIME", "time between reports (1s)"),
@@ -262,6 +266,10 @@ static bool *find_switch(struct request *request, int key)
 		return &request->lossy;
 	case KEY_KEEP_TTL:
 		return &request->keep_ttl;
+	case KEY_ALLOW_NAN:
+		return &request->allow_nan;
+	case KEY_LINES:
+		return &request->lines;
 	case KEY_YOUNG:
 		return &request->young;
 	default:

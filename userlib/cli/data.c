@@ -61,9 +61,17 @@ static struct input open_input(const char *path, bool progress)
 	return input;
 }
 
-static shmgc_handle import(shmgc_heap *heap, struct input *input, const char *path)
+static bool is_named_as_lines(const char *path)
 {
-	shmgc_handle value = shmgc_json_read(heap, read_input, input, NULL);
+	const char *extension = strrchr(path, '.') ?: "";
+
+	return !strcasecmp(extension, ".jsonl") || !strcasecmp(extension, ".ndjson");
+}
+
+static shmgc_handle import(shmgc_heap *heap, struct input *input, const char *path, bool lines)
+{
+	shmgc_handle value = lines ? shmgc_json_read_lines(heap, read_input, input, NULL) :
+				     shmgc_json_read(heap, read_input, input, NULL);
 	enum status status = errno == ERANGE ? STATUS_BAD_DATA : status_of(errno);
 
 	if (input->terminal && input->shown)
@@ -138,7 +146,7 @@ enum status run_load(const struct request *request)
 		die_library();
 	if (root)
 		check_root(heap, root, name);
-	value = import(heap, &input, path);
+	value = import(heap, &input, path, request->lines || is_named_as_lines(path));
 	root = nonnull(shmgc_root_open(heap, name, SHMGC_CREATE));
 	replace(heap, root, name, value);
 
@@ -187,6 +195,7 @@ void print_value(const struct request *request, shmgc_heap *heap, shmgc_handle v
 {
 	unsigned int flags = (request->pretty ? SHMGC_JSON_PRETTY : 0) |
 			     (request->ascii ? SHMGC_JSON_ASCII : 0) |
+			     (request->allow_nan ? SHMGC_JSON_NAN : 0) |
 			     (request->lossy ? SHMGC_JSON_LOSSY : 0);
 
 	if (shmgc_json_write(heap, value, flags, write_output, stdout)) {

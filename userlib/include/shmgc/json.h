@@ -29,12 +29,13 @@ typedef int shmgc_json_writer(void *context, const void *data, size_t size);
 /*
  * Imports one UTF-8 document, which may start with a byte-order mark, and returns a handle to its
  * value for the caller to drop. A number with a fraction or an exponent is a double, and any other
- * an integer. The last of duplicate keys wins. On failure it returns 0 and sets @position, which
- * may be NULL. Besides the heap's and the reader's, the errors are:
+ * an integer, which beyond 64 signed bits is tagged SHMGC_TAG_INT. NaN, Infinity and -Infinity are
+ * doubles. The last of duplicate keys wins. On failure it returns 0 and sets @position, which may
+ * be NULL. Besides the heap's and the reader's, the errors are:
  *
  *   EBADMSG  not JSON
  *   EILSEQ   invalid UTF-8, or a lone surrogate
- *   ERANGE   an integer beyond 64 signed bits, or a double that would be infinite or vanish
+ *   ERANGE   a number that would be infinite or vanish as a double
  *   ELOOP    nesting deeper than SHMGC_DEPTH_MAX
  */
 shmgc_handle shmgc_json_read(shmgc_heap *heap, shmgc_json_reader *reader, void *context,
@@ -43,16 +44,30 @@ shmgc_handle shmgc_json_read_fd(shmgc_heap *heap, int fd, struct shmgc_json_posi
 shmgc_handle shmgc_json_parse(shmgc_heap *heap, const char *text, size_t size,
 			      struct shmgc_json_position *position);
 
+/*
+ * The same for JSON Lines. The result is a list of the documents, of which there may be none. Each
+ * must be the last on its line, and blank lines are skipped.
+ */
+shmgc_handle shmgc_json_read_lines(shmgc_heap *heap, shmgc_json_reader *reader, void *context,
+				   struct shmgc_json_position *position);
+shmgc_handle shmgc_json_read_lines_fd(shmgc_heap *heap, int fd,
+				      struct shmgc_json_position *position);
+shmgc_handle shmgc_json_parse_lines(shmgc_heap *heap, const char *text, size_t size,
+				    struct shmgc_json_position *position);
+
 /* One item a line, indented by two spaces a level. */
 #define SHMGC_JSON_PRETTY (1U << 0)
 /*
  * Writes what JSON cannot hold: bytes and bytes keys as base64 strings, NaNs and infinities as
  * null, a program's object as the string "<its type's name>", a set as a list, any other tagged
- * value as its content, and any packed key as a string of its text.
+ * value as its content, and any packed key as a string of its text. A key that is no string, and is
+ * spelt like another, gets a number after it, as in "1 (2)".
  */
 #define SHMGC_JSON_LOSSY (1U << 1)
 /* Escapes every character outside printable ASCII. */
 #define SHMGC_JSON_ASCII (1U << 2)
+/* Writes NaN, Infinity and -Infinity as Python does. They import again, but are not RFC 8259. */
+#define SHMGC_JSON_NAN (1U << 3)
 
 /*
  * Exports the value that @handle holds, with no final newline. Read-only clients can too.
@@ -63,7 +78,7 @@ shmgc_handle shmgc_json_parse(shmgc_heap *heap, const char *text, size_t size,
  * become objects, each from one snapshot. Control characters, DEL and C1 included, are escaped.
  * On failure, part of the text may have been written. Besides the writer's, the errors are:
  *
- *   EDOM    a value that needs SHMGC_JSON_LOSSY
+ *   EDOM    a value that needs SHMGC_JSON_LOSSY, as do the keys 1 and "1" in one object
  *   ELOOP   nesting deeper than SHMGC_DEPTH_MAX, as when a map contains itself
  *   EPROTO  a format version that this library cannot read
  */

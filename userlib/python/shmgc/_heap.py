@@ -102,16 +102,22 @@ class Heap:
         """Copy a value into the heap and return its proxy. Proxies in it are not copied."""
         return self._client.put(value)
 
-    def load_json(self, file: str | bytes | os.PathLike[Any] | IO[Any]) -> Any:
-        """Import a JSON document from a path or an open file, without making Python objects."""
-        if not isinstance(file, (str, bytes, os.PathLike)):
-            return _json.read(self._client, file)
-        with open(file, "rb", buffering=0) as opened:
-            return _json.read(self._client, opened)
+    def load_json(self, file: str | bytes | os.PathLike[Any] | IO[Any], *,
+                  lines: bool | None = None) -> Any:
+        """Import a JSON document from a path or an open file, without making Python objects.
 
-    def parse_json(self, text: str | bytes) -> Any:
-        """Import a JSON text."""
-        return self.load_json(io.BytesIO(_json.encode(text) if isinstance(text, str) else text))
+        With `lines`, the default for a name that ends in .jsonl or .ndjson, give a list of the
+        file's documents.
+        """
+        if not isinstance(file, (str, bytes, os.PathLike)):
+            return _json.read(self._client, file, lines)
+        with open(file, "rb", buffering=0) as opened:
+            return _json.read(self._client, opened, lines)
+
+    def parse_json(self, text: str | bytes, *, lines: bool = False) -> Any:
+        """Import a JSON text, or with `lines` JSON Lines as a list."""
+        return self.load_json(io.BytesIO(_json.encode(text) if isinstance(text, str) else text),
+                              lines=lines)
 
     def map(self, name: str | None = None) -> Map:
         """Make a map, or with a name give the one in that root, which is made if need be."""

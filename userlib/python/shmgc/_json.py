@@ -4,13 +4,22 @@ from __future__ import annotations
 
 import io
 import math
+import os
 from typing import IO, Any
 
 from . import _shmgc, _tagged
 from ._proxy import Proxy
 
 
-def read(client: _shmgc.Client, file: IO[Any]) -> Any:
+def is_named_as_lines(file: IO[Any]) -> bool:
+    name = getattr(file, "name", None)
+    if not isinstance(name, (str, bytes, os.PathLike)):
+        return False
+    # What gzip.open() returns has the name of the compressed file.
+    return os.fsdecode(name).lower().removesuffix(".gz").endswith((".jsonl", ".ndjson"))
+
+
+def read(client: _shmgc.Client, file: IO[Any], lines: bool | None) -> Any:
     pending = io.BytesIO()
 
     def read_bytes(size: int) -> bytes:
@@ -22,7 +31,7 @@ def read(client: _shmgc.Client, file: IO[Any]) -> Any:
         return pending.read(size)
 
     try:
-        return client.read_json(read_bytes)
+        return client.read_json(read_bytes, is_named_as_lines(file) if lines is None else lines)
     except _shmgc.BadJSON as failure:
         raise decode_error(*failure.args) from None
 
@@ -40,22 +49,27 @@ def decode_error(message: str, offset: int, line: int, column: int) -> ValueErro
     return error
 
 
-def to_json(value: object, *, pretty: bool = False, lossy: bool = False) -> str:
+def to_json(value: object, *, pretty: bool = False, lossy: bool = False,
+            allow_nan: bool = False) -> str:
     """The JSON text of a proxy, or of anything else that was read from a heap.
 
     What JSON cannot hold, such as bytes, NaN, sets and dates, raises ValueError unless `lossy`.
+    With `allow_nan`, NaN and the infinities are written as json.dumps() writes them.
     """
     if isinstance(value, Proxy):
         text = io.BytesIO()
         value._write_json(text.write, (_shmgc.JSON_PRETTY if pretty else 0)
-                          | (_shmgc.JSON_LOSSY if lossy else 0))
+                          | (_shmgc.JSON_LOSSY if lossy else 0)
+                          | (_shmgc.JSON_NAN if allow_nan else 0))
         return str(text.getbuffer(), "utf-8")
     if isinstance(value, tuple):
-        items = [to_json(item, pretty=pretty, lossy=lossy) for item in value]
+        items = [to_json(item, pretty=pretty, lossy=lossy, allow_nan=allow_nan) for item in value]
         if pretty and items:
             return "[\n  " + ",\n".join(items).replace("\n", "\n  ") + "\n]"
         return "[" + ",".join(items) + "]"
     import json
+    if allow_nan and isinstance(value, float):
+        return json.dumps(value)
     return json.dumps(json_scalar(value, lossy), ensure_ascii=False, allow_nan=False)
 
 

@@ -55,17 +55,21 @@ static void raise_import_error(const struct shmgc_json_position *position)
 	Py_XDECREF(args);
 }
 
-PyObject *client_read_json(struct client *client, PyObject *read)
+PyObject *client_read_json(struct client *client, PyObject *args)
 {
-	struct stream stream = { .function = read };
+	struct stream stream;
 	struct shmgc_json_position position;
 	PyObject *result = NULL;
 	shmgc_handle handle;
+	int lines;
 
-	if (client_begin(client))
+	if (!PyArg_ParseTuple(args, "Op", &stream.function, &lines) || client_begin(client))
 		return NULL;
 	stream.state = PyEval_SaveThread();
-	handle = shmgc_json_read(client->heap, read_chunk, &stream, &position);
+	if (lines)
+		handle = shmgc_json_read_lines(client->heap, read_chunk, &stream, &position);
+	else
+		handle = shmgc_json_read(client->heap, read_chunk, &stream, &position);
 	PyEval_RestoreThread(stream.state);
 	if (handle)
 		result = section_fetch_handle(client, handle);

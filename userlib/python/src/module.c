@@ -231,6 +231,7 @@ static int add_constants(PyObject *module)
 	       PyModule_AddIntConstant(module, "EXCLUDE_MIN", SHMGC_EXCLUDE_MIN) ||
 	       PyModule_AddIntConstant(module, "EXCLUDE_MAX", SHMGC_EXCLUDE_MAX) ||
 	       PyModule_AddIntConstant(module, "JSON_PRETTY", SHMGC_JSON_PRETTY) ||
+	       PyModule_AddIntConstant(module, "JSON_NAN", SHMGC_JSON_NAN) ||
 	       PyModule_AddIntConstant(module, "JSON_LOSSY", SHMGC_JSON_LOSSY) ||
 	       PyModule_AddIntConstant(module, "ANY_TAG", SHMGC_ANY_TAG) ||
 	       PyModule_AddIntConstant(module, "CAPACITY_MAX", SHMGC_CHANNEL_CAPACITY_MAX) ||

@@ -331,7 +331,7 @@ PyObject *client_describe(struct client *client, PyObject *args);
 
 /* json.c */
 
-PyObject *client_read_json(struct client *client, PyObject *read);
+PyObject *client_read_json(struct client *client, PyObject *args);
 PyObject *proxy_write_json(struct proxy *proxy, PyObject *args);
 
 /* root.c */

@@ -17,7 +17,10 @@ size_t shmgc__print_double(char *out, double number);
 /* Takes an optional minus and digits with no leading zero. False if malformed or out of range. */
 bool shmgc__parse_int(const char *text, size_t size, int64_t *number);
 
-/* Takes a well-formed JSON number. Returns 0, -ERANGE if it overflows or vanishes, or -ENOMEM. */
+/*
+ * Takes a well-formed JSON number with a NUL after it. Returns 0, -ERANGE if it overflows or
+ * vanishes, or -ENOMEM.
+ */
 int shmgc__parse_double(const char *text, size_t size, double *number);
 
 #endif /* SHMGC_JSON_DECIMAL_H */

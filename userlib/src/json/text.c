@@ -56,6 +56,10 @@ void shmgc__text_double(struct json_text *text, double number)
 
 	if (isfinite(number))
 		text_add(text, digits, shmgc__print_double(digits, number));
+	else if (text->flags & SHMGC_JSON_NAN)
+		text_add_literal(text, isnan(number) ? "NaN" :
+				       number > 0    ? "Infinity" :
+						       "-Infinity");
 	else if (shmgc__text_allows(text, "a NaN or an infinity"))
 		text_add_literal(text, "null");
 }
@@ -65,8 +69,10 @@ static double widen_half(uint16_t bits)
 	unsigned int exponent = bits >> 10 & 31, fraction = bits & 1023;
 	double magnitude = fraction * 0x1p-24;
 
-	if (exponent)
-		magnitude = exponent == 31 ? NAN : (1024 + fraction) * 0x1p-25 * (1U << exponent);
+	if (exponent == 31)
+		magnitude = fraction ? NAN : INFINITY;
+	else if (exponent)
+		magnitude = (1024 + fraction) * 0x1p-25 * (1U << exponent);
 	return bits >> 15 ? -magnitude : magnitude;
 }
 

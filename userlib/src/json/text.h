@@ -3,6 +3,10 @@
 #ifndef SHMGC_JSON_TEXT_H
 #define SHMGC_JSON_TEXT_H
 
+#include <string.h>
+
+#include <shmgc/json.h>
+
 /* Once it has failed, with the error set, a text takes nothing more. */
 struct json_text {
 	char *data;

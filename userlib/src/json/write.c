@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "core/heap.h"
+#include "json/names.h"
 #include "json/text.h"
 #include "runtime/section.h"
 #include "values/array.h"
@@ -20,7 +21,7 @@
 
 #define FLUSH_SIZE (64 << 10)
 #define PIECE_SIZE (8 << 10) /* of a string, in one step */
-#define KNOWN_FLAGS (SHMGC_JSON_PRETTY | SHMGC_JSON_LOSSY | SHMGC_JSON_ASCII)
+#define KNOWN_FLAGS (SHMGC_JSON_PRETTY | SHMGC_JSON_LOSSY | SHMGC_JSON_ASCII | SHMGC_JSON_NAN)
 
 /* A value that is partly written. An array has a frame for each dimension. */
 struct frame {
@@ -30,6 +31,7 @@ struct frame {
 	unsigned int axis;
 	uint64_t first; /* which of the array's rows on this axis comes first */
 	uint64_t cursor;
+	struct json_names names;
 	bool bare; /* of a string, without quotes; of a dictionary, only its keys */
 	bool started;
 };
@@ -60,13 +62,19 @@ static void new_line(struct output *out)
 		text_add_literal(&out->text, "  ");
 }
 
-static int pop(struct output *out, const char *mark)
+static struct frame *drop_frame(struct output *out)
 {
 	struct frame *frame = &out->frames[--out->depth];
 
 	if (frame->handle)
 		shmgc_drop(out->heap, frame->handle);
-	if (frame->started)
+	shmgc__string_set_free(&frame->names.given);
+	return frame;
+}
+
+static int pop(struct output *out, const char *mark)
+{
+	if (drop_frame(out)->started)
 		new_line(out);
 	text_add_literal(&out->text, mark);
 	return 0;
@@ -80,48 +88,24 @@ static void start_item(struct output *out, struct frame *frame)
 	new_line(out);
 }
 
-/* A key as a member of a set, or if @is_name as the string that names an object's member. */
-static void add_key_text(struct json_text *text, struct shmgc_key key, bool is_name)
+static void add_key(struct output *out, struct frame *frame, struct shmgc_key key)
 {
-	bool quoted = is_name || key.kind == SHMGC_VALUE_STRING || key.kind == SHMGC_VALUE_BYTES;
-
-	text_add_literal(text, quoted ? "\"" : "");
-	if (key.kind == SHMGC_VALUE_INT) {
-		shmgc__text_int(text, key.number);
-	} else if (key.kind == SHMGC_VALUE_BYTES) {
-		if (shmgc__text_allows(text, "a key that is bytes"))
-			shmgc__text_base64(text, key.data, key.size, SIZE_MAX);
-	} else {
-		shmgc__text_escaped(text, key.data, key.size, SIZE_MAX);
-	}
-	text_add_literal(text, quoted ? "\"" : "");
+	text_add_literal(&out->text, "\"");
+	shmgc__text_name(&out->text, &frame->names, out->t, frame->value, key);
+	text_add_literal(&out->text, out->text.flags & SHMGC_JSON_PRETTY ? "\": " : "\":");
 }
 
-/* A packed key is shown as a string of its text. Only a scalar's is taken for exact. */
-static struct shmgc_key shown_key(struct json_text *text, struct shmgc_key key)
-{
-	const char *data;
-	size_t size;
-
-	if (key.kind != SHMGC_VALUE_KEY)
-		return key;
-	data = shmgc__packed_text(&key, &size);
-	if (!size || *data == '[' || *data == '{')
-		shmgc__text_allows(text, "a key that is no string, number, boolean or null");
-	return shmgc_key_string_n(data, size);
-}
-
-static void add_key(struct json_text *text, struct shmgc_key key)
-{
-	add_key_text(text, shown_key(text, key), true);
-	text_add_literal(text, text->flags & SHMGC_JSON_PRETTY ? ": " : ":");
-}
-
+/* A key as a member of a set. */
 static void add_member(struct json_text *text, shmgc_value value)
 {
 	struct shmgc_text local;
+	struct shmgc_key key = key_of(value, &local);
 
-	add_key_text(text, shown_key(text, key_of(value, &local)), false);
+	if (key.kind == SHMGC_VALUE_INT)
+		return shmgc__text_int(text, key.number);
+	text_add_literal(text, "\"");
+	shmgc__text_key(text, key);
+	text_add_literal(text, "\"");
 }
 
 static int add_object(struct output *out, const void *object)
@@ -157,15 +141,18 @@ static void start_row(struct output *out, shmgc_value array, unsigned int axis, 
 
 static int start_container(struct output *out, shmgc_value value, enum form form)
 {
+	bool may_expire = false;
+
 	if (out->depth >= SHMGC_DEPTH_MAX)
 		return shmgc__too_deep();
 	if (!is_list(form) && !is_dict(form)) {
+		may_expire = shmgc__form_kind(form) != SHMGC_VALUE_MAP;
 		value = shmgc_map_snapshot(out->t, value);
 		form = FORM_SNAPSHOT;
 	}
 	if (!value)
 		return -1;
-	push(out, value, form, is_list(form) ? "[" : "{");
+	push(out, value, form, is_list(form) ? "[" : "{")->names.may_expire = may_expire;
 	return 0;
 }
 
@@ -292,7 +279,7 @@ static int step_dict(struct output *out, struct frame *frame)
 		add_member(&out->text, *item_at(pairs.keys, frame->cursor++));
 		return 0;
 	}
-	add_key(&out->text, key_of(*item_at(pairs.keys, frame->cursor), &text));
+	add_key(out, frame, key_of(*item_at(pairs.keys, frame->cursor), &text));
 	return start_value(out, *item_at(pairs.values, frame->cursor++));
 }
 
@@ -305,7 +292,7 @@ static int step_snapshot(struct output *out, struct frame *frame)
 	if (found <= 0)
 		return found ?: pop(out, "}");
 	start_item(out, frame);
-	add_key(&out->text, key);
+	add_key(out, frame, key);
 	return start_value(out, value);
 }
 
@@ -386,7 +373,7 @@ int shmgc_json_write(shmgc_heap *heap, shmgc_handle handle, unsigned int flags,
 			err = shmgc__fail(errno, "cannot write the JSON text: %m");
 	} while (!err && out->depth);
 	while (out->depth)
-		shmgc_drop(heap, out->frames[--out->depth].handle);
+		drop_frame(out);
 	free(out->text.data);
 	free(out);
 	return err;
