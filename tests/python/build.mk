@@ -12,3 +12,8 @@ $(BUILD)/tests/python-compiled: $(wildcard tests/python/*.py) | python
 	$(call say,PY)
 	$(Q)env -u PYTHONDONTWRITEBYTECODE PYTHONPATH=$(abspath $(BUILD))/python \
 		tests/python/run --collect-only >$@ 2>&1 || :
+
+.PHONY: test-python-versions
+test-python-versions: all $(BUILD)/tests/python-peer ## run the Python suite on 3.9 and the newest release
+	$(Q)scripts/install-deps test
+	$(Q)tests/python/versions

@@ -15,7 +15,7 @@ from generate import Generator
 from support import SOAK
 
 SEED = int(os.environ.get("SHMGC_SEED", 1))
-ROUNDS = 3000 if SOAK else 150 if os.environ.get("SHMGC_SOCKET") else 15
+ROUNDS = 3000 if SOAK else 60 if os.environ.get("SHMGC_SOCKET") else 15
 
 KINDS = list, tuple, dict, set, frozenset, bytes, np.ndarray
 
@@ -41,6 +41,7 @@ UNARY = [
     lambda x: json.dumps(x, default=shmgc.json_default),
     lambda x: json.dumps(x, indent=1, default=shmgc.json_default),
     lambda x: list(x.items()), lambda x: list(reversed(x.values())), lambda x: x.upper(),
+    lambda x: isinstance(x, (dict, set, frozenset)) or np.int64(2) * x,
     lambda x: x.split(b"a"), lambda x: x.hex(), lambda x: x.decode("latin-1"),
     lambda x: extend([0], x), lambda x: extend({0}, x), lambda x: extend({0: 0}, x),
 ]

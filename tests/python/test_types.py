@@ -80,6 +80,10 @@ def test_a_long_tuple_is_read_in_place(heap):
     stored = heap.put(plain)
     assert type(stored) is shmgc.Tuple and stored[-1] == plain[-1] and {plain: 1}[stored] == 1
     assert type(heap.put(plain[:3])) is tuple
+    deep = ()
+    for _ in range(500):
+        deep = (deep,)
+    assert shmgc.to_python(heap.put(deep)) == deep
 
 
 def test_a_named_tuple_whose_class_is_not_here(heap):

@@ -18,6 +18,7 @@ from ._heap import Heap, Stats, unlink
 from ._json import json_default, to_json
 from ._lock import Lock, Semaphore
 from ._maps import Cache, CacheStats, Map, Snapshot, SortedMap
+from ._memoize import memoize
 from ._objects import Object, ObjectType, type_of
 from ._proxy import Proxy
 from ._references import share
@@ -32,7 +33,8 @@ __all__ = [
     "Object", "ObjectType", "Proxy", "Roots", "Snapshot", "StaleTicketError", "Stats", "Watch",
     "set_ticket_linger", "to_json", "to_python", "type_of", "unlink",
     "Job", "Lock", "Semaphore", "SortedMap",
-    "FrozenSet", "Pickled", "Set", "Tagged", "Tuple", "json_default", "register", "share",
+    "FrozenSet", "Pickled", "Set", "Tagged", "Tuple", "json_default", "memoize", "register",
+    "share",
 ]
 __version__ = "1.0.0"
 

@@ -19,6 +19,7 @@ MARK = 0xff
 INT, DOUBLE, STRING, BYTES, OTHER = 3, 4, 5, 6, 17  # enum shmgc_value_kind
 END = b"\0"  # sorts before every item, so a prefix comes first
 NONE, NUMBER, TEXT, DATA, TUPLE, SET, TAGGED = (bytes([code]) for code in range(1, 8))
+SIMPLEST = {type(None), str, int, bytes, tuple}
 LONGEST_BARE_INTEGER = 2000  # bits; Python's own parser refuses much longer ones
 
 
@@ -68,10 +69,10 @@ def is_real(key: object) -> bool:
 
 def comparable(key: Any) -> Any:
     """The simplest object that equals the key."""
-    if type(key) in (str, int, bytes, tuple):
-        return key
-    if _tagged.is_of(key, "numpy", "generic"):
+    if type(key) not in SIMPLEST and _tagged.is_of(key, "numpy", "generic"):
         key = numpy_comparable(key)
+    if type(key) in SIMPLEST:
+        return key
     if isinstance(key, complex) and not key.imag:
         key = key.real
     if isinstance(key, (int, float)) or _tagged.is_of(key, "decimal", "Decimal") \
@@ -136,6 +137,8 @@ def terminated(data: bytes) -> bytes:
 def identity(key: Any) -> bytes:
     """Of a key at any depth. No identity is the start of another."""
     key = comparable(key)
+    if type(key) is int:
+        return NUMBER + number_identity(key) + END
     if key is None:
         return NONE
     if isinstance(key, str):

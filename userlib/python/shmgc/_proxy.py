@@ -75,6 +75,8 @@ class Value(Proxy):
     """Immutable data. It prints, copies and pickles as the plain object does."""
 
     __slots__ = ()
+    # Between numpy's scalars and its arrays: `numpy.int64(2) * proxy` must repeat a list.
+    __array_priority__ = -1.0
 
     def __new__(cls, *arguments: Any) -> Any:
         """Generic code rebuilds a container by type(x)(items), which gives a plain one."""

@@ -54,11 +54,12 @@ def register(kind: type[T], encode: Callable[[T], object], decode: Callable[[Any
     """
     if kind in (type(None), bool, int, float, str, bytes, list, tuple, dict):
         raise ValueError(f"{kind.__name__} is built in, and cannot be registered")
-    name = name or class_name(kind)
+    name = name or full_name(kind)
     encoders[kind], decoders[name] = (f"type {name}", encode), decode
 
 
-def class_name(kind: type) -> str:
+def full_name(kind: Any) -> str:
+    """Of a class or a function, and the same in a worker that has been spawned."""
     module = "__main__" if kind.__module__ == "__mp_main__" else kind.__module__
     return f"{module}:{kind.__qualname__}"
 
@@ -66,7 +67,10 @@ def class_name(kind: type) -> str:
 def is_of(value: object, module: str, *names: str) -> bool:
     """isinstance(), without importing the module."""
     found = sys.modules.get(module)
-    return any(isinstance(value, getattr(found, name, ())) for name in names)
+    for name in names:
+        if isinstance(value, getattr(found, name, ())):
+            return True
+    return False
 
 
 def is_time(value: object) -> bool:
@@ -79,7 +83,7 @@ def encode(value: Any) -> tuple[str, object] | None:
         return registered[0], registered[1](value)
     if isinstance(value, tuple):
         fields = getattr(value, "_fields", None)
-        words = () if fields is None else (class_name(type(value)), *fields)
+        words = () if fields is None else (full_name(type(value)), *fields)
         return " ".join(("tuple", *words)), list(value)
     if isinstance(value, (set, frozenset)):
         return "set" if isinstance(value, set) else "set frozen", dict.fromkeys(value)

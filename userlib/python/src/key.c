@@ -104,14 +104,36 @@ int key_from_python(PyObject *object, struct shmgc_key *key, PyObject **owner)
 	return (plain_key(object, key) ?: pack(object, false, key, owner)) > 0 ? 0 : -1;
 }
 
+/* Whether @object equals an integer, for the types that data sets' labels often have. */
+static bool equals_integer(PyObject *object, int64_t *integer)
+{
+	double real;
+
+	if (PyBool_Check(object)) {
+		*integer = object == Py_True;
+		return true;
+	}
+	real = PyFloat_Check(object) ? PyFloat_AS_DOUBLE(object) : 0.5;
+	if (!(real >= -0x1p63 && real < 0x1p63))
+		return false;
+	*integer = real;
+	return *integer == real;
+}
+
 int key_for_lookup(PyObject *object, struct shmgc_key *key, PyObject **owner)
 {
+	int found;
+
 	*owner = NULL;
 	if (PyUnicode_CheckExact(object) && PyUnicode_IS_COMPACT_ASCII(object)) {
 		*key = shmgc_key_string_n(PyUnicode_DATA(object), PyUnicode_GET_LENGTH(object));
 		return 1;
 	}
-	return plain_key(object, key) ?: pack(object, true, key, owner);
+	found = plain_key(object, key);
+	if (found)
+		return found;
+	*key = shmgc_key_int(0);
+	return equals_integer(object, &key->number) ? 1 : pack(object, true, key, owner);
 }
 
 void raise_key_error(PyObject *key)

@@ -3,7 +3,7 @@
 #include "module.h"
 
 struct package package;
-static PyTypeObject *table_type;
+static PyTypeObject *table_type, *buffer_type;
 PyTypeObject *client_type, *proxy_type, *iterator_type, *watch_type, *channel_type;
 PyTypeObject *job_type, *lock_type, *claim_type;
 PyObject *stale_ticket_error, *json_error;
@@ -18,8 +18,11 @@ int raise_library_error_as(PyObject *type)
 	int error = errno;
 	PyObject *value = library_message();
 
-	if (value && PyErr_GivenExceptionMatches(type, PyExc_OSError))
-		value = Py_BuildValue("iN", error, value);
+	if (value && PyErr_GivenExceptionMatches(type, PyExc_OSError)) {
+		/* Made here, or Python 3.9 would match handlers by OSError and not its subclass. */
+		value = PyObject_CallFunction(type, "iN", error, value);
+		type = value ? (PyObject *)Py_TYPE(value) : type;
+	}
 	if (value)
 		PyErr_SetObject(type, value);
 	Py_XDECREF(value);
@@ -120,6 +123,19 @@ static const char *class_name(int class_id)
 	return names[class_id] ?: shmgc_value_kind_name(class_id);
 }
 
+/* Takes away what a class statement gives a class of proxies, and the plain type lacks. */
+static void trim_class(PyTypeObject *type)
+{
+	/* numpy would take a table for the sequence of its keys. */
+	if (PyType_IsSubtype(type, table_type))
+		type->tp_as_sequence->sq_item = NULL;
+#ifdef Py_TPFLAGS_SEQUENCE
+	/* Bytes and arrays do not match sequence patterns. */
+	if (PyType_IsSubtype(type, buffer_type))
+		type->tp_flags &= ~Py_TPFLAGS_SEQUENCE;
+#endif
+}
+
 static PyObject *configure(PyObject *module __always_unused, PyObject *args)
 {
 	struct package given = { 0 };
@@ -136,9 +152,8 @@ static PyObject *configure(PyObject *module __always_unused, PyObject *args)
 		if (type &&
 		    (!PyType_Check(type) || !PyType_IsSubtype((PyTypeObject *)type, proxy_type)))
 			return PyErr_Format(PyExc_TypeError, "%R is no class of proxies", type);
-		/* A class statement fills this in, and numpy then takes a table for its keys. */
-		if (type && PyType_IsSubtype((PyTypeObject *)type, table_type))
-			((PyTypeObject *)type)->tp_as_sequence->sq_item = NULL;
+		if (type)
+			trim_class((PyTypeObject *)type);
 		given.classes[class_id] = type;
 	}
 	Py_INCREF(args); /* for good */
@@ -195,7 +210,7 @@ static int add_types(PyObject *module)
 		{ &client_spec, &client_type, NULL }, { &iterator_spec, &iterator_type, NULL },
 		{ &watch_spec, &watch_type, NULL },   { &channel_spec, &channel_type, NULL },
 		{ &proxy_spec, &proxy_type, NULL },   { &list_spec, NULL, &proxy_type },
-		{ &set_spec, NULL, &proxy_type },     { &buffer_spec, NULL, &proxy_type },
+		{ &set_spec, NULL, &proxy_type },     { &buffer_spec, &buffer_type, &proxy_type },
 		{ &object_spec, NULL, &proxy_type },  { &table_spec, &table_type, &proxy_type },
 		{ &map_spec, NULL, &table_type },     { &job_spec, &job_type, NULL },
 		{ &lock_spec, &lock_type, NULL },     { &claim_spec, &claim_type, NULL },

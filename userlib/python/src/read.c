@@ -163,7 +163,7 @@ static int record_tagged(shmgc_thread *t, struct tape *tape, shmgc_value value,
 	    shmgc_unpack(t, tag.value, &tag))
 		return -1;
 	if (reading == READ_IN_PLACE)
-		class_id = class_of_tagged(tag.data, &content, tape->room);
+		class_id = class_of_tagged(tag.data, &content, depth < TAPE_DEPTH ? tape->room : 0);
 	if (class_id)
 		return add_proxy(t, tape, value, class_id);
 	if (!reserve(tape, 1, depth))
@@ -464,10 +464,29 @@ static PyObject *copy_proxy(struct proxy *proxy, enum reading reading, unsigned 
 	}
 }
 
+/* Short tuples are what reads give, so these do not wait for the package. */
+static PyObject *copy_tuple(PyObject *tuple, enum reading reading, unsigned int depth)
+{
+	PyObject *copy = depth < SHMGC_DEPTH_MAX ? PyTuple_New(PyTuple_GET_SIZE(tuple)) :
+						   too_deep();
+
+	for (Py_ssize_t i = 0; copy && i < PyTuple_GET_SIZE(tuple); i++) {
+		PyObject *item = copy_object(PyTuple_GET_ITEM(tuple, i), reading, depth + 1);
+
+		if (item)
+			PyTuple_SET_ITEM(copy, i, item);
+		else
+			Py_CLEAR(copy);
+	}
+	return copy;
+}
+
 static PyObject *copy_object(PyObject *object, enum reading reading, unsigned int depth)
 {
 	if (as_proxy(object))
 		return copy_proxy((struct proxy *)object, reading, depth);
+	if (PyTuple_CheckExact(object))
+		return copy_tuple(object, reading, depth);
 	if (PyObject_IS_GC(object))
 		return PyObject_CallFunction(package.copy_plain, "Oi", object,
 					     reading == READ_COPY_BUT_TABLES);
