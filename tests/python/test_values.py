@@ -4,6 +4,7 @@ import collections
 import enum
 import io
 import json
+import sys
 import types
 from collections.abc import Mapping, Sequence
 
@@ -59,6 +60,24 @@ def test_a_dict_is_a_mapping(heap):
         assert failure.value.args == (key,)
     with pytest.raises(TypeError, match="unhashable"):
         stored[[]]
+
+
+def test_a_dict_that_is_read_often(heap):
+    plain = {"long": "x" * 1000, "data": bytes(2**17), "inner": {"a": [1]},
+             **{sys.intern(f"key{i}"): i / 2 for i in range(20)}}
+    stored = heap.put(plain)
+    for _ in range(4):
+        assert all(stored[key] == stored.get(key) == plain[key] for key in plain)
+    assert stored["inner"] is stored["inner"] and stored["long"] is not stored["long"]
+    memoryview(stored["data"])
+    assert heap.stats().pins == 0
+    kept = heap.put(stored)
+    del stored
+    for _ in range(50):
+        assert kept["key1"] == 0.5
+    heap.close()
+    with pytest.raises(ValueError, match="closed"):
+        kept["key1"]
 
 
 def test_equality(heap):

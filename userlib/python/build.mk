@@ -19,7 +19,7 @@ all: python
 endif
 
 $(PYTHON_OBJECTS): override CPPFLAGS += -I$(PYTHON_INCLUDE) -DNDEBUG
-$(PYTHON_OBJECTS): override CFLAGS += -fPIC -fvisibility=hidden
+$(PYTHON_OBJECTS): override CFLAGS += -fPIC -fno-plt -fvisibility=hidden
 
 $(PYTHON_EXTENSION): $(PYTHON_OBJECTS) $(LIBSHMGC_SO)
 	$(call say,LD)

@@ -24,5 +24,5 @@ def flags(option: str) -> list[str]:
 
 setup(ext_modules=[Extension(
     "shmgc._shmgc", sorted(glob.glob("src/*.c")), depends=glob.glob("src/*.h"),
-    extra_compile_args=["-std=gnu11", "-fvisibility=hidden", *flags("--cflags")],
+    extra_compile_args=["-std=gnu11", "-fno-plt", "-fvisibility=hidden", *flags("--cflags")],
     extra_link_args=flags("--libs"))])

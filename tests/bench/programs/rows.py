@@ -34,24 +34,27 @@ def copy_rows(rows: list[Any], copy: Callable[[Any], Any]) -> None:
         copy(row)
 
 
-def best_ns(work: Callable[[], None], count: int) -> float:
+def best_ns(work: Callable[[list[Any]], None], rows: Any) -> float:
+    """Each pass gets new proxies, which have remembered nothing."""
     times = []
     for _ in range(PASSES):
+        fresh = list(rows)
         start = time.perf_counter_ns()
-        work()
+        work(fresh)
         times.append(time.perf_counter_ns() - start)
-    return min(times) / count
+    return min(times) / len(rows)
 
 
 def main(kind: str, count: int) -> None:
     rows = [record(number) for number in range(count)]
     if kind == "shmgc":
-        rows = stored = list(shmgc.Heap().put(rows))
+        rows = stored = shmgc.Heap().put(rows)
         copy = shmgc.to_python
     else:
         stored, copy = [pickle.dumps(row, pickle.HIGHEST_PROTOCOL) for row in rows], pickle.loads
-    print("figure field_ns", best_ns(lambda: read_fields(rows), count * FIELDS))
-    print("figure row_ns", best_ns(lambda: copy_rows(stored, copy), count))
+    print("figure field_ns", best_ns(read_fields, rows) / FIELDS)
+    print("figure field_again_ns", best_ns(read_fields, [rows[-1]] * count) / FIELDS)
+    print("figure row_ns", best_ns(lambda fresh: copy_rows(fresh, copy), stored))
     print("figure checksum", sum(row["id"] for row, whole in zip(rows, stored)
                                  if copy(whole) == record(row["id"])))
 

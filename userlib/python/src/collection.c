@@ -116,7 +116,7 @@ static int has_entry(shmgc_thread *t, void *query)
 }
 
 /* Returns 1 if @key is there, and then sets @value unless that is NULL. */
-static int table_find(struct proxy *proxy, PyObject *key, PyObject **value)
+static inline int table_find(struct proxy *proxy, PyObject *key, PyObject **value)
 {
 	struct query query = { .proxy = proxy };
 	PyObject *owner;
@@ -132,11 +132,25 @@ static int table_find(struct proxy *proxy, PyObject *key, PyObject **value)
 	return found;
 }
 
+/* As table_find(), for a value that is wanted. */
+static inline int table_read(struct proxy *proxy, PyObject *key, PyObject **value)
+{
+	int found;
+
+	*value = proxy->fields && !proxy->client->closed ? fields_find(proxy->fields, key) : NULL;
+	if (*value)
+		return 1;
+	found = table_find(proxy, key, value);
+	if (found > 0 && proxy->kind == SHMGC_VALUE_DICT)
+		fields_note(proxy, key, *value);
+	return found;
+}
+
 static PyObject *table_subscript(struct proxy *proxy, PyObject *key)
 {
 	PyObject *value = NULL;
 
-	if (!table_find(proxy, key, &value))
+	if (!table_read(proxy, key, &value))
 		raise_key_error(key);
 	return value;
 }
@@ -150,7 +164,7 @@ static PyObject *table_get(struct proxy *proxy, PyObject *const *args, Py_ssize_
 	if (count < 1 || count + named > 2 ||
 	    (named && PyUnicode_CompareWithASCIIString(PyTuple_GET_ITEM(names, 0), "default")))
 		return PyErr_Format(PyExc_TypeError, "get() takes a key, and may take a default");
-	if (!table_find(proxy, args[0], &value)) {
+	if (!table_read(proxy, args[0], &value)) {
 		value = count + named == 2 ? args[1] : Py_None;
 		Py_INCREF(value);
 	}

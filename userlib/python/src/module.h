@@ -52,6 +52,8 @@ struct proxy {
 	struct client *client;
 	shmgc_handle handle;
 	enum shmgc_value_kind kind; /* of a tuple's or a set's content */
+	unsigned int reads; /* see fields.c */
+	struct fields *fields;
 	struct proxy *next, **link;
 	struct pinned *pinned; /* see buffer.c */
 };
@@ -287,6 +289,13 @@ PyObject *client_put(struct client *client, PyObject *object);
 
 /* A map's snapshot, or any other proxy itself. */
 struct proxy *collection_freeze(struct proxy *proxy);
+
+/* fields.c */
+
+/* A new reference, or NULL. None of these sets an exception. */
+PyObject *fields_find(const struct fields *fields, PyObject *key);
+void fields_note(struct proxy *dict, PyObject *key, PyObject *value);
+void fields_free(struct fields *fields);
 
 /* iterator.c */
 

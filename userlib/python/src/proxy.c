@@ -89,6 +89,8 @@ void proxy_drop_handle(struct proxy *proxy)
 static void proxy_dealloc(struct proxy *proxy)
 {
 	proxy_drop_handle(proxy);
+	if (proxy->fields)
+		fields_free(proxy->fields);
 	if (proxy->pinned)
 		buffer_unpin(proxy);
 	Py_DECREF(proxy->client);

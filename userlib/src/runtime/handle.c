@@ -102,7 +102,7 @@ static shmgc_handle take_locked(shmgc_heap *heap)
 	return (shmgc_handle)generation << 32 | index;
 }
 
-static bool is_live(const shmgc_heap *heap, shmgc_handle handle)
+static inline bool is_live(const shmgc_heap *heap, shmgc_handle handle)
 {
 	uint32_t index = handle, generation = handle >> 32;
 	const struct shmgc__handle_table *table;

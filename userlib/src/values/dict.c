@@ -66,6 +66,20 @@ static uint32_t *find_slot(const struct index *index, struct items keys,
 	return &slots[at];
 }
 
+/* Finds a string that is stored as such, which is what records have, with no identity made. */
+static inline ssize_t scan_names(struct items keys, const char *name, size_t size)
+{
+	shmgc_value immediate = short_string(name, size), *stored = keys.list;
+
+	for (size_t i = 0; i < keys.length; i++) {
+		if (immediate ? stored[i] == immediate :
+				shmgc_is_object(stored[i]) && shmgc_length(stored[i]) == size + 1 &&
+					!memcmp(stored[i], name, size) && !is_packed(stored[i]))
+			return i;
+	}
+	return -1;
+}
+
 ssize_t shmgc__dict_find(const struct pairs *pairs, const struct shmgc_key *key)
 {
 	const shmgc_value *keys = pairs->keys.list;
@@ -238,7 +252,7 @@ shmgc_value shmgc_dict(shmgc_thread *t, const shmgc_value *keys, const shmgc_val
 	return list ? from_lists(t, list, shmgc_list(t, values, count), count) : NULL;
 }
 
-static int open_dict(shmgc_thread *t, shmgc_value dict, struct pairs *pairs)
+static inline int open_dict(shmgc_thread *t, shmgc_value dict, struct pairs *pairs)
 {
 	enum form form = content_form(t, &dict);
 
@@ -287,9 +301,18 @@ static ssize_t open_at_key(shmgc_thread *t, shmgc_value dict, const struct shmgc
 
 shmgc_value shmgc_dict_get(shmgc_thread *t, shmgc_value dict, struct shmgc_key key)
 {
+	const struct dict *record = object_of(dict);
 	struct pairs pairs;
-	ssize_t place = open_at_key(t, dict, &key, &pairs);
+	ssize_t place;
 
+	if (key.kind == SHMGC_VALUE_STRING && form_of(t, dict) == FORM_DICT &&
+	    shmgc_length(record) <= DICT_SCAN_MAX) {
+		place = scan_names(key_list(record->keys, shmgc_length(record)), key.data,
+				   key.size);
+		if (place >= 0)
+			return record->values[place];
+	}
+	place = open_at_key(t, dict, &key, &pairs);
 	return place < 0 ? NULL : *item_at(pairs.values, place);
 }
 

@@ -50,9 +50,15 @@ int shmgc__check_key(const struct shmgc_key *key);
 
 struct shmgc_key shmgc__stored_packed_key(shmgc_value value);
 
+/* Tells a packed key's object from a string's, which is UTF-8. */
+static inline bool is_packed(shmgc_value object)
+{
+	return *(uint8_t *)object == SHMGC_PACKED_MARK;
+}
+
 /*
  * The key for a value that can be a dictionary's key. It needs no table of types: of those
- * objects only an integer has no length, and no string begins with a packed key's mark.
+ * objects only an integer has no length.
  */
 static inline struct shmgc_key key_of(shmgc_value value, struct shmgc_text *text)
 {
@@ -61,7 +67,7 @@ static inline struct shmgc_key key_of(shmgc_value value, struct shmgc_text *text
 	if (shmgc_is_object(value) ? !shmgc_length(value) :
 				     ((uintptr_t)value & TAG_MASK) == TAG_INT)
 		return shmgc_key_int(int_of(value));
-	if (shmgc_is_object(value) && unlikely(*(uint8_t *)value == SHMGC_PACKED_MARK))
+	if (shmgc_is_object(value) && unlikely(is_packed(value)))
 		return shmgc__stored_packed_key(value);
 	data = string_of(value, text);
 	return shmgc_key_string_n(data, text->size);

@@ -6,7 +6,8 @@
 #include "values/scalar.h"
 #include "values/tagged.h"
 
-static inline int unpack(shmgc_thread *t, shmgc_value value, struct shmgc_unpacked *out)
+static inline __attribute__((__always_inline__)) int unpack(shmgc_thread *t, shmgc_value value,
+							    struct shmgc_unpacked *out)
 {
 	enum form form = form_of(t, value);
 
