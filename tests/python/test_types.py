@@ -75,6 +75,20 @@ def test_identities_sort_as_keys_do():
         assert sorted(keys, key=_keys.identity) == sorted(keys)
 
 
+def test_packed_keys_keep_their_format():
+    """Heaps store these, so a later release has to make the same bytes to find its entries."""
+    for key, kind, identity, text in (
+            (True, 3, "0100000000000000", "true"), (1.5, 4, "bff8000000000000", "1.5"),
+            (Decimal("-0.1"), 4, "4046666666666665018000000000000000fdff", '{"decimal":"-0.1"}'),
+            ((None, "a", b"b", 2), 17, "0501036100000462000002c0000000000000000000",
+             '[null,"a",{"bytes":"62"},2]'),
+            (frozenset([1]), 17, "0602bff00000000000000000", '{"set frozen":{"dict":[[1,null]]}}'),
+            (dt.date(2024, 3, 1), 17, "07050364617465000002c1268d04000000000000",
+             '{"date":"2024-03-01"}')):
+        header = bytes([255, kind, 0, 0, len(identity) // 2, 0, 0, 0])
+        assert _keys.pack(key, False) == header + bytes.fromhex(identity) + text.encode()
+
+
 def test_a_long_tuple_is_read_in_place(heap):
     plain = tuple((i, str(i)) for i in range(1000))
     stored = heap.put(plain)

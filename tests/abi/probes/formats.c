@@ -183,6 +183,8 @@ static void containers(void)
 	static const int16_t data[] = { 1, 2, 3, 4, 5, -6 };
 
 	SAMPLE(shmgc_array(t, SHMGC_DTYPE_INT16, 2, shape, data));
+	SAMPLE(shmgc_tagged(t, shmgc_string(t, "tuple"), list_of(1)));
+	SAMPLE(shmgc_key_value(t, shmgc_key_bytes("abc", 3)));
 	SAMPLE(list_of(0));
 	SAMPLE(list_of(256));
 	SAMPLE(list_of(257));
