@@ -98,6 +98,7 @@
  * @spare: a further buffer, or 0. Its first word is zero and its second is the next
  *	spare. A thread may clear the rest, inside a section, and make it its buffer. Only
  *	shmgcd lends spares, and takes them back whenever it takes the buffer.
+ * @weak_is_stale: see SHMGC_WEAK_TYPE_NAME; written by the kernel
  * @reserved: for the kernel
  * @user: for the library; zero in a new slot
  */
@@ -114,7 +115,8 @@ struct shmgc_slot {
 	__u32 index;
 	__u32 spare_size;
 	__u64 spare;
-	__u64 reserved[3];
+	__u64 weak_is_stale;
+	__u64 reserved[2];
 	__u64 user[4];
 };
 
@@ -142,6 +144,7 @@ struct shmgc_root_entry {
 /* The device */
 
 #define SHMGC_FEATURE_YOUNG_CYCLES (1ULL << 0)
+#define SHMGC_FEATURE_WEAK (1ULL << 1)
 #define SHMGC_FEATURE_PINS (1ULL << 8)
 #define SHMGC_FEATURE_TICKETS (1ULL << 9)
 #define SHMGC_FEATURE_CHANNELS (1ULL << 10)
@@ -325,9 +328,10 @@ struct shmgc_heap_stats {
 	__u64 traces; /* how many have been completed */
 	__u64 tracing; /* 1 while one is under way */
 	__u64 tracing_cycles; /* young cycles that ran during one */
-	__u64 delayed_ns; /* time for which allocating threads were held back, to let one keep up */
+	__u64 delayed_ns; /* time for which writers were held back, to let one keep up */
 	__u64 evacuated_bytes; /* old objects moved out of sparse regions */
 	__u64 hole_bytes; /* of used_bytes, the room between old objects that survivors can fill */
+	__u64 tenuring_cycles; /* young cycles that kept every object, as too many cards were dirty */
 };
 
 #define SHMGC_PAUSE_YOUNG 0
@@ -348,8 +352,12 @@ struct shmgc_ioc_pauses {
 #define SHMGC_COLLECT_YOUNG (1U << 0) /* a young cycle will do */
 #define SHMGC_COLLECT_VERIFY (1U << 1) /* verify the heap before and after */
 #define SHMGC_COLLECT_SHUFFLE (1U << 2) /* move all that can be moved */
+#define SHMGC_COLLECT_COMPACT (1U << 3) /* a full cycle, however long its pause */
 
-/* Waits for a cycle that starts after the call. After EINTR, pass the same struct again. */
+/*
+ * Without flags, waits until all that is garbage at the call has been reclaimed. With any, waits
+ * for a cycle that starts after the call. After EINTR, pass the same struct again.
+ */
 struct shmgc_ioc_collect {
 	__u32 flags;
 	__u32 reserved;
@@ -386,6 +394,15 @@ struct shmgc_ioc_type {
 	__u32 reserved;
 	char name[SHMGC_NAME_SIZE];
 };
+
+/*
+ * The type of this name is that of weak references. It has one word, a reference that is stored
+ * once, in the section that makes the object. That does not keep its target alive, and becomes
+ * 0 before the target is freed. To read it, first load the slot's @weak_is_stale with acquire
+ * order. If that is set, the target may be dead already: it can be used only if
+ * SHMGC_IOC_LOCATE finds it, and the word is still the same afterwards.
+ */
+#define SHMGC_WEAK_TYPE_NAME "shmgc.weak"
 
 #define SHMGC_ROOTS_MAX 4096
 

@@ -109,6 +109,18 @@ void trace_shmgc_pause(u64 heap, unsigned int kind, u64 ns)
 		trace_work(kthread);
 }
 
+void trace_shmgc_trace(u64 heap, const char *state)
+{
+	if (trace)
+		fprintf(stderr, "trace ns=%llu heap=%llu state=%s\n", ktime_get_ns(), heap, state);
+}
+
+void trace_shmgc_delay(u64 heap, u64 ns)
+{
+	if (trace)
+		fprintf(stderr, "delay ns=%llu heap=%llu\n", ns, heap);
+}
+
 static void wake(void *member)
 {
 	wake_up_all(&((struct member *)member)->wait);

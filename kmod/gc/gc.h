@@ -6,7 +6,7 @@
  *
  * driver/coordinator.c walks through a cycle.
  *
- * Each heap has one lock, which collector threads take too. So nothing may touch
+ * Each heap has one lock, which collector threads need too. So nothing may touch
  * user memory, take mmap_lock or allocate under it. The *gate* is that same lock,
  * taken at a time when no cycle is running: entering it waits for a pause to end,
  * and no pause begins until it is left. Behind the gate no object moves.
@@ -48,7 +48,7 @@ enum shmgc_message_id {
 	SHMGC_MSG_START = 0x11,
 	SHMGC_MSG_COMPACT = 0x12, /* the first region of the receiver's plan */
 	SHMGC_MSG_FLUSH = 0x13, /* mask of the workers that moved something */
-	SHMGC_MSG_MARK_DONE = 0x14, /* batches sent, batches received */
+	SHMGC_MSG_MARK_DONE = 0x14, /* batches sent, batches received; none from a tracer */
 	SHMGC_MSG_COMPACT_DONE = 0x15, /* words moved */
 	SHMGC_MSG_FLUSH_DONE = 0x16, /* blocks scanned for roots */
 	SHMGC_MSG_FINISH = 0x17,
@@ -146,7 +146,8 @@ struct shmgc_gc_ops {
  * @bytes_per_collector: how much heap earns a full cycle another collector
  * @verify: verify heaps around every cycle
  * @spare_regions: the most that a thread gets besides its buffer; for a host whose calls are slow
- * @trace_always: begin a trace after every cycle, whatever the heap's size, and fill its holes
+ * @trace_always: begin a trace after every cycle, whatever the heap's size, with a tracer for
+ *	each CPU, and fill its holes
  */
 struct shmgc_tunables {
 	unsigned long bytes_per_collector;
@@ -186,11 +187,13 @@ struct shmgc_gc_params {
  * @size: bytes in the fixed part
  * @element_size: bytes in an element of the trailing array, or 0
  * @bits: the fixed part's reference bitmap, then the element's
+ * @is_weak: its objects are weak references. They have one word, and a heap has one such type.
  */
 struct shmgc_layout_spec {
 	u32 size;
 	u32 element_size;
 	const u64 *bits;
+	bool is_weak;
 };
 
 /* The length of the reference bitmap for @size bytes. */

@@ -50,7 +50,8 @@ int shmgc_ioctl_collect(struct shmgc_heap *heap, void *data)
 {
 	struct shmgc_ioc_collect *arg = data;
 
-	if ((arg->flags & ~(SHMGC_COLLECT_YOUNG | SHMGC_COLLECT_VERIFY | SHMGC_COLLECT_SHUFFLE)) ||
+	if ((arg->flags & ~(SHMGC_COLLECT_YOUNG | SHMGC_COLLECT_VERIFY | SHMGC_COLLECT_SHUFFLE |
+			    SHMGC_COLLECT_COMPACT)) ||
 	    arg->reserved)
 		return -EINVAL;
 	/* The cycle must not find what clients held that have ended by now. */

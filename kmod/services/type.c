@@ -35,7 +35,8 @@ static struct type_table *table_of(struct shmgc_heap *heap)
 
 static struct shmgc_layout_spec spec_of(const struct shmgc_type *type)
 {
-	return (struct shmgc_layout_spec){ type->size, type->element_size, type->bits };
+	return (struct shmgc_layout_spec){ type->size, type->element_size, type->bits,
+					   !strcmp(type->name, SHMGC_WEAK_TYPE_NAME) };
 }
 
 static size_t bitmap_bytes(u32 size)

@@ -5,7 +5,6 @@
 
 #include "lib/cells.h"
 
-#define LIST_BYTES (LIST_LENGTH * 64)
 #define WORKERS 3
 
 static void note_traces(shmgc_heap *heap)
@@ -33,22 +32,6 @@ static void old_garbage_needs_no_full_cycle(void)
 	collect_verified(lists.heap, SHMGC_COLLECT_YOUNG);
 }
 
-static void drop_nine_in_ten(void *arg)
-{
-	struct lists *lists = arg;
-
-	for (size_t i = 0; i < lists->count; i++) {
-		SHMGC_SCOPE(t, lists->heap);
-		struct cell **slot = lists_slot(MUST(t), lists, i);
-
-		/* A client that ends with handles is a sign of garbage. */
-		if (!i)
-			CHECK(shmgc_hold(t, *slot));
-		if (i % 10)
-			shmgc_store(t, slot, NULL);
-	}
-}
-
 static void an_idle_heap_is_evacuated_when_it_has_shrunk(void)
 {
 	struct shmgc_options options = { .struct_size = sizeof(options), .pause_goal_us = 200 };
@@ -57,7 +40,12 @@ static void an_idle_heap_is_evacuated_when_it_has_shrunk(void)
 
 	/* With this goal, what is left is still too much for a full cycle. */
 	CHECK(!shmgc_set_options(lists.heap, SHMGC_SET_PAUSE_GOAL, &options));
-	join(spawn(drop_nine_in_ten, &lists));
+	CHECK(!shmgc_collect(lists.heap));
+	for (size_t i = 0; i < lists.count; i++) {
+		if (i % 10)
+			lists_drop(&lists, i);
+	}
+	lists_renew(&lists, 0);
 	WAIT_UNTIL((stats = stats_of(lists.heap)).committed_bytes < 4 * MIB && !stats.tracing);
 	note_traces(lists.heap);
 	CHECK_EQ(lists_check(&lists), (lists.count + 9) / 10);
@@ -83,7 +71,7 @@ static void a_trace_ends_beside_a_writer_that_only_swaps(void)
 	uint64_t traces;
 	pid_t swapper;
 
-	CHECK(!shmgc_collect(lists.heap));
+	CHECK(!shmgc_collect_with(lists.heap, SHMGC_COLLECT_COMPACT, NULL));
 	CHECK(!shmgc_set_options(lists.heap, SHMGC_SET_PAUSE_GOAL, &options));
 	traces = stats_of(lists.heap).traces;
 	swaps = shared_memory(sizeof(*swaps));
@@ -95,6 +83,65 @@ static void a_trace_ends_beside_a_writer_that_only_swaps(void)
 	kill_and_join(swapper);
 	note_traces(lists.heap);
 	CHECK_EQ(lists_check(&lists), lists.count);
+}
+
+static void rewrite_for_ever(void *arg)
+{
+	struct lists *lists = arg;
+
+	for (;; ++*swaps) {
+		SHMGC_SCOPE(t, lists->heap);
+
+		for (size_t i = 0; i < lists->count; i += 8) {
+			struct cell **slot = lists_slot(MUST(t), lists, i);
+
+			shmgc_store(t, &(*slot)->next, (*slot)->next);
+		}
+	}
+}
+
+/* Holding the writer back does not help: each of its sections dirties more than a closing scans. */
+static void a_trace_ends_beside_sections_that_rewrite_everything(void)
+{
+	struct lists lists = lists_create(new_tracing_heap(16 * MIB), 20000);
+	uint64_t full_cycles = stats_of(lists.heap).full_cycles;
+	pid_t swapper;
+
+	swaps = shared_memory(sizeof(*swaps));
+	swapper = spawn(rewrite_for_ever, &lists);
+	WAIT_UNTIL(*swaps);
+	do
+		CHECK(!shmgc_collect(lists.heap));
+	while (!stats_of(lists.heap).delayed_ns);
+	kill_and_join(swapper);
+	note_traces(lists.heap);
+	CHECK_EQ(stats_of(lists.heap).full_cycles, full_cycles);
+	CHECK_EQ(lists_check(&lists), lists.count);
+}
+
+/* The young cycles here have nothing to mark, so only tracers send each other references. */
+static void tracers_share_the_marking(void)
+{
+	uint64_t marked;
+	struct lists lists;
+
+	set_parameter("trace_always", 1);
+	set_parameter("verify", 1);
+	set_parameter("bytes_per_collector", MIB);
+	lists = lists_create(new_heap(16 * MIB), 2 * MIB / LIST_BYTES);
+	CHECK(!shmgc_collect(lists.heap));
+	set_parameter("trace_always", 0);
+	WAIT_UNTIL(!stats_of(lists.heap).tracing);
+	CHECK(!shmgc_collect_with(lists.heap, SHMGC_COLLECT_COMPACT, NULL));
+	set_parameter("trace_always", 1);
+
+	marked = sysfs_read("messages/marked");
+	for (size_t i = 0; i < lists.count; i += 2)
+		lists_drop(&lists, i);
+	CHECK(!shmgc_collect(lists.heap));
+	CHECK_OP(sysfs_read("messages/marked"), >, marked);
+	CHECK_EQ(lists_check(&lists), lists.count / 2);
+	CHECK_OP(stats_of(lists.heap).live_bytes, <, 3 * MIB / 2);
 }
 
 /**
@@ -160,7 +207,7 @@ static void a_list_survives_in_a_handle_a_message_or_a_child(void)
 	shmgc_thread *t;
 	pid_t child;
 
-	CHECK(!shmgc_collect(lists.heap));
+	CHECK(!shmgc_collect_with(lists.heap, SHMGC_COLLECT_COMPACT, NULL));
 	set_parameter("trace_always", 1);
 	t = MUST(shmgc_enter(lists.heap));
 	held = hide(t, &lists, 1);
@@ -254,7 +301,7 @@ static void damage_that_a_trace_meets_is_flagged(void)
 	shmgc_thread *t;
 	struct cell *cell;
 
-	CHECK(!shmgc_collect(lists.heap));
+	CHECK(!shmgc_collect_with(lists.heap, SHMGC_COLLECT_COMPACT, NULL));
 	t = MUST(shmgc_enter(lists.heap));
 	cell = *lists_slot(t, &lists, 500);
 	cell->next = (struct cell *)4096;
@@ -273,6 +320,8 @@ static const struct test_case cases[] = {
 	TEST_WITHIN(old_garbage_needs_no_full_cycle, 150),
 	TEST_WITHIN(an_idle_heap_is_evacuated_when_it_has_shrunk, 150),
 	TEST_WITHIN(a_trace_ends_beside_a_writer_that_only_swaps, 150),
+	TEST_WITHIN(a_trace_ends_beside_sections_that_rewrite_everything, 150),
+	TEST_WITHIN(tracers_share_the_marking, 150),
 	TEST_WITHIN(a_list_survives_in_a_handle_a_message_or_a_child, 150),
 	TEST_WITHIN(workers_are_killed_during_traces, 150),
 	MODULE_TEST_WITHIN(stopped_workers_resume_during_traces, 150,

@@ -51,6 +51,27 @@ static void tracepoints_follow_the_phases(void)
 	CHECK(strstr(trace, line));
 }
 
+static void tracepoints_follow_a_trace(void)
+{
+	static const char *const states[] = { "marking", "sweeping", "evacuating", "idle" };
+	shmgc_heap *heap = used_heap();
+	char line[128], *trace;
+
+	start_tracing();
+	write_text(TRACING "/events/shmgc/shmgc_trace/enable", "1");
+	set_parameter("trace_always", 1);
+	CHECK(!shmgc_collect(heap));
+	trace = end_tracing();
+
+	for (size_t i = 0; i < ARRAY_SIZE(states); i++) {
+		snprintf(line, sizeof(line), "shmgc_trace: heap=%lu state=%s\n",
+			 shmgc_heap_id(heap), states[i]);
+		trace = strstr(trace, line);
+		if (!trace)
+			FAIL("the state %s is missing or out of order", states[i]);
+	}
+}
+
 /* Whether a collector is woken, or a work item of the module runs, in @ms. */
 static bool module_stirs(unsigned int ms, shmgc_heap *collected)
 {
@@ -81,6 +102,7 @@ static void an_idle_module_does_not_run(void)
 
 static const struct test_case cases[] = {
 	TEST(tracepoints_follow_the_phases),
+	TEST(tracepoints_follow_a_trace),
 	TEST_WITHIN(an_idle_module_does_not_run, 30),
 };
 

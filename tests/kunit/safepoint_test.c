@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The states of a safepoint, and of the sections that it waits for. */
 #include "fixture.h"
+#include "gc/driver/coordinator.h"
+#include "gc/sched/collector.h"
 
 #define IDLE SHMGC_SAFEPOINT_IDLE
 #define STOPPING SHMGC_SAFEPOINT_STOPPING
@@ -10,8 +12,13 @@
 /* Lets @ms pass, and takes one step. */
 static enum shmgc_safepoint_state step(struct fixture *f, unsigned int ms)
 {
+	enum shmgc_safepoint_state state;
+
 	f->now += (u64)ms * NSEC_PER_MSEC;
-	return shmgc_safepoint_step(f->gc, f->now, &f->flags);
+	state = shmgc_safepoint_step(f->gc, f->now, &f->flags);
+	if (shmgc_safepoint_is_revoking(f->gc))
+		shmgc_revoke_unlocked(f->gc, &f->gc->safepoint->attempt.revocation);
+	return state;
 }
 
 static enum shmgc_safepoint_state begin(struct fixture *f)
@@ -46,6 +53,34 @@ FIXTURE_CASE(with_no_section_open_the_cycle_starts_at_once)
 	end_cycle(f);
 	KUNIT_EXPECT_TRUE(test, shmgc_safepoint_is_idle(f->gc));
 	KUNIT_EXPECT_FALSE(test, f->gc->gate->closed || f->threads[0].slot.poll);
+}
+
+static enum shmgc_step leave_at_once(struct shmgc_job *job)
+{
+	list_del_init(&job->link);
+	return SHMGC_STEP_GONE;
+}
+
+/* The fixture holds the lock, as a preempted client would. */
+FIXTURE_CASE(a_collector_serves_others_while_the_lock_is_taken)
+{
+	struct shmgc_collector *collector = shmgc_collector_create(0, 16, NULL);
+	struct shmgc_job other = { .step = leave_at_once };
+
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, collector);
+	shmgc_pool_add(f->gc->host.pool, collector);
+	shmgc_coordinator_start(f->gc);
+	shmgc_collector_submit(collector, &other);
+	shmgc_collector_round(collector);
+	KUNIT_EXPECT_TRUE(test, list_empty(&other.link));
+	KUNIT_EXPECT_EQ(test, shmgc_collector_round(collector), SHMGC_STEP_BLOCKED);
+
+	shmgc_gc_unlock(f->gc);
+	while (shmgc_collector_has_jobs(collector))
+		shmgc_collector_round(collector);
+	mutex_lock(&f->gc->lock);
+	KUNIT_EXPECT_EQ(test, f->gc->stats.cycles, 1);
+	shmgc_collector_destroy(collector);
 }
 
 FIXTURE_CASE(it_goes_on_while_the_holdouts_get_fewer)
@@ -216,6 +251,7 @@ FIXTURE_CASE(a_thread_that_outlasts_the_patience_is_the_culprit)
 
 static struct kunit_case safepoint_cases[] = {
 	KUNIT_CASE(with_no_section_open_the_cycle_starts_at_once),
+	KUNIT_CASE(a_collector_serves_others_while_the_lock_is_taken),
 	KUNIT_CASE(it_goes_on_while_the_holdouts_get_fewer),
 	KUNIT_CASE(a_running_thread_gets_twice_as_long_each_time),
 	KUNIT_CASE(a_preempted_thread_never_raises_the_limit),

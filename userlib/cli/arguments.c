@@ -22,6 +22,7 @@ enum key {
 	KEY_ALLOW_NAN,
 	KEY_LINES,
 	KEY_YOUNG,
+	KEY_COMPACT,
 	KEY_COUNT,
 	KEY_INTERVAL,
 	KEY_TIMEOUT,
@@ -63,6 +64,7 @@ static const struct argp_option all_options[] = {
 	OPTION("lines", KEY_LINES, NULL, "read JSON Lines as a list, as for *.jsonl and *.ndjson"),
 	OPTION("young", KEY_YOUNG, NULL, "a young cycle will do"),
 	OPTION("count", KEY_COUNT, "N", "end after N reports or keys"),
+	OPTION("compact", KEY_COMPACT, NULL, "run a full cycle, however long it stops the heap"),
 	OPTION("interval", KEY_INTERVAL, "TIME", "time between reports (1s)"),
 	OPTION("timeout", KEY_TIMEOUT, "TIME", "fail after this long without a change"),
 	OPTION("max-size", KEY_MAX_SIZE, "SIZE", "limit on the heap's memory, such as 4G (1G)"),
@@ -272,6 +274,8 @@ static bool *find_switch(struct request *request, int key)
 		return &request->lines;
 	case KEY_YOUNG:
 		return &request->young;
+	case KEY_COMPACT:
+		return &request->compact;
 	default:
 		return NULL;
 	}

@@ -30,7 +30,7 @@ static const struct command commands[] = {
 	{ "incr", run_incr, "HEAP ROOT KEY [DELTA]", 3, 4, "id at key-kind ttl keep-ttl ",
 	  "Add to a counter in a table, and print the sum" },
 	{ "del", run_del, "HEAP ROOT KEY", 3, 3, "id at key-kind ", "Delete one key of a table" },
-	{ "gc", run_gc, "HEAP", 1, 1, "id young ", "Run a cycle" },
+	{ "gc", run_gc, "HEAP", 1, 1, "id young compact ", "Reclaim the garbage now" },
 	{ "verify", run_verify, "HEAP", 1, 1, "id ", "Check a heap for damage" },
 	{ "reset", run_reset, "HEAP", 1, 1, "id ", "Evict every client and empty the heap" },
 	{ "who", run_who, "HEAP", 1, 1, "id ", "List clients, with their sections and locks" },

@@ -53,11 +53,14 @@ enum status run_set(const struct request *request)
 
 enum status run_gc(const struct request *request)
 {
+	unsigned int flags = request->compact ? SHMGC_COLLECT_COMPACT :
+			     request->young   ? SHMGC_COLLECT_YOUNG :
+						0;
 	shmgc_heap *heap = open_heap(request, 0, SHMGC_NO_ATTACH);
 	struct shmgc_heap_stats before, after;
 
 	checked(shmgc_get_stats(heap, &before));
-	checked(shmgc_collect_with(heap, request->young ? SHMGC_COLLECT_YOUNG : 0, NULL));
+	checked(shmgc_collect_with(heap, flags, NULL));
 	checked(shmgc_get_stats(heap, &after));
 	begin_record(NULL);
 	put_bytes("reclaimed_bytes", "reclaimed", after.reclaimed_bytes - before.reclaimed_bytes);

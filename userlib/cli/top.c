@@ -49,8 +49,12 @@ static void show_heap(const struct sample *sample, const struct survey *before, 
 	put_bytes("allocated_bytes_per_second", "ALLOC/s",
 		  if_readable(sample, (now->allocated_bytes - then->allocated_bytes) / seconds));
 	put_count("cycles", "CYCLES", if_readable(sample, now->cycles - then->cycles));
+	put_count("full_cycles", "FULL", if_readable(sample, now->full_cycles - then->full_cycles));
+	put_count("traces", NULL, if_readable(sample, now->traces - then->traces));
+	put_count("tracing", "TRACING", if_readable(sample, now->tracing));
 	put_time("paused_ns", "PAUSED",
 		 if_readable(sample, now->pause_total_ns - then->pause_total_ns));
+	put_time("delayed_ns", "DELAYED", if_readable(sample, now->delayed_ns - then->delayed_ns));
 	put_time("interval_ns", NULL, elapsed);
 	put_count("clients", "CLIENTS", if_readable(sample, now->clients));
 	put_text("state", "STATE", heap_state(sample));

@@ -171,6 +171,8 @@ static bool scan(const struct object *object)
 {
 	const struct shmgc_type_spec *spec = shmgc_type_describe(object->type);
 
+	if (!strcmp(spec->name, SHMGC_WEAK_TYPE_NAME))
+		return true;
 	/* Without a description, any word that is an object's address may be a reference. */
 	if (!spec->fields->name)
 		return visit_words(object->address, size_of(object) - SHMGC_HEADER_SIZE, true);

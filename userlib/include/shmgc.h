@@ -16,6 +16,7 @@
 #include <shmgc/object.h>
 #include <shmgc/root.h>
 #include <shmgc/handle.h>
+#include <shmgc/weak.h>
 #include <shmgc/pin.h>
 #include <shmgc/ticket.h>
 #include <shmgc/channel.h>

@@ -248,6 +248,7 @@ void shmgc_mutator_remove_thread(struct shmgc_mutator_thread *thread)
 	mutex_lock(&gc->lock);
 	dismiss(gc, thread);
 	list_del(&thread->link);
+	mutator->handles.is_touched = true;
 	gc->stats.threads -= !mutator->gone;
 	shmgc_pace_schedule_tick(gc);
 	mutex_unlock(&gc->lock);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Committing sleeps, so it passes the gate only to publish or withdraw a region. */
 #include "gc/api/commit.h"
+#include "gc/driver/tracer.h"
 #include "gc/driver/worker.h"
 #include "gc/heap/space.h"
 
@@ -75,6 +76,7 @@ static struct shmgc_region *make_region(struct shmgc_gc *gc, size_t index)
 	INIT_LIST_HEAD(&region->recyclable);
 	INIT_LIST_HEAD(&region->trimmable);
 	INIT_LIST_HEAD(&region->offered);
+	INIT_LIST_HEAD(&region->parking);
 	INIT_LIST_HEAD(&region->trace.owing);
 	INIT_LIST_HEAD(&region->trace.candidate);
 	region->blocks = shmgc_metadata_alloc(gc, blocks_bytes(gc));
@@ -86,6 +88,7 @@ static struct shmgc_region *make_region(struct shmgc_gc *gc, size_t index)
 	err = err ?: PTR_ERR_OR_ZERO(region->trace.bits);
 	err = err ?: commit_cards(gc, region->address);
 	err = err ?: shmgc_worker_add(gc);
+	err = err ?: shmgc_tracer_add(gc);
 	if (!err) {
 		region->mem = gc->host.ops->commit(gc->host.heap, region->address,
 						   shmgc_region_size(gc));

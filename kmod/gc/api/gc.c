@@ -3,6 +3,7 @@
 #include "gc/api/commit.h"
 #include "gc/driver/coordinator.h"
 #include "gc/driver/tracer.h"
+#include "gc/heap/cards.h"
 #include "gc/heap/gate.h"
 #include "gc/heap/holes.h"
 #include "gc/heap/layout.h"
@@ -104,6 +105,7 @@ struct parts {
 	struct shmgc_gate gate;
 	struct shmgc_space space;
 	struct shmgc_holes holes;
+	struct shmgc_cards cards;
 	struct shmgc_mutators mutators;
 	struct shmgc_roots roots;
 	struct shmgc_pace pace;
@@ -115,6 +117,7 @@ struct parts {
 
 static void free_heap(struct shmgc_gc *gc)
 {
+	shmgc_tracers_free(gc);
 	destroy_table(gc, &gc->card_pages);
 	destroy_table(gc, &gc->ages);
 	destroy_table(gc, &gc->roles);
@@ -155,6 +158,7 @@ struct shmgc_gc *shmgc_gc_create(const struct shmgc_gc_params *params,
 	gc->gate = &parts->gate;
 	gc->space = &parts->space;
 	gc->holes = &parts->holes;
+	gc->cards = &parts->cards;
 	gc->mutators = &parts->mutators;
 	gc->roots = &parts->roots;
 	gc->pace = &parts->pace;
@@ -162,19 +166,21 @@ struct shmgc_gc *shmgc_gc_create(const struct shmgc_gc_params *params,
 	gc->exhaustion = &parts->exhaustion;
 	gc->safepoint = &parts->safepoint;
 	gc->trace = &parts->trace;
-	spin_lock_init(&gc->gate->pass);
+	rwlock_init(&gc->gate->pass);
 	mutex_init(&gc->grow_lock);
 	mutex_init(&gc->lock);
 	init_waitqueue_head(&gc->wait);
 
-	err = create_tables(gc) ?: shmgc_coordinator_create(gc);
+	err = create_tables(gc) ?: shmgc_tracer_add(gc);
+	err = err ?: shmgc_coordinator_create(gc);
 	if (err) {
 		free_heap(gc);
 		return ERR_PTR(err);
 	}
 	shmgc_space_init(gc);
 	shmgc_holes_init(gc);
-	shmgc_tracer_init(gc);
+	shmgc_cards_init(gc);
+	shmgc_trace_init(gc);
 	shmgc_mutators_init(gc);
 	shmgc_roots_init(gc);
 	shmgc_pace_init(gc);
@@ -259,7 +265,7 @@ void shmgc_gc_destroy(struct shmgc_gc *gc)
 	struct shmgc_space *space = gc->space;
 	unsigned int kind;
 
-	shmgc_tracer_stop(gc);
+	shmgc_tracers_stop(gc);
 	shmgc_coordinator_destroy(gc);
 	shmgc_commit_release(gc, &space->young);
 	shmgc_commit_release(gc, &space->old);

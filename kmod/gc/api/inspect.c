@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The calls that only look. They all work on a full heap and on a damaged one. */
+#include "gc/heap/cards.h"
 #include "gc/heap/gate.h"
 #include "gc/heap/holes.h"
 #include "gc/heap/layout.h"
@@ -157,7 +158,7 @@ bool shmgc_gc_memory_at(struct shmgc_gc *gc, u64 address, struct shmgc_extent *e
 bool shmgc_gc_card_is_dirty(struct shmgc_gc *gc, u64 address)
 {
 	shmgc_assert_behind_gate(gc);
-	return READ_ONCE(*shmgc_cards_at(gc, address));
+	return shmgc_card_is_dirty(gc, address);
 }
 
 /* Whether @ref is an object that was live at the last cycle or has been made since. */

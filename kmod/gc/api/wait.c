@@ -9,23 +9,58 @@
 #include "gc/heap/space.h"
 #include "gc/mutator/safepoint.h"
 #include "gc/trace/trace.h"
+#include "gc/util/trace.h"
 
-/* Starts an attempt if it may, and waits until one has ended or it is time to start one. */
-static int wait_for_attempt(struct shmgc_gc *gc)
+/* How often those who wait for a trace see whether stragglers are keeping it from closing. */
+#define TRACE_LOOK_NS (10 * NSEC_PER_MSEC)
+
+/* Starts an attempt if it may. Returns how long to wait, in jiffies, if none ends sooner. */
+static long urge_attempt(struct shmgc_gc *gc)
 {
 	u64 now = ktime_get_ns(), rest_until = gc->pace->rest_until;
-	long timeout = MAX_SCHEDULE_TIMEOUT;
 
-	if (shmgc_safepoint_is_idle(gc) && now >= rest_until)
+	if (shmgc_safepoint_is_idle(gc) && now < rest_until)
+		return nsecs_to_jiffies(rest_until - now) + 1;
+	if (shmgc_safepoint_is_idle(gc))
 		shmgc_coordinator_start(gc);
-	else if (shmgc_safepoint_is_idle(gc))
-		timeout = nsecs_to_jiffies(rest_until - now) + 1;
-	return shmgc_safepoint_wait(gc, timeout);
+	return MAX_SCHEDULE_TIMEOUT;
+}
+
+/*
+ * The same for reclaiming all that is garbage at the start of @cycle. That takes the cycle
+ * itself, which makes the garbage old, and a trace that begins afterwards.
+ */
+static long urge_trace(struct shmgc_gc *gc, u64 cycle)
+{
+	u64 now = ktime_get_ns(), blocked_since = gc->trace->blocked_since;
+
+	if (!shmgc_safepoint_is_idle(gc) || gc->stats.cycles < cycle)
+		return urge_attempt(gc);
+	if ((!shmgc_trace_is_active(gc) && !shmgc_pace_prefers_trace(gc)) ||
+	    (blocked_since && !shmgc_trace_go_around(gc) &&
+	     now - blocked_since >= shmgc_gc_patience(gc))) {
+		shmgc_safepoint_request(gc, SHMGC_CYCLE_FULL);
+		return urge_attempt(gc);
+	}
+
+	shmgc_trace_begin(gc);
+	/* Only an attempt finds out what has become of the stragglers. */
+	if (!list_empty(&gc->mutators->stragglers) && now >= gc->pace->rest_until + TRACE_LOOK_NS)
+		return urge_attempt(gc);
+	return nsecs_to_jiffies(TRACE_LOOK_NS) + 1;
 }
 
 static bool must_wait_for_room(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread)
 {
+	shmgc_reservation_review(thread);
 	return shmgc_reservation_is_waiting(&thread->reservation) && !shmgc_gc_damaged(gc);
+}
+
+static long urge_room(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread)
+{
+	if (thread->reservation.state == SHMGC_RESERVATION_TRACING)
+		return urge_trace(gc, thread->reservation.cycle);
+	return urge_attempt(gc);
 }
 
 static int wait_for_room(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread)
@@ -33,7 +68,7 @@ static int wait_for_room(struct shmgc_gc *gc, struct shmgc_mutator_thread *threa
 	int err = 0;
 
 	while (!err && must_wait_for_room(gc, thread))
-		err = wait_for_attempt(gc);
+		err = shmgc_safepoint_wait(gc, urge_room(gc, thread));
 	return err;
 }
 
@@ -69,7 +104,9 @@ static void report(struct shmgc_gc *gc, struct shmgc_mutator_thread *thread)
 
 	if (!shmgc_safepoint_is_idle(gc))
 		return;
-	if (must_wait_for_room(gc, thread) ? now >= gc->pace->rest_until : shmgc_pace_due(gc))
+	if (must_wait_for_room(gc, thread))
+		urge_room(gc, thread);
+	else if (shmgc_pace_due(gc))
 		shmgc_coordinator_start(gc);
 	else if (was_straggling && !shmgc_section_is_open(&thread->section))
 		make_up_for_straggler(gc);
@@ -81,7 +118,8 @@ static int hold_back_and_unlock(struct shmgc_mutator_thread *thread, u64 delay)
 	struct shmgc_gc *gc = thread->mutator->gc;
 
 	gc->stats.delayed_ns += delay;
-	mutex_unlock(&gc->lock);
+	trace_shmgc_delay(gc->host.id, delay);
+	shmgc_gc_unlock(gc);
 	wait_event_interruptible_hrtimeout(gc->wait, shmgc_mutator_is_gone(thread->mutator), delay);
 	return 0;
 }
@@ -119,31 +157,38 @@ int shmgc_gc_sync(struct shmgc_mutator_thread *thread, bool wait)
 	else if (!shmgc_safepoint_is_idle(gc))
 		err = -EAGAIN;
 unlock:
-	mutex_unlock(&gc->lock);
+	shmgc_gc_unlock(gc);
 	return err;
 }
 
-/* Waits for cycle number @cookie, which if 0 becomes the next one to start. */
+static bool has_collected(const struct shmgc_gc *gc, u32 flags, u64 cycle)
+{
+	return (flags ? gc->stats.cycles : gc->pace->collected_through) >= cycle;
+}
+
+/*
+ * Waits for cycle number @cookie, which if 0 becomes the next one to start. Without @flags it
+ * waits until all that is garbage by then has been reclaimed, in a large heap by a trace.
+ */
 int shmgc_gc_collect(struct shmgc_gc *gc, u32 flags, u64 *cookie)
 {
-	u32 requests = flags & ~SHMGC_COLLECT_YOUNG;
+	u32 requests = flags & (SHMGC_COLLECT_VERIFY | SHMGC_COLLECT_SHUFFLE);
 	u64 attempts;
 	int err = 0;
 
-	if (!(flags & SHMGC_COLLECT_YOUNG))
-		requests |= SHMGC_CYCLE_FULL;
-
 	mutex_lock(&gc->lock);
+	if (flags ? !(flags & SHMGC_COLLECT_YOUNG) : !shmgc_pace_prefers_trace(gc))
+		requests |= SHMGC_CYCLE_FULL;
 	if (!*cookie || *cookie > shmgc_safepoint_cycles(gc))
 		*cookie = shmgc_safepoint_cycles(gc) + 1;
 	attempts = gc->safepoint->attempts;
 
 	if (shmgc_safepoint_cycles(gc) < *cookie)
 		shmgc_safepoint_request(gc, requests);
-	while (!err && gc->stats.cycles < *cookie && !shmgc_gc_damaged(gc)) {
-		err = wait_for_attempt(gc);
+	while (!err && !has_collected(gc, flags, *cookie) && !shmgc_gc_damaged(gc)) {
+		err = shmgc_safepoint_wait(gc, urge_trace(gc, *cookie));
 		if (!err && gc->safepoint->attempts != attempts && gc->safepoint->failures &&
-		    gc->safepoint->culprit && gc->stats.cycles < *cookie)
+		    gc->safepoint->culprit && !has_collected(gc, flags, *cookie))
 			err = -EBUSY;
 	}
 	if (shmgc_gc_damaged(gc))
@@ -170,7 +215,7 @@ int shmgc_gc_reserve(struct shmgc_mutator_thread *thread, u64 bytes)
 		has_waited = err == -EAGAIN;
 		if (has_waited)
 			err = wait_for_room(gc, thread);
-		mutex_unlock(&gc->lock);
+		shmgc_gc_unlock(gc);
 		if (err || !has_waited)
 			return err;
 	}

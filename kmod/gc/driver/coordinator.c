@@ -18,18 +18,20 @@
  *    Then the gate closes, which also keeps ioctls away from the objects. If some thread
  *    stays in the way, the attempt is given up and everybody goes on.
  *
- * 2. Gather (phases/gather.c). The coordinator copies the handles out of the clients'
- *    reach, deals the regions of the collection set to the workers in turn, finds the old
- *    regions with dirty cards through the summary, and notes which regions hold pins.
- *    Before that (report.c), a full cycle cancels the trace, and a young one may add some
- *    sparse old regions to its set, to evacuate them.
+ * 2. Gather (phases/gather.c, census.c). The coordinator copies the handles out of the clients'
+ *    reach, takes the dirty cards that the summary leads to, deals the regions of the collection
+ *    set to the workers in turn, and notes which regions hold pins. A full cycle first cancels
+ *    the trace, and a young one may add some sparse old regions to its set, to evacuate them
+ *    (report.c). If too many cards are dirty, the cycle tenures: it keeps every young object
+ *    where it is, and goes straight to step 7.
  *
  * 3. Mark (phases/mark.c, ownership.c): start, marked, mark_done, confirm, confirmed.
- *    Worker 0 takes the roots, and each worker its dirty cards. A worker marks only in
- *    its own regions, and sends other references to their owners in batches. Marking ends
+ *    Worker 0 takes the roots, and each worker its dirty cards (remembered.c). It marks only
+ *    in its own regions, and sends other references to their owners in batches. Marking ends
  *    when two waves of reports agree (sched/termination.c). If it meets an impossible
  *    reference or header, the heap is flagged and the cycle goes straight to step 7.
  *    A thorough cycle marks in several rounds, to tell what fills the heap (attribute.c).
+ *    A full cycle then clears the weak references to unmarked objects (clear.c).
  *
  * 4. Plan (phases/plan.c, remap.c): large_query, large_info. Each worker measures its
  *    regions. The coordinator copies young survivors into holes (scatter.c), if it is to
@@ -39,7 +41,7 @@
  *    regions' objects once it has been told, by move, that their destinations are vacant.
  *
  * 6. Flush (phases/flush.c): flush, map_query, map_info, flush_done. Each worker rewrites
- *    the references in its regions and cleans their cards. Worker 0 does the roots too.
+ *    the references in its regions and dirty blocks. Worker 0 does the roots too.
  *
  * 7. Sweep (phases/sweep.c, remap.c). Empty regions become free and the rest old, so no
  *    object is young after a cycle. Large objects take their new addresses, if any.
@@ -54,8 +56,11 @@
 #include "gc/driver/worker.h"
 #include "gc/heap/gate.h"
 #include "gc/heap/space.h"
+#include "gc/heap/weak.h"
 #include "gc/mutator/pace.h"
 #include "gc/phases/attribute.h"
+#include "gc/phases/census.h"
+#include "gc/phases/clear.h"
 #include "gc/phases/gather.h"
 #include "gc/phases/remap.h"
 #include "gc/phases/report.h"
@@ -64,6 +69,12 @@
 #include "gc/phases/verify.h"
 #include "gc/trace/trace.h"
 #include "gc/util/trace.h"
+
+/*
+ * After a closing has missed, writers are held back. If that does not help, because single
+ * sections dirty too much, the budgets of closings double after each this many misses.
+ */
+#define MISSES_PER_DOUBLING 4
 
 /* Sends @id to all, once, and returns true when all have answered. */
 static bool ask(struct shmgc_cycle *cycle, u8 id, u64 word)
@@ -80,6 +91,7 @@ static bool mark(struct shmgc_cycle *cycle)
 	if (!cycle->entered) {
 		shmgc_termination_init(&cycle->termination, cycle->nr_workers);
 		atomic_add(cycle->nr_workers, &cycle->active);
+		shmgc_weak_hide(cycle->gc, shmgc_cycle_full(cycle));
 		cycle->started = true;
 		cycle->marking = true;
 	}
@@ -109,6 +121,13 @@ static bool flush(struct shmgc_cycle *cycle)
 	return ask(cycle, SHMGC_MSG_FLUSH, cycle->plan.movers);
 }
 
+/* Pacing judges the cycle by its own work, without what it does to close a trace. */
+static bool end_own_work(struct shmgc_cycle *cycle)
+{
+	cycle->closing_at = ktime_get_ns();
+	return true;
+}
+
 static void count_cycle(struct shmgc_cycle *cycle)
 {
 	struct shmgc_gc *gc = cycle->gc;
@@ -118,6 +137,7 @@ static void count_cycle(struct shmgc_cycle *cycle)
 	u64 duration = cycle->closing_at - cycle->paused_at;
 
 	++*(shmgc_cycle_full(cycle) ? &stats->full_cycles : &stats->young_cycles);
+	stats->tenuring_cycles += shmgc_cycle_tenures(cycle);
 	stats->moving_cycles += !!cycle->moved_words;
 	stats->frozen_cycles += !!gc->space->horizon;
 	stats->moved_bytes += cycle->moved_words * SHMGC_WORD_SIZE;
@@ -126,11 +146,11 @@ static void count_cycle(struct shmgc_cycle *cycle)
 	stats->evacuated_bytes += cycle->evacuated_words * SHMGC_WORD_SIZE;
 	stats->tracing_cycles += shmgc_trace_is_active(gc);
 
-	/* A cycle that the tracer has asked for says nothing about the nursery. */
+	/* A cycle that a tracer has asked for says nothing about the nursery. */
 	if (shmgc_cycle_full(cycle))
 		shmgc_pace_measure_full(gc, duration);
 	else if (!shmgc_trace_is_active(gc) || (shmgc_pace_due(gc) && !cycle->evacuated_words))
-		shmgc_pace_measure_young(gc, work * SHMGC_WORD_SIZE, duration);
+		shmgc_pace_measure_young(gc, work * SHMGC_WORD_SIZE, cycle->census.cards, duration);
 	shmgc_pace_after_cycle(gc);
 
 	if (shmgc_pace_prefers_trace(gc) &&
@@ -157,7 +177,8 @@ static bool finish(struct shmgc_cycle *cycle)
 }
 
 enum condition {
-	IF_SOUND,
+	IF_MARKING, /* the heap is sound, and the cycle does not tenure */
+	IF_SOUND, /* no earlier stage has found damage */
 	ALWAYS,
 };
 
@@ -165,7 +186,7 @@ enum condition {
  * struct stage - a named step of a cycle
  * @name: for the tracepoint
  * @step: called under the lock until it returns true, but not while answers are awaited
- * @when: whether it runs after an earlier stage has found damage
+ * @when: in which cycles it runs
  */
 struct stage {
 	const char *name;
@@ -177,31 +198,38 @@ static const struct stage stages[] = {
 	{ "handles", shmgc_gather_handles, IF_SOUND },
 	{ "verify", shmgc_verify, IF_SOUND },
 	{ "cancel", shmgc_report_cancel, IF_SOUND },
+	{ "unpark", shmgc_census_unpark, IF_SOUND },
+	{ "census", shmgc_census_take, IF_SOUND },
 	{ "evacuate", shmgc_report_evacuate, IF_SOUND },
 	{ "select", shmgc_gather_regions, IF_SOUND },
-	{ "cards", shmgc_gather_cards, IF_SOUND },
-	{ "pins", shmgc_gather_pins, IF_SOUND },
-	{ "mark", mark, IF_SOUND },
-	{ "attribute", shmgc_attribute, IF_SOUND },
-	{ "survey", survey, IF_SOUND },
-	{ "scatter", shmgc_scatter, IF_SOUND },
-	{ "plan_large", shmgc_remap_plan, IF_SOUND },
-	{ "plan", shmgc_plan_regions, IF_SOUND },
-	{ "compact", compact, IF_SOUND },
-	{ "flush", flush, IF_SOUND },
+	{ "cards", shmgc_gather_dirty, IF_MARKING },
+	{ "pins", shmgc_gather_pins, IF_MARKING },
+	{ "mark", mark, IF_MARKING },
+	{ "attribute", shmgc_attribute, IF_MARKING },
+	{ "clear", shmgc_clear_weak, ALWAYS },
+	{ "survey", survey, IF_MARKING },
+	{ "scatter", shmgc_scatter, IF_MARKING },
+	{ "cards", shmgc_gather_dirty, IF_MARKING },
+	{ "plan_large", shmgc_remap_plan, IF_MARKING },
+	{ "plan", shmgc_plan_regions, IF_MARKING },
+	{ "compact", compact, IF_MARKING },
+	{ "flush", flush, IF_MARKING },
 	{ "sweep", shmgc_sweep, ALWAYS },
-	{ "remap", shmgc_remap, IF_SOUND },
+	{ "remap", shmgc_remap, IF_MARKING },
 	{ "report", shmgc_report_roots, IF_SOUND },
+	{ "reported", end_own_work, IF_SOUND },
 	{ "close", shmgc_report_close, IF_SOUND },
 	{ "verify", shmgc_verify, IF_SOUND },
+	{ "verify_handles", shmgc_verify_handles, IF_SOUND },
 	{ "finish", finish, ALWAYS },
 };
 
-/* A trace cannot close around a straggler, so one that stays long enough costs a full cycle. */
-static bool needs_full(const struct shmgc_gc *gc)
+/* A trace can close only around stalled sections. Others that keep coming cost a full cycle. */
+static bool needs_full(struct shmgc_gc *gc)
 {
 	if (shmgc_trace_is_active(gc) && !(gc->config.policy & SHMGC_POLICY_NO_YOUNG))
-		return gc->space->horizon && shmgc_pace_trace_is_overdue(gc);
+		return gc->trace->state == SHMGC_TRACE_MARKING && gc->space->horizon &&
+		       shmgc_pace_trace_is_overdue(gc) && !shmgc_trace_go_around(gc);
 	return shmgc_pace_wants_major(gc) && !shmgc_pace_prefers_trace(gc);
 }
 
@@ -209,11 +237,12 @@ static void begin(struct shmgc_cycle *cycle)
 {
 	struct shmgc_gc *gc = cycle->gc;
 	unsigned int wanted, i;
+	u64 busy;
 
 	cycle->number = shmgc_safepoint_cycles(gc);
 	if (needs_full(gc) || (cycle->flags & SHMGC_CYCLE_REMAP))
 		cycle->flags |= SHMGC_CYCLE_FULL;
-	/* The verifier names the damage that the tracer has come across. */
+	/* The verifier names the damage that a tracer has come across. */
 	if (gc->trace->has_doubts && shmgc_trace_is_watching(gc))
 		cycle->flags |= SHMGC_CYCLE_FULL | SHMGC_COLLECT_VERIFY;
 	if (READ_ONCE(gc->host.tunables->verify))
@@ -229,11 +258,23 @@ static void begin(struct shmgc_cycle *cycle)
 	cycle->started = false;
 	cycle->dealt = 0;
 	cycle->paused_at = ktime_get_ns();
+	cycle->caught_up = shmgc_trace_is_active(gc) && shmgc_trace_has_caught_up(gc, &busy);
+	cycle->effort = cycle->caught_up ? gc->trace->misses / MISSES_PER_DOUBLING : 0;
+	cycle->live_before = gc->space->live_words;
+	cycle->words_before = gc->space->live_words + gc->pace->allocated / SHMGC_WORD_SIZE;
+	cycle->evacuated_words = 0;
 	cycle->moved_words = 0;
 	cycle->cards = 0;
 	cycle->frozen = 0;
 	atomic_set(&cycle->failed, 0);
 	memset(&cycle->plan, 0, sizeof(cycle->plan));
+}
+
+static bool applies(const struct shmgc_cycle *cycle, enum condition when)
+{
+	if (shmgc_cycle_failed(cycle))
+		return when == ALWAYS;
+	return when != IF_MARKING || !shmgc_cycle_tenures(cycle);
 }
 
 /* Runs stages until one has more to do or has to wait. Returns true if the cycle is over. */
@@ -243,7 +284,7 @@ static bool advance(struct shmgc_cycle *cycle)
 		bool complete;
 
 		if (!cycle->entered) {
-			if (shmgc_cycle_failed(cycle) && stages[cycle->stage].when == IF_SOUND)
+			if (!applies(cycle, stages[cycle->stage].when))
 				continue;
 			trace_shmgc_phase(cycle->gc->host.id, cycle->number,
 					  stages[cycle->stage].name);
@@ -289,6 +330,7 @@ static enum shmgc_step coordinate(struct shmgc_job *job)
 	struct shmgc_collector *home = cycle->home;
 	struct shmgc_gc *gc = cycle->gc;
 	enum shmgc_step outcome;
+	bool is_revoking;
 	u64 started;
 
 	/* Start messages leave by worker 0's outbox, and it gets no step before its own arrives. */
@@ -300,10 +342,12 @@ static enum shmgc_step coordinate(struct shmgc_job *job)
 	started = ktime_get_ns();
 	if (job->deadline > started && job->kicks == home->kicks)
 		return SHMGC_STEP_IDLE;
-	job->kicks = home->kicks;
+	if (!shmgc_gc_trylock(gc, home))
+		return SHMGC_STEP_BLOCKED;
 
-	mutex_lock(&gc->lock);
+	job->kicks = home->kicks;
 	outcome = step_locked(cycle);
+	is_revoking = shmgc_safepoint_is_revoking(gc);
 	/* As soon as the lock is free, the job may be submitted again. */
 	if (outcome == SHMGC_STEP_GONE) {
 		list_del(&job->link);
@@ -311,6 +355,8 @@ static enum shmgc_step coordinate(struct shmgc_job *job)
 	}
 	mutex_unlock(&gc->lock);
 
+	if (is_revoking)
+		shmgc_revoke_unlocked(gc, &gc->safepoint->attempt.revocation);
 	if (outcome == SHMGC_STEP_WORKED || outcome == SHMGC_STEP_GONE)
 		shmgc_count(home->stats.coordinating_ns, ktime_get_ns() - started);
 	if (outcome == SHMGC_STEP_GONE)

@@ -5,6 +5,7 @@
 
 /* A zero lies below the stack, so that the top of an empty one can be read. */
 #define STACK_BYTES ((SHMGC_STACK_SIZE + 1) * sizeof(u64))
+#define LOG_BYTES (SHMGC_LOG_SIZE * sizeof(u64))
 
 static size_t batches_bytes(const struct shmgc_gc *gc)
 {
@@ -154,6 +155,7 @@ void shmgc_worker_free(struct shmgc_worker *worker)
 
 	if (worker->stack)
 		shmgc_metadata_free(gc, worker->stack - 1, STACK_BYTES);
+	shmgc_metadata_free(gc, worker->log, LOG_BYTES);
 	shmgc_metadata_free(gc, worker->batches, batches_bytes(gc) + outbox_bytes(gc));
 	shmgc_metadata_free(gc, worker, sizeof(*worker));
 }
@@ -183,9 +185,11 @@ int shmgc_worker_add(struct shmgc_gc *gc)
 	worker->job.receive = receive;
 	stack = shmgc_metadata_alloc(gc, STACK_BYTES);
 	worker->stack = IS_ERR(stack) ? NULL : stack + 1;
+	worker->log = shmgc_metadata_alloc(gc, LOG_BYTES);
 	/* The outbox lies after the batches. */
 	worker->batches = shmgc_metadata_alloc(gc, batches_bytes(gc) + outbox_bytes(gc));
 	err = PTR_ERR_OR_ZERO(stack) ?: PTR_ERR_OR_ZERO(worker->batches);
+	err = err ?: PTR_ERR_OR_ZERO(worker->log);
 	err = err   ?:
 		      kfifo_init(&worker->outbox, (void *)worker->batches + batches_bytes(gc),
 				 outbox_bytes(gc));

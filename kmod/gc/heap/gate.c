@@ -1,5 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "gc/heap/gate.h"
+#include "gc/sched/collector.h"
+
+/* A collector has other heaps to serve, so it never sleeps on the GC lock. It tries again. */
+bool shmgc_gc_trylock(struct shmgc_gc *gc, struct shmgc_collector *collector)
+{
+	bool locked = mutex_trylock(&gc->lock);
+
+	WRITE_ONCE(gc->gate->blocked, locked ? NULL : collector);
+	return locked;
+}
+
+/* For the paths that start cycles or are frequent. After the others, a collector's timer acts. */
+void shmgc_gc_unlock(struct shmgc_gc *gc)
+{
+	struct shmgc_collector *blocked = READ_ONCE(gc->gate->blocked);
+
+	mutex_unlock(&gc->lock);
+	if (blocked)
+		shmgc_collector_kick(blocked);
+}
 
 /* Returns true with the lock if the gate is open, and otherwise how often it has opened so far. */
 static bool try_enter(struct shmgc_gc *gc, u64 *openings)
@@ -36,7 +56,7 @@ void shmgc_gate_enter_nofail(struct shmgc_gc *gc)
 
 void shmgc_gate_leave(struct shmgc_gc *gc)
 {
-	mutex_unlock(&gc->lock);
+	shmgc_gc_unlock(gc);
 }
 
 /* Whether entering would wait for a pause just now. Takes no lock. */
@@ -50,9 +70,9 @@ void shmgc_gate_close(struct shmgc_gc *gc)
 {
 	shmgc_assert_locked(gc);
 	WRITE_ONCE(gc->gate->closed, true);
-	/* Waits out the tracer's step. Its next one sees that the gate is closed. */
-	spin_lock(&gc->gate->pass);
-	spin_unlock(&gc->gate->pass);
+	/* Waits out the tracers' steps. Their next ones see that the gate is closed. */
+	write_lock(&gc->gate->pass);
+	write_unlock(&gc->gate->pass);
 }
 
 /* Wakes all who wait for the heap, even if the gate was open. */

@@ -10,14 +10,16 @@
  * @closed: a cycle has the heap to itself
  * @openings: how often it has been opened
  * @turned_away: how many calls have found it closed
- * @pass: lets the tracer read old regions and layouts without the GC lock, for one short
- *	step. Whoever changes what it reads behind the gate takes this too.
+ * @pass: lets the tracers read old regions and layouts without the GC lock, for one short
+ *	step. Whoever changes what they read behind the gate takes it for writing.
+ * @blocked: a collector that has found the GC lock taken, or NULL; written without it
  */
 struct shmgc_gate {
 	bool closed;
 	u64 openings;
 	u64 turned_away;
-	spinlock_t pass; /* guards what the tracer reads */
+	rwlock_t pass;
+	struct shmgc_collector *blocked;
 };
 
 /* The lock alone is enough for counters and states, but not for regions and references. */
@@ -32,7 +34,10 @@ static inline void shmgc_assert_behind_gate(struct shmgc_gc *gc)
 	lockdep_assert(!gc->gate->closed);
 }
 
+bool shmgc_gc_trylock(struct shmgc_gc *gc, struct shmgc_collector *collector);
+
 /* These need the lock. */
+void shmgc_gc_unlock(struct shmgc_gc *gc);
 void shmgc_gate_close(struct shmgc_gc *gc);
 void shmgc_gate_open(struct shmgc_gc *gc);
 

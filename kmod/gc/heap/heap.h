@@ -7,7 +7,7 @@
  * gate's pass.
  *
  * Regions, references and the lists of their holders are touched only behind the
- * gate, or by the cycle that has closed it. The tracer reads old regions with the gate's pass.
+ * gate, or by the cycle that has closed it. Tracers read old regions with the gate's pass.
  */
 #ifndef _SHMGC_GC_HEAP_H
 #define _SHMGC_GC_HEAP_H
@@ -26,9 +26,11 @@
  * @summary: a byte for each group of cards; hostile
  * @layouts: by type; entry 0 is never used
  * @nr_layouts: types below this exist
+ * @weak_type: the type of weak references, or 0
  * @gate: whether a cycle has the heap to itself
  * @space: the regions, and how many more there may be
  * @holes: the room between old objects
+ * @cards: the cards that are parked for stragglers
  * @mutators: the clients and their threads
  * @roots: the root table and the anchors
  * @pace: when to collect
@@ -54,10 +56,12 @@ struct shmgc_gc {
 	struct shmgc_table summary;
 	struct shmgc_layout **layouts;
 	u32 nr_layouts;
+	u32 weak_type;
 
 	struct shmgc_gate *gate;
 	struct shmgc_space *space;
 	struct shmgc_holes *holes;
+	struct shmgc_cards *cards;
 	struct shmgc_mutators *mutators;
 	struct shmgc_roots *roots;
 	struct shmgc_pace *pace;

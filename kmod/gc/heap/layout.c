@@ -27,6 +27,8 @@ bool shmgc_layout_spec_is_valid(const struct shmgc_layout_spec *spec)
 
 	if (spec->size > SHMGC_TYPE_SIZE_MAX || spec->element_size > SHMGC_TYPE_SIZE_MAX)
 		return false;
+	if (spec->is_weak)
+		return spec->size == SHMGC_WORD_SIZE && !spec->element_size && spec->bits[0] == 1;
 	element = count_refs(spec->bits + shmgc_bitmap_words(spec->size), spec->element_size);
 	if (element < 0 || count_refs(spec->bits, spec->size) < 0)
 		return false;
@@ -36,7 +38,9 @@ bool shmgc_layout_spec_is_valid(const struct shmgc_layout_spec *spec)
 /* Checks the sizes and bitmaps that the caller has filled in, and derives the rest. */
 int shmgc_layout_finish(struct shmgc_layout *layout)
 {
-	struct shmgc_layout_spec spec = { layout->size, layout->element_size, layout->bits };
+	struct shmgc_layout_spec spec = { .size = layout->size,
+					  .element_size = layout->element_size,
+					  .bits = layout->bits };
 	int fixed, element;
 
 	if (!shmgc_layout_spec_is_valid(&spec))
@@ -87,7 +91,7 @@ static size_t table_bytes(u32 count)
 	return roundup_pow_of_two(count) * sizeof(struct shmgc_layout *);
 }
 
-static int append(struct shmgc_gc *gc, struct shmgc_layout *layout)
+static int append(struct shmgc_gc *gc, struct shmgc_layout *layout, bool is_weak)
 {
 	struct shmgc_layout **table = NULL;
 	u32 type = gc->nr_layouts;
@@ -103,12 +107,14 @@ static int append(struct shmgc_gc *gc, struct shmgc_layout *layout)
 
 	err = shmgc_gate_enter(gc);
 	if (!err) {
-		spin_lock(&gc->gate->pass);
+		write_lock(&gc->gate->pass);
 		if (table)
 			swap(table, gc->layouts);
 		gc->layouts[type] = layout;
 		gc->nr_layouts++;
-		spin_unlock(&gc->gate->pass);
+		if (is_weak)
+			gc->weak_type = type;
+		write_unlock(&gc->gate->pass);
 		shmgc_gate_leave(gc);
 	}
 	shmgc_metadata_free(gc, table, table_bytes(err ? type + 1 : type));
@@ -124,6 +130,8 @@ int shmgc_gc_add_layout(struct shmgc_gc *gc, const struct shmgc_layout_spec *spe
 
 	if (gc->nr_layouts > SHMGC_TYPE_MASK)
 		return -ENOSPC;
+	if (spec->is_weak && gc->weak_type)
+		return -EINVAL;
 	layout = shmgc_metadata_alloc(gc, bytes);
 	if (IS_ERR(layout))
 		return PTR_ERR(layout);
@@ -131,7 +139,7 @@ int shmgc_gc_add_layout(struct shmgc_gc *gc, const struct shmgc_layout_spec *spe
 	layout->element_size = spec->element_size;
 	memcpy(layout->bits, spec->bits, bytes - sizeof(*layout));
 
-	err = shmgc_layout_finish(layout) ?: append(gc, layout);
+	err = shmgc_layout_finish(layout) ?: append(gc, layout, spec->is_weak);
 	if (!err)
 		return gc->nr_layouts - 1;
 	shmgc_metadata_free(gc, layout, bytes);

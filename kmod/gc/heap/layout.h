@@ -12,7 +12,7 @@ enum shmgc_element_kind {
 };
 
 /**
- * struct shmgc_layout - immutable once it has been added to a heap
+ * struct shmgc_layout - immutable once it has been added to a heap, but for shmgc_weak_hide()
  * @mask: the references among the first 64 words of an endlessly long payload
  * @size: bytes in the fixed part
  * @element_size: bytes in an element of the trailing array, or 0

@@ -41,11 +41,12 @@ enum shmgc_region_age {
  * struct shmgc_region_trace - what a trace keeps about a region; see gc/trace/
  * @bits: for each block, the words of its traced objects; zero between traces
  * @owed: the blocks whose traced objects have to be scanned
- * @owing: in the trace's queue of regions that have such blocks
+ * @owing: in its owner's queue of regions that have such blocks
  * @candidate: in its list of regions to evacuate
  * @remembered: the numbers of the cards that refer into a candidate, as many as it has blocks
  * @nr_remembered: how many there are
  * @sweeps: equals the heap's count, unless the region has dead objects that await the sweep
+ * @has_weak: marking has passed a weak reference here whose target was not traced yet
  */
 struct shmgc_region_trace {
 	u64 *bits;
@@ -55,6 +56,7 @@ struct shmgc_region_trace {
 	u32 *remembered;
 	u32 nr_remembered;
 	u32 sweeps;
+	bool has_weak;
 };
 
 /**
@@ -71,6 +73,7 @@ struct shmgc_region_trace {
  * @state: enum shmgc_region_state
  * @parsed: has start bits that are not live
  * @fresh: still all zero
+ * @trace: its part in the current trace; tracers read its first word together with the above
  * @size: in a head, the large object's size
  * @birth: the heap's clock when the region came into use
  * @buffers: the sixty-fourths of the region at which a buffer starts
@@ -80,7 +83,8 @@ struct shmgc_region_trace {
  * @offered: in one of the heap's lists of regions with holes
  * @hole_words: the sum of the holes that it offers, or 0
  * @largest_hole: none of them is longer
- * @trace: its part in the current trace
+ * @parked: the blocks whose cards have been cleaned while a straggler may yet store there
+ * @parking: in one of the heap's lists of regions that have such blocks
  *
  * What a cycle needs besides is in struct shmgc_scratch.
  */
@@ -97,6 +101,7 @@ struct shmgc_region {
 	u8 state;
 	bool parsed;
 	bool fresh;
+	struct shmgc_region_trace trace;
 	u64 size;
 	u64 birth;
 	u64 buffers;
@@ -106,7 +111,8 @@ struct shmgc_region {
 	struct list_head offered;
 	u32 hole_words;
 	u32 largest_hole;
-	struct shmgc_region_trace trace;
+	u64 parked[SHMGC_BLOCK_MAP_WORDS];
+	struct list_head parking;
 };
 
 static inline bool shmgc_region_in_use(const struct shmgc_region *region)
@@ -147,6 +153,35 @@ static inline u64 shmgc_words_between(u32 block, u32 first, u32 end)
 /* Each block that has one of the words from @first up to @end. */
 #define shmgc_for_each_block(block, first, end) \
 	for ((block) = (first) / SHMGC_BLOCK_WORDS; (block) < shmgc_blocks_in(end); (block)++)
+
+/* Adds the blocks of the words from @first up to @end to a map of blocks. */
+static inline void shmgc_block_map_add(u64 *map, u32 first, u32 end)
+{
+	u32 first_block = first / SHMGC_BLOCK_WORDS, end_block = shmgc_blocks_in(end), i;
+
+	shmgc_for_each_block(i, first_block, end_block)
+		map[i] |= shmgc_words_between(i, first_block, end_block);
+}
+
+static inline bool shmgc_block_map_has(const u64 *map, u32 block)
+{
+	return map[block / 64] & BIT_ULL(block % 64);
+}
+
+/* The first block from @block on that is in @map, or is not below @all_from. */
+static inline u32 shmgc_block_map_next(const u64 *map, u32 block, u32 all_from)
+{
+	u64 bits;
+
+	if (block >= all_from)
+		return block;
+	for (; block < all_from; block = (block | 63) + 1) {
+		bits = map[block / 64] >> block % 64;
+		if (bits)
+			return min_t(u32, block + __ffs64(bits), all_from);
+	}
+	return all_from;
+}
 
 /* The mask of the words in @block that belong to traced objects. A large one has just one bit. */
 static inline u64 shmgc_traced_words(const struct shmgc_region *region, u32 block)

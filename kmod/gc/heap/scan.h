@@ -100,15 +100,15 @@ static __always_inline u64 shmgc_scan_block(const struct shmgc_gc *gc, struct sh
 	return slots & shmgc_surviving_words(gc, region, block);
 }
 
-/* The first block from @block on that is dirty or not below @all_from. */
-static inline u32 shmgc_scan_next(const u8 *cards, u32 block, u32 all_from)
+static __always_inline void shmgc_scan_prefetch(const struct shmgc_region *region, u32 block)
 {
-	const u8 *dirty;
+	const void *words = region->mem + block * SHMGC_BLOCK_WORDS;
+	unsigned int offset;
 
-	if (block >= all_from)
-		return block;
-	dirty = memchr_inv(cards + block, 0, all_from - block);
-	return dirty ? dirty - cards : all_from;
+	for (offset = 0; offset < BIT(SHMGC_CARD_SHIFT); offset += 64)
+		__builtin_prefetch(words + offset);
+	if (!region->head)
+		__builtin_prefetch(&region->blocks[block]);
 }
 
 /* False if the region is part of a large object that has no references. */

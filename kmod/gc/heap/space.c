@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "gc/heap/cards.h"
 #include "gc/heap/gate.h"
 #include "gc/heap/holes.h"
 #include "gc/heap/marks.h"
@@ -236,6 +237,7 @@ static void make_free(struct shmgc_gc *gc, struct shmgc_region *region, unsigned
 void shmgc_space_free(struct shmgc_gc *gc, struct shmgc_region *region)
 {
 	shmgc_holes_withdraw(gc, region);
+	shmgc_cards_forget(region);
 	shmgc_table_set(&gc->ages, region->address, SHMGC_AGE_NONE);
 	make_free(gc, region, region->head ? SHMGC_FREE_LARGE : SHMGC_FREE_SMALL);
 }
@@ -408,11 +410,11 @@ bool shmgc_space_trim(struct shmgc_gc *gc, struct shmgc_region *region, u32 capa
 	if (region->state != SHMGC_REGION_OLD || needed_capacity(region) != capacity)
 		return false;
 	gc->space->trimmed_words += region->capacity - capacity;
-	spin_lock(&gc->gate->pass);
+	write_lock(&gc->gate->pass);
 	WRITE_ONCE(region->capacity, capacity);
 	/* Pairs with the acquire in shmgc_gc_memory_at(). */
 	smp_store_release(&region->mem, mem);
-	spin_unlock(&gc->gate->pass);
+	write_unlock(&gc->gate->pass);
 	list_del_init(&region->recyclable);
 	update_slack(gc, region);
 	return true;
@@ -515,7 +517,14 @@ void shmgc_space_set_live(struct shmgc_gc *gc, struct shmgc_region *region, u32 
 /* From now on, old objects without trace bits are dead, until their region has been swept. */
 void shmgc_space_condemn(struct shmgc_gc *gc)
 {
+	struct shmgc_region *region;
+
 	gc->space->sweeps++;
+	/* These are frozen, and the sweep visits only those that have old objects. */
+	list_for_each_entry(region, &gc->space->young, link) {
+		if (!region->floor)
+			region->trace.sweeps = gc->space->sweeps;
+	}
 }
 
 /* Makes all of an old region young, so that the young cycle that is starting collects it. */

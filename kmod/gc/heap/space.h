@@ -98,6 +98,12 @@ struct shmgc_run {
 	struct list_head added;
 };
 
+/* How many regions the large object that starts in @head has. */
+static inline long shmgc_large_regions(const struct shmgc_gc *gc, const struct shmgc_region *head)
+{
+	return shmgc_bytes_to_regions(gc, head->size * SHMGC_WORD_SIZE);
+}
+
 /* A straggler may point into a frozen region, so nothing in it moves or is freed. */
 static inline bool shmgc_region_frozen(const struct shmgc_gc *gc, const struct shmgc_region *region)
 {

@@ -44,6 +44,7 @@ int shmgc_handles_grow(struct shmgc_mutator *mutator, struct shmgc_handle_table 
 	err = err ?: shmgc_gate_enter(mutator->gc);
 	if (!err) {
 		other.lacks_copy = mutator->handles.lacks_copy || mutator->handles.nr_chunks;
+		other.is_touched = true;
 		if (table->count > mutator->handles.table.count)
 			swap(mutator->handles, other);
 		shmgc_gate_leave(mutator->gc);
@@ -82,6 +83,7 @@ void shmgc_handles_inherit(struct shmgc_mutator *clone, struct shmgc_mutator *pa
 
 	shmgc_assert_behind_gate(clone->gc);
 
+	clone->handles.is_touched = true;
 	for (; i < end; i++) {
 		ref = READ_ONCE(from->entries[i]);
 		to->entries[i] = ref;
@@ -147,6 +149,7 @@ int shmgc_handles_fill(struct shmgc_mutator *mutator, u32 index, u64 ref)
 		return -EINVAL;
 
 	index = array_index_nospec(index, table->count);
+	mutator->handles.is_touched = true;
 	WRITE_ONCE(table->dirty[index >> SHMGC_HANDLE_SHIFT], 1);
 	WRITE_ONCE(table->entries[index], ref);
 	return 0;
@@ -194,6 +197,22 @@ static void copy_chunk(struct shmgc_mutator *mutator, u32 chunk)
 		handles->chunks[handles->nr_chunks++] = chunk;
 }
 
+/* A client fills handles only in sections. One that has had none needs no search. */
+static bool may_have_filled(struct shmgc_mutator *mutator)
+{
+	bool touched = mutator->handles.is_touched;
+	struct shmgc_mutator_thread *thread;
+	u64 state;
+
+	list_for_each_entry(thread, &mutator->threads, link) {
+		state = READ_ONCE(thread->slot->state);
+		touched |= state != thread->state_at_cycle || (state & SHMGC_DEPTH_MASK);
+		thread->state_at_cycle = state;
+	}
+	mutator->handles.is_touched = false;
+	return touched;
+}
+
 /*
  * For a cycle: copies the next dirty chunk, or the next of @all, and moves *@chunk past
  * it. That starts at 0. Returns false if none is left.
@@ -207,6 +226,8 @@ bool shmgc_handles_snapshot(struct shmgc_mutator *mutator, size_t *chunk, bool a
 	if (!*chunk) {
 		handles->nr_chunks = 0;
 		handles->lacks_copy = false;
+		if (!may_have_filled(mutator) && !all)
+			return false;
 	}
 	if (!all && *chunk < chunks) {
 		dirty = memchr_inv(handles->table.dirty + *chunk, 0, chunks - *chunk);

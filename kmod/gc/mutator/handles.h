@@ -15,6 +15,7 @@
  * @chunks: the chunks that the current cycle has copied
  * @nr_chunks: how many
  * @lacks_copy: growth or a trace has wiped out some of what the last cycle copied
+ * @is_touched: since the last cycle the kernel has filled one, or a thread has ended
  */
 struct shmgc_handles {
 	struct shmgc_handle_table table;
@@ -22,6 +23,7 @@ struct shmgc_handles {
 	u32 *chunks;
 	u32 nr_chunks;
 	bool lacks_copy;
+	bool is_touched;
 };
 
 void shmgc_handles_inherit(struct shmgc_mutator *clone, struct shmgc_mutator *parent, u32 chunk);

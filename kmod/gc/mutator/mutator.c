@@ -52,6 +52,8 @@ void shmgc_thread_signal(struct shmgc_mutator_thread *thread)
 	if (gone)
 		status |= SHMGC_SLOT_EVICTED;
 	WRITE_ONCE(thread->slot->status, status);
+	/* Pairs with the load in the library's weak get, which then sees what has been cleared. */
+	smp_store_release(&thread->slot->weak_is_stale, gc->mutators->weak_is_stale);
 
 	if (gone || mutator->shut_out || gc->mutators->polling || thread->must_sync ||
 	    shmgc_section_is_straggling(&thread->section))

@@ -18,6 +18,7 @@
  * @list: their struct shmgc_mutator, by id
  * @stragglers: the struct shmgc_section that have outlasted an attempt, oldest first
  * @polling: every thread is asked to stay outside sections
+ * @weak_is_stale: weak references may lead to objects that a trace has found dead
  * @clearing: threads that are clearing a new buffer, without the lock
  * @writers_joined: how many clients have ever attached for writing
  */
@@ -25,6 +26,7 @@ struct shmgc_mutators {
 	struct list_head list;
 	struct list_head stragglers;
 	bool polling;
+	bool weak_is_stale;
 	unsigned int clearing;
 	u64 writers_joined;
 };
@@ -69,6 +71,7 @@ struct shmgc_mutator {
  * @reservation: the room that it has, or waits for
  * @buffers: the size of its allocation buffers
  * @holding_since: since when it has held up the attempt at a safepoint, or 0; safepoint.c's
+ * @state_at_cycle: its slot's state at the last cycle
  * @must_sync: it should call in when it leaves its section
  */
 struct shmgc_mutator_thread {
@@ -80,6 +83,7 @@ struct shmgc_mutator_thread {
 	struct shmgc_reservation reservation;
 	struct shmgc_buffer_pace buffers;
 	u64 holding_since;
+	u64 state_at_cycle;
 	bool must_sync;
 };
 

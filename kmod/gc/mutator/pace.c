@@ -12,6 +12,9 @@
 #define NURSERY_MIN SZ_256K
 #define NURSERY_FIRST SZ_1M
 
+/* It may shrink this far to keep the dirty cards few, since a cycle that tenures fills no holes. */
+#define NURSERY_MIN_FOR_CARDS SZ_64K
+
 /*
  * The nursery stays within what a large cache holds, for each thread that
  * allocates and each millisecond of the pause goal.
@@ -42,6 +45,8 @@
 
 /* A trace that is behind is given up only if this many cycles in a row have had stragglers. */
 #define FROZEN_STREAK 4
+
+#define CPUS_PER_TRACER 4
 
 /* An idle heap spends at most one part in this many on major collections. */
 #define IDLE_RATIO 200
@@ -103,7 +108,7 @@ static unsigned int pressure(const struct shmgc_gc *gc)
 	long room = max(capacity(gc) - pace->before_marking, 1L);
 	long excess = pace->after_cycle.occupied - pace->before_marking - room / 4;
 
-	if (!pace->is_racing || gc->space->horizon || excess <= 0)
+	if (!pace->is_racing || gc->space->horizon > pace->race_horizon || excess <= 0)
 		return 0;
 	return min(1 + excess * 2 * (PRESSURE_MAX - 1) / room, PRESSURE_MAX);
 }
@@ -250,6 +255,8 @@ bool shmgc_pace_wants_holes(const struct shmgc_gc *gc)
 void shmgc_pace_before_trace(struct shmgc_gc *gc)
 {
 	gc->pace->before_trace = fill_of(gc, gc->pace->allocated);
+	gc->pace->cycles_before_trace = gc->stats.cycles;
+	gc->pace->allocated_at_major = gc->stats.allocated_bytes;
 	gc->pace->has_garbage = false;
 }
 
@@ -257,6 +264,33 @@ void shmgc_pace_begin_race(struct shmgc_gc *gc)
 {
 	gc->pace->before_marking = fill_of(gc, gc->pace->allocated).occupied;
 	gc->pace->is_racing = true;
+	gc->pace->race_horizon = 0;
+}
+
+void shmgc_pace_race_around(struct shmgc_gc *gc, u64 horizon)
+{
+	gc->pace->race_horizon = horizon;
+}
+
+/*
+ * The trace is not catching up with the dirty cards, and nothing says who dirties them. So each
+ * writer that has had a section since it was last held back is delayed at its next one.
+ */
+void shmgc_pace_hold_writers(struct shmgc_gc *gc, u64 now)
+{
+	struct shmgc_mutator_thread *thread;
+	u64 sequence;
+
+	shmgc_for_each_thread(gc, thread) {
+		if (thread->mutator->read_only || thread->must_sync)
+			continue;
+		sequence = shmgc_slot_sequence(thread->slot);
+		if (sequence == thread->buffers.held_in)
+			continue;
+		thread->buffers.held_in = sequence;
+		thread->buffers.not_before = now + DELAY_NS;
+		shmgc_thread_set_must_sync(thread, true);
+	}
 }
 
 /* After a sweep the next major collection is reckoned from here, though evacuation goes on. */
@@ -293,9 +327,22 @@ void shmgc_pace_after_trace(struct shmgc_gc *gc, u64 duration)
 	pace->after_major.used = min(pace->after_major.used, fill.used);
 	pace->after_major.occupied = min(pace->after_major.occupied, fill.occupied);
 	pace->after_cycle = fill;
+	pace->collected_through = pace->cycles_before_trace;
 	pace->idle_not_before = pace->is_fragmented ? 0 : ktime_get_ns() + IDLE_RATIO * duration;
 	shmgc_pace_set_trigger(gc);
 	shmgc_pace_schedule_tick(gc);
+}
+
+/* At least one. It also does without the lock, if the caller has grow_lock. */
+unsigned int shmgc_pace_tracers(const struct shmgc_gc *gc)
+{
+	const struct shmgc_tunables *tunables = gc->host.tunables;
+	unsigned int cpus = shmgc_pool_width(gc->host.pool);
+
+	return min_t(u64,
+		     READ_ONCE(tunables->trace_always) ? cpus : DIV_ROUND_UP(cpus, CPUS_PER_TRACER),
+		     1 + shmgc_regions_to_bytes(gc, gc->space->committed) /
+				     READ_ONCE(tunables->bytes_per_collector));
 }
 
 unsigned int shmgc_pace_workers(const struct shmgc_gc *gc, bool full)
@@ -308,13 +355,13 @@ unsigned int shmgc_pace_workers(const struct shmgc_gc *gc, bool full)
 }
 
 /* Aims at a third of the goal: the goal is for the slowest pauses, not for the usual ones. */
-static void size_nursery(struct shmgc_gc *gc, u64 work, u64 duration)
+static void size_nursery(struct shmgc_gc *gc, u64 work, u64 cards, u64 duration)
 {
 	struct shmgc_pace *pace = gc->pace;
 	u64 aim = (u64)gc->config.pause_goal_us * NSEC_PER_USEC / 3;
 	u64 most = (u64)gc->config.pause_goal_us * NURSERY_PER_MS / USEC_PER_MSEC *
 		   clamp_t(unsigned int, pace->allocators, 1, NURSERY_THREADS);
-	u64 fits = most / NEGLIGIBLE_DIVISOR;
+	u64 fits = most / NEGLIGIBLE_DIVISOR, least = NURSERY_MIN;
 
 	if (work > WORK_NEGLIGIBLE)
 		fits = pace->allocated / SZ_4K * aim / (duration ?: 1) * SZ_4K;
@@ -323,13 +370,16 @@ static void size_nursery(struct shmgc_gc *gc, u64 work, u64 duration)
 
 	/* A cycle that came early says little about a whole nursery, so changes are gradual. */
 	fits = clamp(fits, pace->nursery / 2, pace->nursery + pace->nursery / 4);
-	pace->nursery = max_t(u64, min(fits, most), NURSERY_MIN);
+	if (cards && shmgc_pace_prefers_trace(gc) && shmgc_pace_wants_holes(gc))
+		least = clamp_t(u64, pace->allocated * gc->config.pause_goal_us / cards,
+				NURSERY_MIN_FOR_CARDS, NURSERY_MIN);
+	pace->nursery = max(min(fits, most), least);
 }
 
-/* @work is the bytes that a young cycle scanned, and @duration its time with the gate closed. */
-void shmgc_pace_measure_young(struct shmgc_gc *gc, u64 work, u64 duration)
+/* A young cycle has scanned @work bytes and found @cards dirty, in @duration with the gate closed. */
+void shmgc_pace_measure_young(struct shmgc_gc *gc, u64 work, u64 cards, u64 duration)
 {
-	size_nursery(gc, work, duration);
+	size_nursery(gc, work, cards, duration);
 	gc->pace->young_work = work;
 }
 
@@ -338,6 +388,8 @@ void shmgc_pace_measure_full(struct shmgc_gc *gc, u64 duration)
 	struct shmgc_pace *pace = gc->pace;
 
 	pace->after_major = fill_of(gc, 0);
+	pace->collected_through = gc->stats.cycles;
+	pace->allocated_at_major = gc->stats.allocated_bytes;
 	pace->is_fragmented = false;
 	pace->has_garbage = false;
 	pace->idle_not_before = ktime_get_ns() + IDLE_RATIO * duration;
@@ -381,6 +433,10 @@ bool shmgc_pace_expects_garbage(const struct shmgc_gc *gc)
 
 	if (!shmgc_space_used(gc) || shmgc_gc_damaged(gc))
 		return false;
+	/* Any writer may have dropped much of a large heap, and nothing but a trace can tell. */
+	if (shmgc_pace_prefers_trace(gc) &&
+	    gc->stats.allocated_bytes != gc->pace->allocated_at_major)
+		return true;
 	return gc->pace->has_garbage || gc->pace->is_fragmented ||
 	       fill_of(gc, 0).occupied > base + base / 4 + 1 ||
 	       (gc->space->horizon && list_empty(&gc->mutators->stragglers));

@@ -31,10 +31,14 @@ struct shmgc_fill {
  * @after_cycle: and the last cycle of any kind
  * @before_trace: how full it was when the last trace began
  * @before_marking: the regions occupied once it had set its candidates aside
+ * @cycles_before_trace: how many cycles there had been when it began
+ * @collected_through: all that was garbage at the start of this cycle has been reclaimed
+ * @race_horizon: the trace can close around stragglers up to this horizon
  * @frozen_streak: how many of the last cycles, in a row, have run around stragglers
  * @is_racing: it is marking or sweeping, and has to finish that before the room runs out
  * @is_fragmented: that trace left it sparse, and another one could evacuate some of it
  * @allocated_at_tick: the running total at the last tick
+ * @allocated_at_major: and when the last major collection began
  * @has_garbage: something has let go of old objects since the last major collection
  * @idle_not_before: an idle heap gets no major collection before this time
  * @rest_until: threads that wait for a cycle start no attempt before this time
@@ -53,10 +57,14 @@ struct shmgc_pace {
 	struct shmgc_fill after_cycle;
 	struct shmgc_fill before_trace;
 	long before_marking;
+	u64 cycles_before_trace;
+	u64 collected_through;
+	u64 race_horizon;
 	u64 frozen_streak;
 	bool is_racing;
 	bool is_fragmented;
 	u64 allocated_at_tick;
+	u64 allocated_at_major;
 	bool has_garbage;
 	u64 idle_not_before;
 	u64 rest_until;
@@ -69,11 +77,13 @@ struct shmgc_pace {
  * @cycle: 1 more than the heap's count of cycles at the thread's last request
  * @words: the size of its last buffer
  * @not_before: it is held back, and may not enter a section before this time
+ * @held_in: the number of its section when it was last held back for dirtying cards
  */
 struct shmgc_buffer_pace {
 	u64 cycle;
 	u32 words;
 	u64 not_before;
+	u64 held_in;
 };
 
 void shmgc_pace_init(struct shmgc_gc *gc);
@@ -90,11 +100,14 @@ bool shmgc_pace_prefers_trace(const struct shmgc_gc *gc);
 bool shmgc_pace_wants_holes(const struct shmgc_gc *gc);
 void shmgc_pace_before_trace(struct shmgc_gc *gc);
 void shmgc_pace_begin_race(struct shmgc_gc *gc);
+void shmgc_pace_race_around(struct shmgc_gc *gc, u64 horizon);
+void shmgc_pace_hold_writers(struct shmgc_gc *gc, u64 now);
 void shmgc_pace_end_race(struct shmgc_gc *gc, bool has_swept);
 bool shmgc_pace_trace_is_overdue(const struct shmgc_gc *gc);
 void shmgc_pace_after_trace(struct shmgc_gc *gc, u64 duration);
+unsigned int shmgc_pace_tracers(const struct shmgc_gc *gc);
 unsigned int shmgc_pace_workers(const struct shmgc_gc *gc, bool full);
-void shmgc_pace_measure_young(struct shmgc_gc *gc, u64 work, u64 duration);
+void shmgc_pace_measure_young(struct shmgc_gc *gc, u64 work, u64 cards, u64 duration);
 void shmgc_pace_measure_full(struct shmgc_gc *gc, u64 duration);
 void shmgc_pace_after_cycle(struct shmgc_gc *gc);
 void shmgc_pace_after_failure(struct shmgc_gc *gc, unsigned int failures, long room);

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "gc/heap/gate.h"
 #include "gc/heap/space.h"
 #include "gc/mutator/exhaustion.h"
 #include "gc/mutator/mutator.h"
@@ -27,11 +28,11 @@ static void become(struct shmgc_mutator_thread *thread, enum shmgc_reservation_s
 	struct shmgc_reservations *sums = heap_of(thread)->reservations;
 	struct shmgc_reservation *reservation = &thread->reservation;
 
-	sums->waiting -= shmgc_reservation_is_waiting(reservation);
+	sums->waiting -= reservation->state == SHMGC_RESERVATION_WAITING;
 	sums->regions += regions - reservation->regions;
 	reservation->state = state;
 	reservation->regions = regions;
-	sums->waiting += shmgc_reservation_is_waiting(reservation);
+	sums->waiting += state == SHMGC_RESERVATION_WAITING;
 
 	if (state == SHMGC_RESERVATION_NONE || state >= SHMGC_RESERVATION_RECOVERED)
 		reservation->waits = 0;
@@ -124,15 +125,14 @@ static int fail(struct shmgc_mutator_thread *thread, int err)
 	return err;
 }
 
-static int ask_for_cycle(struct shmgc_mutator_thread *thread, enum shmgc_reservation_state state,
-			 u64 needed, int err)
+static int ask_for_cycle(struct shmgc_mutator_thread *thread, u64 needed, int err)
 {
 	struct shmgc_reservation *reservation = &thread->reservation;
 
 	reservation->needed = needed;
 	reservation->shortage = shortage_of(err);
 	reservation->waits += reservation->state != SHMGC_RESERVATION_REFUSED;
-	become(thread, state, reservation->regions);
+	become(thread, SHMGC_RESERVATION_REFUSED, reservation->regions);
 	shmgc_thread_set_must_sync(thread, true);
 	return -EAGAIN;
 }
@@ -152,13 +152,22 @@ int shmgc_reservation_refuse(struct shmgc_mutator_thread *thread, u64 bytes, u32
 			shmgc_exhaustion_error(thread->mutator, needed, flags, err);
 	if (final)
 		return fail(thread, final);
-	return ask_for_cycle(thread, SHMGC_RESERVATION_REFUSED, needed, err);
+	return ask_for_cycle(thread, needed, err);
 }
 
 /* The thread has reported that it is outside sections. */
 void shmgc_reservation_left_section(struct shmgc_mutator_thread *thread)
 {
-	if (thread->reservation.state == SHMGC_RESERVATION_REFUSED)
+	struct shmgc_reservation *reservation = &thread->reservation;
+	struct shmgc_gc *gc = heap_of(thread);
+
+	if (reservation->state != SHMGC_RESERVATION_REFUSED)
+		return;
+	reservation->cycle = gc->stats.cycles + 1;
+	if (reservation->shortage == SHMGC_SHORT_OF_ROOM && reservation->waits == 1 &&
+	    shmgc_pace_prefers_trace(gc) && list_empty(&gc->mutators->stragglers))
+		become(thread, SHMGC_RESERVATION_TRACING, 0);
+	else
 		become(thread, SHMGC_RESERVATION_WAITING, 0);
 }
 
@@ -191,7 +200,9 @@ int shmgc_reservation_hold(struct shmgc_mutator_thread *thread, u64 bytes, bool 
 	err = err ?: shmgc_exhaustion_error(thread->mutator, bytes, 0, -ENOSPC);
 	if (err)
 		return fail(thread, err);
-	return ask_for_cycle(thread, SHMGC_RESERVATION_WAITING, bytes, -ENOSPC);
+	err = ask_for_cycle(thread, bytes, -ENOSPC);
+	shmgc_reservation_left_section(thread);
+	return err;
 }
 
 /* Ends the reservations whose sections are over. Only those who want room still have to sync. */
@@ -208,6 +219,7 @@ void shmgc_reservations_after_cycle(struct shmgc_gc *gc)
 				shmgc_reservation_cancel(thread);
 			break;
 		case SHMGC_RESERVATION_REFUSED:
+		case SHMGC_RESERVATION_TRACING:
 		case SHMGC_RESERVATION_WAITING:
 			continue;
 		default:
@@ -224,6 +236,26 @@ static void grant(struct shmgc_mutator_thread *thread, long regions, int error)
 	thread->reservation.granted_at = shmgc_slot_sequence(thread->slot);
 	thread->reservation.error = error;
 	shmgc_thread_set_must_sync(thread, false);
+}
+
+static long wanted_regions(const struct shmgc_mutator_thread *thread)
+{
+	return 2 * shmgc_bytes_to_regions(heap_of(thread), thread->reservation.needed);
+}
+
+/* From TRACING, once there is room or only a thorough cycle can help. */
+void shmgc_reservation_review(struct shmgc_mutator_thread *thread)
+{
+	struct shmgc_reservation *reservation = &thread->reservation;
+	struct shmgc_gc *gc = heap_of(thread);
+
+	if (reservation->state != SHMGC_RESERVATION_TRACING ||
+	    gc->stats.cycles < reservation->cycle || shmgc_gate_is_closed(gc))
+		return;
+	if (shmgc_reservation_room(gc, thread, 0) >= wanted_regions(thread))
+		grant(thread, wanted_regions(thread), 0);
+	else if (gc->pace->collected_through >= reservation->cycle || gc->space->horizon)
+		become(thread, SHMGC_RESERVATION_WAITING, 0);
 }
 
 /* A thread may have left its section without having had the time to say so. */
@@ -261,7 +293,7 @@ int shmgc_reservations_grant(struct shmgc_gc *gc, bool remapped)
 	shmgc_for_each_thread(gc, thread) {
 		if (!wants_room(thread))
 			continue;
-		wanted = 2 * shmgc_bytes_to_regions(gc, thread->reservation.needed);
+		wanted = wanted_regions(thread);
 		room = max(shmgc_reservation_room(gc, thread, 0), 0L);
 		if (room <= wanted)
 			grant(thread, room, error);

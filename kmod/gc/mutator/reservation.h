@@ -2,10 +2,11 @@
 /*
  * Who gets the room in a heap that is running out, and what the others are told.
  *
- * A thread that finds no room gets EAGAIN, and its next enter waits for a thorough
- * cycle. That cycle reserves twice what the failed section needed, so that others
- * cannot take it first and each retry gets further. If that was all the room there
- * is and the section fails again, the failure is final.
+ * A thread that finds no room gets EAGAIN, and its next enter waits for a thorough cycle. In a
+ * large heap it is TRACING first: it waits for a young cycle and then for a trace, which may
+ * find the room without a long pause. Whichever does reserves twice what the failed section
+ * needed, so that others cannot take it first and each retry gets further. If that was all the
+ * room there is and the section fails again, the failure is final.
  *
  *          no room            has left             thorough cycle
  *   NONE ----------> REFUSED ----------> WAITING -----------------> GRANTED
@@ -29,6 +30,7 @@ struct shmgc_mutator_thread;
 enum shmgc_reservation_state {
 	SHMGC_RESERVATION_NONE,
 	SHMGC_RESERVATION_REFUSED,
+	SHMGC_RESERVATION_TRACING,
 	SHMGC_RESERVATION_WAITING,
 	SHMGC_RESERVATION_GRANTED,
 	SHMGC_RESERVATION_RETRYING,
@@ -53,6 +55,7 @@ enum shmgc_shortage {
  * @needed: bytes that the refused section had asked for
  * @shortage: why it was refused
  * @waits: how often it has been refused without getting further
+ * @cycle: the first cycle after that refusal
  * @granted_at: the thread's sequence number when its wait ended
  * @error: if that wait found all the room there is, the error for running out of it
  */
@@ -64,6 +67,7 @@ struct shmgc_reservation {
 	u64 needed;
 	enum shmgc_shortage shortage;
 	unsigned int waits;
+	u64 cycle;
 	u64 granted_at;
 	int error;
 };
@@ -80,7 +84,8 @@ struct shmgc_reservations {
 
 static inline bool shmgc_reservation_is_waiting(const struct shmgc_reservation *reservation)
 {
-	return reservation->state == SHMGC_RESERVATION_WAITING;
+	return reservation->state == SHMGC_RESERVATION_TRACING ||
+	       reservation->state == SHMGC_RESERVATION_WAITING;
 }
 
 /* Whether the thread is using room that it asked for, and need not share it. */
@@ -97,6 +102,7 @@ int shmgc_reservation_admit(struct shmgc_mutator_thread *thread);
 void shmgc_reservation_spend(struct shmgc_mutator_thread *thread, long regions, u64 bytes);
 int shmgc_reservation_refuse(struct shmgc_mutator_thread *thread, u64 bytes, u32 flags, int err);
 void shmgc_reservation_left_section(struct shmgc_mutator_thread *thread);
+void shmgc_reservation_review(struct shmgc_mutator_thread *thread);
 int shmgc_reservation_hold(struct shmgc_mutator_thread *thread, u64 bytes, bool has_waited);
 void shmgc_reservation_cancel(struct shmgc_mutator_thread *thread);
 

@@ -22,43 +22,44 @@ static bool has_open_section(const struct shmgc_mutator *mutator)
 	return false;
 }
 
-/* Drops the lock meanwhile. The closed gate keeps the list of clients as it is. */
-static enum shmgc_revoke_result revoke_part(struct shmgc_revocation *revocation,
-					    struct shmgc_mutator *mutator)
-{
-	struct shmgc_gc *gc = mutator->gc;
-	size_t first = revocation->unmapped, end;
-	bool more = shmgc_space_next_stretch(gc, &first, &end, UNMAP_BYTES >> gc->region_shift);
-
-	mutex_unlock(&gc->lock);
-	mutator->revoked = mutator->revoked || mutator->ops->revoke(mutator->client);
-	if (mutator->revoked && more)
-		mutator->ops->unmap(mutator->client, shmgc_table_first(&gc->regions, first),
-				    shmgc_regions_to_bytes(gc, end - first));
-	mutex_lock(&gc->lock);
-
-	if (!mutator->revoked)
-		return SHMGC_REVOKE_STUCK;
-	if (more)
-		revocation->unmapped = end;
-	else
-		*revocation = (struct shmgc_revocation){ .client = mutator->link.next };
-	return SHMGC_REVOKE_MORE;
-}
-
 /* Goes on with the clients that have an open section, or with @all. */
 enum shmgc_revoke_result shmgc_revoke_step(struct shmgc_gc *gc, struct shmgc_revocation *revocation,
 					   bool all)
 {
 	struct shmgc_mutator *mutator;
 
+	if (revocation->step == SHMGC_REVOKE_STUCK)
+		return SHMGC_REVOKE_STUCK;
 	while (revocation->client != &gc->mutators->list) {
 		mutator = list_entry(revocation->client, struct shmgc_mutator, link);
-		if (all || has_open_section(mutator))
-			return revoke_part(revocation, mutator);
+		revocation->first = revocation->end;
+		if ((all || has_open_section(mutator)) &&
+		    (shmgc_space_next_stretch(gc, &revocation->first, &revocation->end,
+					      UNMAP_BYTES >> gc->region_shift) ||
+		     !mutator->revoked)) {
+			revocation->step = SHMGC_REVOKE_MORE;
+			return SHMGC_REVOKE_MORE;
+		}
 		*revocation = (struct shmgc_revocation){ .client = mutator->link.next };
 	}
 	return SHMGC_REVOKE_DONE;
+}
+
+/* The closed gate keeps the list of clients as it is. */
+void shmgc_revoke_unlocked(struct shmgc_gc *gc, struct shmgc_revocation *revocation)
+{
+	struct shmgc_mutator *mutator;
+
+	if (revocation->step != SHMGC_REVOKE_MORE)
+		return;
+	mutator = list_entry(revocation->client, struct shmgc_mutator, link);
+	mutator->revoked = mutator->revoked || mutator->ops->revoke(mutator->client);
+	revocation->step = mutator->revoked ? SHMGC_REVOKE_DONE : SHMGC_REVOKE_STUCK;
+	if (mutator->revoked && revocation->first < revocation->end)
+		mutator->ops->unmap(mutator->client,
+				    shmgc_table_first(&gc->regions, revocation->first),
+				    shmgc_regions_to_bytes(gc,
+							   revocation->end - revocation->first));
 }
 
 /* Lets every client's faults go on. */

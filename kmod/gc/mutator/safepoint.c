@@ -350,7 +350,8 @@ static void step_revoking(struct shmgc_gc *gc, u64 now, u32 *flags)
  *	cycle has to be.
  *
  * Return: the new state. While that is STOPPING, the next step is due after
- * SHMGC_SAFEPOINT_LOOK_NS, or when the last holdout has reported back.
+ * SHMGC_SAFEPOINT_LOOK_NS, or when the last holdout has reported back. While it is revoking,
+ * shmgc_revoke_unlocked() has to come before the next step.
  */
 enum shmgc_safepoint_state shmgc_safepoint_step(struct shmgc_gc *gc, u64 now, u32 *flags)
 {
@@ -363,8 +364,7 @@ enum shmgc_safepoint_state shmgc_safepoint_step(struct shmgc_gc *gc, u64 now, u3
 		/* This look has judged the stragglers for the threads that are waiting now. */
 		*flags = gc->reservations->waiting ? SHMGC_CYCLE_FULL | SHMGC_CYCLE_THOROUGH : 0;
 	}
-	if (safepoint->state == SHMGC_SAFEPOINT_REVOKING ||
-	    safepoint->state == SHMGC_SAFEPOINT_REVOKING_ALL)
+	if (shmgc_safepoint_is_revoking(gc))
 		step_revoking(gc, now, flags);
 	return safepoint->state;
 }
@@ -420,18 +420,21 @@ bool shmgc_safepoint_dismiss(struct shmgc_mutator_thread *thread)
 	return release(thread);
 }
 
+static u64 count_ends(const struct shmgc_gc *gc)
+{
+	return READ_ONCE(gc->safepoint->attempts) + READ_ONCE(gc->stats.traces);
+}
+
 static int unlock_and_sleep(struct shmgc_gc *gc, long timeout)
 {
-	u64 attempts = gc->safepoint->attempts;
+	u64 ends = count_ends(gc);
 
-	mutex_unlock(&gc->lock);
-	timeout = wait_event_interruptible_timeout(gc->wait,
-						   READ_ONCE(gc->safepoint->attempts) != attempts,
-						   timeout);
+	shmgc_gc_unlock(gc);
+	timeout = wait_event_interruptible_timeout(gc->wait, count_ends(gc) != ends, timeout);
 	return min(timeout, 0L);
 }
 
-/* For a thread that wants a cycle: sleeps until an attempt ends, or for @timeout jiffies. */
+/* For a thread that wants a cycle: sleeps until an attempt or a trace ends, or for @timeout jiffies. */
 int shmgc_safepoint_wait(struct shmgc_gc *gc, long timeout)
 {
 	int err;

@@ -25,6 +25,7 @@ enum shmgc_safepoint_state {
 #define SHMGC_CYCLE_FULL BIT(8)
 #define SHMGC_CYCLE_THOROUGH BIT(9) /* leaves no gaps, because someone is out of room */
 #define SHMGC_CYCLE_REMAP BIT(10) /* packs large objects, because a run was not found */
+#define SHMGC_CYCLE_TENURE BIT(11) /* marks nothing, because too many cards are dirty */
 
 /**
  * struct shmgc_attempt - one try at a safepoint
@@ -69,6 +70,12 @@ struct shmgc_safepoint {
 static inline bool shmgc_safepoint_is_idle(const struct shmgc_gc *gc)
 {
 	return gc->safepoint->state == SHMGC_SAFEPOINT_IDLE;
+}
+
+static inline bool shmgc_safepoint_is_revoking(const struct shmgc_gc *gc)
+{
+	return gc->safepoint->state == SHMGC_SAFEPOINT_REVOKING ||
+	       gc->safepoint->state == SHMGC_SAFEPOINT_REVOKING_ALL;
 }
 
 /* How many cycles have started. */

@@ -95,18 +95,20 @@ void shmgc_section_straggle(struct shmgc_mutator_thread *thread)
 struct shmgc_straggler_sum shmgc_stragglers_sum(const struct shmgc_gc *gc)
 {
 	struct shmgc_straggler_sum sum = {};
-	struct shmgc_section *section;
-	long retained = 0, most = 0;
+	struct shmgc_mutator_thread *thread;
+	long retained = 0;
 
-	list_for_each_entry(section, &gc->mutators->stragglers, straggling) {
-		if (section->state >= SHMGC_SECTION_PARKED)
-			sum.horizon = max(sum.horizon, section->horizon);
-		if (section->state == SHMGC_SECTION_STALLED) {
-			retained = max(retained, section->retained);
-			most += gc->space->stall;
+	list_for_each_entry(thread, &gc->mutators->stragglers, section.straggling) {
+		sum.count++;
+		sum.writers += !thread->mutator->read_only;
+		if (thread->section.state >= SHMGC_SECTION_PARKED)
+			sum.horizon = max(sum.horizon, thread->section.horizon);
+		if (thread->section.state == SHMGC_SECTION_STALLED) {
+			retained = max(retained, thread->section.retained);
+			sum.stalled++;
 		}
 	}
-	sum.allowance = min(retained, most);
+	sum.allowance = min(retained, sum.stalled * gc->space->stall);
 	return sum;
 }
 

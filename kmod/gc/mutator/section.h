@@ -45,10 +45,16 @@ struct shmgc_section {
  * struct shmgc_straggler_sum - what the stragglers amount to
  * @horizon: the latest of their horizons, or 0
  * @allowance: regions by which the stalled ones raise the limit
+ * @count: how many there are
+ * @stalled: how many of them are stalled
+ * @writers: and how many can store
  */
 struct shmgc_straggler_sum {
 	u64 horizon;
 	long allowance;
+	unsigned int count;
+	unsigned int stalled;
+	unsigned int writers;
 };
 
 static inline bool shmgc_section_is_open(const struct shmgc_section *section)

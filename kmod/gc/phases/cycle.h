@@ -31,6 +31,11 @@
 #define SHMGC_STEP_REGIONS 128
 #define SHMGC_STEP_UNITS 4096
 
+/* A shorter goal still gets this much done in a pause. The fuzzer's heaps need less. */
+#ifndef SHMGC_ALLOWANCE_MIN_US
+#define SHMGC_ALLOWANCE_MIN_US 100U
+#endif
+
 /**
  * struct shmgc_worker - one collector's share of a heap's cycle
  * @job: in its collector's list from start to finish
@@ -49,6 +54,7 @@
  * @outbox: messages that wait for room in a ring
  * @batches: references for each other worker
  * @stack: the mark stack
+ * @log: the places in old regions where it has found references into the collection set
  * @ownership: 1 while some worker, for one step at most, marks in this worker's regions
  * @idle: it has nothing to mark, so others may borrow its regions to follow a chain
  */
@@ -69,6 +75,7 @@ struct shmgc_worker {
 	DECLARE_KFIFO_PTR(outbox, struct shmgc_outgoing);
 	struct shmgc_batch *batches;
 	u64 *stack;
+	u64 *log;
 	atomic_t ownership ____cacheline_aligned;
 	bool idle;
 };
@@ -85,6 +92,24 @@ struct shmgc_attribution {
 	u64 words_before;
 	u64 words;
 	u64 gap_words;
+};
+
+/**
+ * struct shmgc_census - what census.c has found
+ * @cards: dirty ones that it has taken
+ * @regions: that had them
+ * @unparked: regions whose parked cards it has made dirty
+ * @must_park: a straggler can store
+ * @is_partial: it has left dirty cards, or parked ones that were due
+ * @undealt: old regions with dirty cards that no worker has been given yet
+ */
+struct shmgc_census {
+	u64 cards;
+	u64 regions;
+	u64 unparked;
+	bool must_park;
+	bool is_partial;
+	struct shmgc_queue undealt;
 };
 
 /**
@@ -115,12 +140,14 @@ struct shmgc_attribution {
  * @moved_words: in this cycle
  * @evacuated_words: live in the candidates that it has taken
  * @closing_at: when its own work was done, and it turned to closing the trace
- * @may_close: the tracer had caught up when the cycle began
+ * @caught_up: the tracers had nothing left to do when the cycle began
+ * @effort: its budgets are doubled this many times, so that a trace can close
  * @strays: regions that it has left partly scattered
  * @cards: blocks that it scanned for roots
  * @frozen: regions that it left to stragglers
  * @failed: 1 once damage has been found; the finder then fills in @damage
  * @damage: what was found, and where
+ * @census: the dirty cards
  * @termination: detects the end of marking
  * @attribution: what keeps the live objects
  * @plan: where objects go
@@ -153,12 +180,14 @@ struct shmgc_cycle {
 	u64 moved_words;
 	u64 evacuated_words;
 	u64 closing_at;
-	bool may_close;
+	bool caught_up;
+	unsigned int effort;
 	long strays;
 	u64 cards;
 	long frozen;
 	atomic_t failed;
 	struct shmgc_damage damage;
+	struct shmgc_census census;
 	struct shmgc_termination termination;
 	struct shmgc_attribution attribution;
 	struct shmgc_plan plan;
@@ -167,6 +196,17 @@ struct shmgc_cycle {
 static inline bool shmgc_cycle_full(const struct shmgc_cycle *cycle)
 {
 	return cycle->flags & SHMGC_CYCLE_FULL;
+}
+
+static inline bool shmgc_cycle_tenures(const struct shmgc_cycle *cycle)
+{
+	return cycle->flags & SHMGC_CYCLE_TENURE;
+}
+
+/* The time that the cycle's budgets are reckoned from. */
+static inline u64 shmgc_cycle_allowance_us(const struct shmgc_cycle *cycle)
+{
+	return (u64)max(cycle->gc->config.pause_goal_us, SHMGC_ALLOWANCE_MIN_US) << cycle->effort;
 }
 
 static inline enum shmgc_root_set shmgc_cycle_roots(const struct shmgc_cycle *cycle)
@@ -186,7 +226,9 @@ static inline u32 shmgc_cycle_first_block(const struct shmgc_cycle *cycle,
 	if (shmgc_cycle_full(cycle))
 		return 0;
 	/* A new large object was all zero, so its cards say where it has references. */
-	return region->head ? shmgc_region_blocks(cycle->gc) : region->floor / SHMGC_BLOCK_WORDS;
+	if (region->head || region->state == SHMGC_REGION_OLD)
+		return shmgc_region_blocks(cycle->gc);
+	return region->floor / SHMGC_BLOCK_WORDS;
 }
 
 void shmgc_cycle_fail(struct shmgc_cycle *cycle, u32 cause, u64 address, u64 value);

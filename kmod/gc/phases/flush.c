@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Rewriting references to the objects that have moved, and cleaning cards.
+ * Rewriting references to the objects that have moved.
  *
  * Each owner first builds the offsets for its regions that moved. The others ask
  * it once, for all of them; its answer says that they are ready and which
@@ -10,7 +10,6 @@
 #include "gc/phases/cycle.h"
 #include "gc/phases/flush.h"
 #include "gc/phases/forward.h"
-#include "gc/trace/shade.h"
 
 struct forwarder {
 	struct shmgc_table regions;
@@ -65,18 +64,41 @@ static int flush_roots(struct shmgc_worker *worker, const struct shmgc_root_run 
 	return 1 + run->count / 4;
 }
 
+/* Does some of the slots that marking has logged, unless their blocks have become dirty again. */
+static noinline int flush_log(struct shmgc_worker *worker)
+{
+	const struct forwarder forwarder = forwarder_of(worker);
+	u32 count = min_t(u32, worker->marking.logged, SHMGC_STEP_UNITS / 4), i, word;
+	struct shmgc_region *region;
+	u64 place, ref, moved;
+
+	worker->marking.logged -= count;
+	for (i = 0; i < count; i++) {
+		place = worker->log[worker->marking.logged + i];
+		region = shmgc_table_at(&forwarder.regions, struct shmgc_region *, place);
+		word = shmgc_word_of(worker->gc, place);
+		if (shmgc_block_map_has(scratch_of(region)->dirty, word / SHMGC_BLOCK_WORDS))
+			continue;
+		ref = READ_ONCE(region->mem[word]);
+		moved = forward(&forwarder, ref);
+		if (moved != ref)
+			WRITE_ONCE(region->mem[word], moved);
+	}
+	return 4 * count;
+}
+
 /* Does the blocks of a region up to word @end. Returns how many there were. */
 static noinline u32 flush_blocks(struct shmgc_worker *worker, struct shmgc_region *region, u32 end)
 {
 	const struct forwarder forwarder = forwarder_of(worker);
 	const struct shmgc_gc *gc = worker->gc;
-	const u8 *cards = shmgc_cards_at(gc, region->address);
+	const u64 *dirty = scratch_of(region)->dirty;
 	u32 blocks = shmgc_blocks_in(end), done = 0, block;
 	u32 all_from = min(shmgc_cycle_first_block(gc->cycle, region), blocks);
 	struct shmgc_scan scan = SHMGC_SCAN_INIT;
 	unsigned int bit;
 
-	for (block = 0; (block = shmgc_scan_next(cards, block, all_from)) < blocks; block++) {
+	for (block = 0; (block = shmgc_block_map_next(dirty, block, all_from)) < blocks; block++) {
 		u64 *slots = region->mem + block * SHMGC_BLOCK_WORDS;
 		u64 mask = shmgc_scan_block(gc, &scan, region, block);
 
@@ -98,13 +120,6 @@ static int flush_region(struct shmgc_worker *worker, struct shmgc_region *region
 
 	if (worker->flushing.end && shmgc_scan_worthwhile(gc, region))
 		blocks = flush_blocks(worker, region, end);
-	/* A straggler may have dirtied a card and not made its store yet. */
-	if (!scratch_of(region)->frozen) {
-		if (shmgc_trace_is_watching(gc))
-			shmgc_shade_owe_dirty(gc, region);
-		memset64((u64 *)shmgc_cards_at(gc, region->address), 0,
-			 shmgc_region_blocks(gc) / sizeof(u64));
-	}
 	shmgc_count(worker->collector->stats.flushed_bytes, (u64)blocks << SHMGC_CARD_SHIFT);
 	return 8 * (blocks + 1);
 }
@@ -116,7 +131,9 @@ static enum shmgc_step rewrite_step(struct shmgc_worker *worker)
 	struct shmgc_root_run run;
 
 	while (budget > 0) {
-		if (worker->owned) {
+		if (worker->marking.logged) {
+			budget -= flush_log(worker);
+		} else if (worker->owned) {
 			region = worker->owned;
 			worker->owned = scratch_of(region)->next_owned;
 			budget -= flush_region(worker, region, scratch_of(region)->fill);

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "gc/heap/marks.h"
 #include "gc/heap/object.h"
 #include "gc/heap/space.h"
+#include "gc/phases/census.h"
 #include "gc/phases/gather.h"
-#include "gc/trace/shade.h"
-
-/* Regions whose summary bytes one search passes over. */
-#define SEARCH_REGIONS SZ_16K
 
 /* Copies the handles that have been filled since the last cycle or, in a full cycle, all. */
 bool shmgc_gather_handles(struct shmgc_cycle *cycle)
@@ -40,11 +38,8 @@ static void add_scan(struct shmgc_worker *worker, struct shmgc_region *region)
 	worker->scans = region;
 }
 
-/*
- * Every object in a frozen region is live. The young ones get their mark bits
- * here and are old from now on, so no card has to remember them.
- */
-static void freeze(struct shmgc_cycle *cycle, struct shmgc_region *region)
+/* Gives all young objects their mark bits. They are old from now on, and need no cards. */
+static void keep_all(struct shmgc_cycle *cycle, struct shmgc_region *region)
 {
 	struct shmgc_damage damage;
 
@@ -55,7 +50,17 @@ static void freeze(struct shmgc_cycle *cycle, struct shmgc_region *region)
 	} else if (!shmgc_object_walk(cycle->gc, region, true, &damage)) {
 		shmgc_cycle_fail(cycle, damage.cause, damage.address, damage.value);
 	}
-	cycle->frozen++;
+}
+
+/* Stands in for marking and the plan: every object lives, and stays where it is. */
+static void tenure(struct shmgc_cycle *cycle, struct shmgc_region *region)
+{
+	struct shmgc_scratch *scratch = scratch_of(region);
+
+	keep_all(cycle, region);
+	scratch->used = region->head ? region->top : shmgc_marks_end(region);
+	scratch->fill = scratch->used;
+	scratch->kept = region->live;
 }
 
 static void select_region(struct shmgc_cycle *cycle, struct shmgc_region *region)
@@ -67,6 +72,7 @@ static void select_region(struct shmgc_cycle *cycle, struct shmgc_region *region
 
 	shmgc_space_select(gc, region);
 	shmgc_object_forget_walks(region);
+	shmgc_census_map(cycle, region);
 	scratch->frozen = shmgc_region_frozen(gc, region);
 	scratch->pinned = false;
 	scratch->moves = false;
@@ -77,8 +83,11 @@ static void select_region(struct shmgc_cycle *cycle, struct shmgc_region *region
 	scratch->has_old = !shmgc_cycle_full(cycle) && (region->live || region->floor);
 
 	if (scratch->frozen) {
-		freeze(cycle, region);
+		keep_all(cycle, region);
+		cycle->frozen++;
 		role = SHMGC_ROLE_FROZEN;
+	} else if (shmgc_cycle_tenures(cycle)) {
+		tenure(cycle, region);
 	} else {
 		/* Marking clears the bits when it first comes here, if it ever does. */
 		if (shmgc_cycle_full(cycle))
@@ -112,8 +121,9 @@ bool shmgc_gather_regions(struct shmgc_cycle *cycle)
 	for (; cycle->cursor != &cycle->set && budget > 0; cycle->cursor = cycle->cursor->next) {
 		region = list_entry(cycle->cursor, struct shmgc_region, link);
 		select_region(cycle, region);
-		/* Freezing walks the young objects. */
-		if (scratch_of(region)->frozen && region->floor < region->top)
+		/* Freezing and tenuring walk the young objects. */
+		if ((scratch_of(region)->frozen || shmgc_cycle_tenures(cycle)) &&
+		    region->floor < region->top)
 			budget -= 4 * SHMGC_STEP_REGIONS;
 		else
 			budget--;
@@ -121,58 +131,22 @@ bool shmgc_gather_regions(struct shmgc_cycle *cycle)
 	return cycle->cursor == &cycle->set;
 }
 
-/* Has some worker see to the dirty cards of an old region, in the stages that are yet to come. */
-void shmgc_gather_add_dirty(struct shmgc_cycle *cycle, struct shmgc_region *region)
+/*
+ * Has the workers see to the old regions that the census has listed since the last call, in
+ * the stages that are yet to come. Those that have joined the collection set have owners.
+ */
+bool shmgc_gather_dirty(struct shmgc_cycle *cycle)
 {
-	struct shmgc_scratch *scratch = scratch_of(region);
-
-	if (scratch->listed == cycle->number)
-		return;
-	scratch->listed = cycle->number;
-	scratch->frozen = shmgc_region_frozen(cycle->gc, region);
-	add_scan(deal(cycle, region), region);
-	if (shmgc_trace_is_watching(cycle->gc))
-		shmgc_shade_queue(cycle->gc, region);
-}
-
-/* The summary says that the region at @index, if there is one, has dirty cards. */
-static void take_dirty_region(struct shmgc_cycle *cycle, size_t index)
-{
-	struct shmgc_gc *gc = cycle->gc;
-	struct shmgc_region *region = shmgc_region_number(gc, index);
-	bool frozen = shmgc_region_in_use(region) && shmgc_region_frozen(gc, region);
-
-	/* A straggler may have dirtied a card and not made its store yet. */
-	if (!frozen)
-		shmgc_table_fill(&gc->summary, shmgc_table_first(&gc->regions, index),
-				 shmgc_region_size(gc), 0);
-
-	if (region && region->state == SHMGC_REGION_OLD && !shmgc_cycle_full(cycle))
-		shmgc_gather_add_dirty(cycle, region);
-}
-
-/* Finds the old regions that have dirty cards, and clears the summary. */
-bool shmgc_gather_cards(struct shmgc_cycle *cycle)
-{
-	struct shmgc_gc *gc = cycle->gc;
-	unsigned int shift = gc->region_shift - SHMGC_GROUP_SHIFT;
 	int budget = 8 * SHMGC_STEP_REGIONS;
-	size_t end, dirty;
+	struct shmgc_region *region;
 
-	if (!cycle->entered)
-		cycle->index = 0;
-	while (budget > 0) {
-		if (!shmgc_space_next_stretch(gc, &cycle->index, &end, SEARCH_REGIONS))
-			return true;
-		dirty = shmgc_table_find_set(&gc->summary, cycle->index << shift, end << shift);
-		if (dirty >> shift < end) {
-			take_dirty_region(cycle, dirty >> shift);
-			end = (dirty >> shift) + 1;
-		}
-		budget -= 1 + (end - cycle->index) / 64;
-		cycle->index = end;
+	while (budget-- && (region = shmgc_queue_pop(&cycle->census.undealt))) {
+		if (region->state != SHMGC_REGION_OLD)
+			continue;
+		scratch_of(region)->frozen = shmgc_region_frozen(cycle->gc, region);
+		add_scan(deal(cycle, region), region);
 	}
-	return false;
+	return !cycle->census.undealt.first;
 }
 
 /* A region that holds a pinned object stays where it is. */

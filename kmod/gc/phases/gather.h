@@ -7,8 +7,7 @@
 
 bool shmgc_gather_handles(struct shmgc_cycle *cycle);
 bool shmgc_gather_regions(struct shmgc_cycle *cycle);
-bool shmgc_gather_cards(struct shmgc_cycle *cycle);
+bool shmgc_gather_dirty(struct shmgc_cycle *cycle);
 bool shmgc_gather_pins(struct shmgc_cycle *cycle);
-void shmgc_gather_add_dirty(struct shmgc_cycle *cycle, struct shmgc_region *region);
 
 #endif /* _SHMGC_GC_GATHER_H */

@@ -198,9 +198,11 @@ static __always_inline struct shmgc_region *region_of(const struct marker *marke
 /* How many blocks a young cycle can skip from @address on, within one region of a large object. */
 static noinline u32 count_clean_cards(const struct shmgc_gc *gc, u64 address)
 {
-	u32 left = shmgc_region_blocks(gc) - shmgc_word_of(gc, address) / SHMGC_BLOCK_WORDS;
+	u32 block = shmgc_word_of(gc, address) / SHMGC_BLOCK_WORDS;
 
-	return shmgc_scan_next(shmgc_cards_at(gc, address), 0, left);
+	return shmgc_block_map_next(scratch_of(shmgc_region_at(gc, address))->dirty, block,
+				    shmgc_region_blocks(gc)) -
+	       block;
 }
 
 /* Scans the next block of the long object at the top of the stack. */
@@ -377,37 +379,14 @@ void shmgc_mark_refs(struct shmgc_worker *worker, const u64 *refs, unsigned int 
 	marker_close(&marker);
 }
 
-/* Scans some of the objects in a frozen region, or on the dirty cards of an old one. */
-int shmgc_mark_scan_region(struct shmgc_worker *worker, int budget)
+/* Visits the slots in @mask, which lie in @block. */
+void shmgc_mark_slots(struct shmgc_worker *worker, const struct shmgc_region *region, u32 block,
+		      u64 mask)
 {
-	struct shmgc_marking *marking = &worker->marking;
-	struct shmgc_region *region = marking->scanning;
-	const u8 *cards = shmgc_cards_at(worker->gc, region->address);
-	u32 end = shmgc_scan_worthwhile(worker->gc, region) ? shmgc_blocks_in(region->top) : 0;
-	u32 all_from = scratch_of(region)->frozen ?
-			       shmgc_cycle_first_block(worker->gc->cycle, region) :
-			       end;
 	struct marker marker = marker_open(worker);
-	struct shmgc_scan scan = SHMGC_SCAN_INIT;
-	u32 block = marking->block;
 
-	while (budget > 0 && !marking->batch_full &&
-	       marker.limit - marker.top > SHMGC_BLOCK_WORDS) {
-		block = shmgc_scan_next(cards, block, min(all_from, end));
-		if (block >= end) {
-			marking->scanning = scratch_of(region)->next_scan;
-			block = 0;
-			break;
-		}
-		visit_slots(&marker, region, block * SHMGC_BLOCK_WORDS,
-			    shmgc_scan_block(worker->gc, &scan, region, block));
-		block++;
-		marking->blocks++;
-		budget -= 16;
-	}
-	marking->block = block;
+	visit_slots(&marker, region, block * SHMGC_BLOCK_WORDS, mask);
 	marker_close(&marker);
-	return budget - 16;
 }
 
 /* Refills the empty stack with objects that it had no room for. */

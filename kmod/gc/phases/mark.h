@@ -4,15 +4,21 @@
 #define _SHMGC_GC_MARK_H
 
 #include "gc/phases/scratch.h"
+#include "gc/sched/message.h"
 
 struct shmgc_worker;
 
 #define SHMGC_STACK_SIZE 4095
+#define SHMGC_LOG_SIZE 4096
 
-/* References for another owner. Holds a short batch and all that one unit of work can add. */
-struct shmgc_batch {
-	u32 count;
-	u64 refs[2 * SHMGC_BLOCK_WORDS];
+/**
+ * struct shmgc_scan_cursor - a place in a worker's list of regions to scan for roots
+ * @region: or NULL at the end
+ * @block: the next block of it
+ */
+struct shmgc_scan_cursor {
+	struct shmgc_region *region;
+	u32 block;
 };
 
 /**
@@ -25,9 +31,10 @@ struct shmgc_batch {
  * @sent: batches
  * @received: batches
  * @rescan: regions with objects that the stack had no room for
- * @scanning: the next region to scan for roots
- * @block: the next block of it
+ * @scanning: how far it has scanned for roots
+ * @fetching: and how far it has prefetched
  * @blocks: how many it has scanned for roots
+ * @logged: entries in the log
  */
 struct shmgc_marking {
 	u32 depth;
@@ -38,16 +45,18 @@ struct shmgc_marking {
 	u64 sent;
 	u64 received;
 	struct shmgc_queue rescan;
-	struct shmgc_region *scanning;
-	u32 block;
+	struct shmgc_scan_cursor scanning;
+	struct shmgc_scan_cursor fetching;
 	u64 blocks;
+	u32 logged;
 };
 
 void shmgc_mark_pass_on(struct shmgc_worker *worker, unsigned int role, u64 ref, u64 place);
 void shmgc_mark_refs(struct shmgc_worker *worker, const u64 *refs, unsigned int count,
 		     unsigned int stride);
 int shmgc_mark_drain(struct shmgc_worker *worker, int budget, u32 deepest);
-int shmgc_mark_scan_region(struct shmgc_worker *worker, int budget);
+void shmgc_mark_slots(struct shmgc_worker *worker, const struct shmgc_region *region, u32 block,
+		      u64 mask);
 void shmgc_mark_rescan(struct shmgc_worker *worker);
 
 #endif /* _SHMGC_GC_MARK_H */

@@ -9,6 +9,7 @@
  * that one's regions, and follows them until they branch out.
  */
 #include "gc/phases/ownership.h"
+#include "gc/phases/remembered.h"
 
 /* The most references, or objects on the stack, that count as a chain. */
 #define CHAIN_WIDTH 4
@@ -107,7 +108,7 @@ static bool has_own_work(const struct shmgc_worker *worker)
 {
 	const struct shmgc_marking *marking = &worker->marking;
 
-	return marking->depth || marking->rescan.first || marking->scanning ||
+	return marking->depth || marking->rescan.first || marking->scanning.region ||
 	       shmgc_root_cursor_has_more(&worker->roots);
 }
 
@@ -133,8 +134,8 @@ static int mark_some(struct shmgc_worker *worker)
 		} else if (shmgc_root_cursor_next(worker->gc, &worker->roots, &run)) {
 			shmgc_mark_refs(worker, run.refs, run.count, run.stride);
 			budget -= 1 + run.count / 4;
-		} else if (marking->scanning) {
-			budget = shmgc_mark_scan_region(worker, budget);
+		} else if (marking->scanning.region) {
+			budget = shmgc_remembered_scan(worker, budget);
 		} else if (!follow(worker)) {
 			break;
 		}
@@ -155,7 +156,7 @@ static void abandon(struct shmgc_worker *worker)
 		worker->batches[to].count = 0;
 	marking->batch_full = false;
 	marking->depth = 0;
-	marking->scanning = NULL;
+	marking->scanning.region = NULL;
 	worker->roots = (struct shmgc_root_cursor){};
 }
 
@@ -200,7 +201,7 @@ void shmgc_ownership_begin(struct shmgc_worker *worker)
 					cycle->flags & SHMGC_CYCLE_THOROUGH ?
 						SHMGC_ROOTS_NO_ANCHORS :
 						set);
-	worker->marking.scanning = worker->scans;
+	shmgc_remembered_begin(worker);
 	worker->task = mark_step;
 }
 

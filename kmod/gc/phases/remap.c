@@ -7,11 +7,6 @@
 #include "gc/heap/space.h"
 #include "gc/phases/remap.h"
 
-static long regions_of(const struct shmgc_gc *gc, const struct shmgc_region *head)
-{
-	return shmgc_bytes_to_regions(gc, head->size * SHMGC_WORD_SIZE);
-}
-
 /* Looks at the entry below @index, and returns the index to go on from. */
 static size_t plan_entry(struct shmgc_cycle *cycle, size_t index)
 {
@@ -30,7 +25,7 @@ static size_t plan_entry(struct shmgc_cycle *cycle, size_t index)
 		return index - 1;
 	}
 
-	count = regions_of(gc, head);
+	count = shmgc_large_regions(gc, head);
 	plan->large_end -= count;
 	if (plan->large_end != index - count) {
 		scratch_of(head)->moves = true;
@@ -73,7 +68,7 @@ bool shmgc_remap(struct shmgc_cycle *cycle)
 
 	from = shmgc_table_index(&gc->regions, head->address);
 	to = shmgc_table_index(&gc->regions, scratch_of(head)->to[0]);
-	for (i = regions_of(gc, head) - 1; i >= 0; i--)
+	for (i = shmgc_large_regions(gc, head) - 1; i >= 0; i--)
 		shmgc_space_exchange(gc, from + i, to + i);
 	cycle->moved_words += head->size;
 	return false;

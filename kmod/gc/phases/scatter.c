@@ -2,7 +2,7 @@
 #include "gc/heap/holes.h"
 #include "gc/heap/marks.h"
 #include "gc/heap/space.h"
-#include "gc/phases/gather.h"
+#include "gc/phases/census.h"
 #include "gc/phases/scatter.h"
 #include "gc/trace/shade.h"
 
@@ -28,7 +28,6 @@ static bool scatter_object(struct shmgc_cycle *cycle, struct shmgc_region *sourc
 	struct shmgc_gc *gc = cycle->gc;
 	u32 words = end - word, at, block, i;
 	struct shmgc_region *dest = shmgc_holes_take(gc, words, &at);
-	u8 *cards;
 
 	if (!dest)
 		return false;
@@ -37,11 +36,8 @@ static bool scatter_object(struct shmgc_cycle *cycle, struct shmgc_region *sourc
 	shmgc_space_set_live(gc, dest, dest->live + words);
 	shmgc_shade_promoted(gc, dest, at, at + words, true);
 
-	/* The flush rewrites the references on dirty cards, each of them once. */
-	cards = shmgc_cards_at(gc, dest->address);
-	shmgc_for_each_block(block, at, at + words)
-		WRITE_ONCE(cards[block], 1);
-	shmgc_gather_add_dirty(cycle, dest);
+	/* The flush rewrites the references in dirty blocks, each of them once. */
+	shmgc_census_add(cycle, dest, at, at + words);
 
 	WRITE_ONCE(source->mem[word], shmgc_address_of(dest, at + 1));
 	shmgc_block_of(source, word)->starts &= ~shmgc_bit_of(word);

@@ -13,7 +13,8 @@
  * @to: where live word n went is @to[n >= @split] + 8 n, as a reference
  * @offsets: for each block, the live words before it, once the region has moved. It
  *	shares its memory with the remembered cards, which are used up by then.
- * @listed: the number of the last cycle that put it in a list of regions to scan
+ * @listed: the number of the cycle that @dirty belongs to
+ * @dirty: the blocks whose cards were dirty, but for those that marking has logged
  * @owner: the worker that does the work on it
  * @frozen: a straggler may point into it
  * @has_old: is collected by a young cycle, but holds old objects too
@@ -42,6 +43,7 @@ struct shmgc_scratch {
 	u64 to[2];
 	u16 *offsets;
 	u64 listed;
+	u64 dirty[SHMGC_BLOCK_MAP_WORDS];
 	u8 owner;
 	bool frozen;
 	bool has_old;

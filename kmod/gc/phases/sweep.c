@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include "gc/heap/cards.h"
 #include "gc/heap/holes.h"
 #include "gc/heap/space.h"
 #include "gc/phases/sweep.h"
@@ -10,6 +11,9 @@ static void promote(struct shmgc_gc *gc, struct shmgc_region *region)
 	/* Up to here its objects have stayed in place. Those beyond have slid in, end to end. */
 	u32 stayed = region->head || scratch->moves || !region->live ? 0 : scratch->used;
 
+	/* The census has passed over such a region. */
+	if (!scratch->has_old && !region->head)
+		shmgc_cards_clean(gc, region);
 	shmgc_shade_promoted(gc, region, region->floor, stayed, false);
 	shmgc_shade_promoted(gc, region, stayed, scratch->fill, true);
 	shmgc_space_promote(gc, region, scratch->fill, scratch->kept);

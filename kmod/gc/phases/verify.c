@@ -3,10 +3,16 @@
  * The verifier. It shares none of marking's logic and follows no references: it
  * checks every object that was live at the last cycle or has been made since,
  * every root, and the cards of the references from old objects to young ones.
+ *
+ * In the cycle that closes a trace, it thus compares the concurrent mark with a stopped one.
+ * Only traced objects still exist. If every root and every slot of those leads to one, then
+ * marking from the roots could reach no other.
  */
+#include "gc/heap/cards.h"
 #include "gc/heap/object.h"
 #include "gc/heap/scan.h"
 #include "gc/heap/space.h"
+#include "gc/heap/weak.h"
 #include "gc/phases/verify.h"
 
 static bool is_young(const struct shmgc_region *region, u32 word)
@@ -18,22 +24,18 @@ static bool is_young(const struct shmgc_region *region, u32 word)
 	return word >= region->floor && !(shmgc_block_of(region, word)->live & shmgc_bit_of(word));
 }
 
-static bool is_remembered(struct shmgc_gc *gc, u64 place)
-{
-	return READ_ONCE(*shmgc_cards_at(gc, place)) && shmgc_table_get(&gc->summary, place);
-}
-
 static void check_slot(struct shmgc_cycle *cycle, struct shmgc_region *region, u32 word)
 {
 	u64 ref = READ_ONCE(region->mem[word]), place = shmgc_address_of(region, word);
 	u64 target = ref - SHMGC_HEADER_SIZE;
 	struct shmgc_gc *gc = cycle->gc;
 
-	if (!shmgc_is_pointer(ref))
+	if (!shmgc_is_pointer(ref) ||
+	    (gc->mutators->weak_is_stale && shmgc_weak_has_slot(gc, region, word)))
 		return;
 	if (!shmgc_object_exists(gc, ref))
 		shmgc_cycle_fail(cycle, SHMGC_DAMAGE_REFERENCE, place, ref);
-	else if (!is_young(region, word) && !is_remembered(gc, place) &&
+	else if (!is_young(region, word) && !shmgc_card_is_dirty(gc, place) &&
 		 is_young(shmgc_region_at(gc, target), shmgc_word_of(gc, target)))
 		shmgc_cycle_fail(cycle, SHMGC_DAMAGE_CARD, place, ref);
 }
@@ -119,6 +121,42 @@ static bool check_roots(struct shmgc_cycle *cycle)
 		}
 	}
 	return !shmgc_root_cursor_has_more(&cycle->roots);
+}
+
+/* A young cycle has copied only the dirty handles. A reader's may hold anything until then. */
+static bool check_handles(struct shmgc_cycle *cycle)
+{
+	struct shmgc_mutator *mutator;
+	u32 end;
+	u64 ref;
+
+	if (cycle->cursor == &cycle->gc->mutators->list)
+		return true;
+	mutator = list_entry(cycle->cursor, struct shmgc_mutator, link);
+	end = mutator->read_only ? 0 : shmgc_handles_capacity(mutator);
+	end = min_t(size_t, end, cycle->index + SHMGC_STEP_UNITS);
+	if (cycle->index >= end) {
+		cycle->cursor = cycle->cursor->next;
+		cycle->index = 0;
+		return false;
+	}
+	for (; cycle->index < end; cycle->index++) {
+		ref = READ_ONCE(mutator->handles.table.entries[cycle->index]);
+		if (shmgc_is_pointer(ref) && !shmgc_object_exists(cycle->gc, ref))
+			shmgc_cycle_fail(cycle, SHMGC_DAMAGE_REFERENCE, 0, ref);
+	}
+	return false;
+}
+
+bool shmgc_verify_handles(struct shmgc_cycle *cycle)
+{
+	if (!(cycle->flags & SHMGC_COLLECT_VERIFY) || shmgc_cycle_failed(cycle))
+		return true;
+	if (!cycle->entered) {
+		cycle->cursor = cycle->gc->mutators->list.next;
+		cycle->index = 0;
+	}
+	return check_handles(cycle);
 }
 
 bool shmgc_verify(struct shmgc_cycle *cycle)

@@ -6,5 +6,6 @@
 #include "gc/phases/cycle.h"
 
 bool shmgc_verify(struct shmgc_cycle *cycle);
+bool shmgc_verify_handles(struct shmgc_cycle *cycle);
 
 #endif /* _SHMGC_GC_VERIFY_H */

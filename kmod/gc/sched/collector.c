@@ -7,6 +7,9 @@
 /* How long a collector with jobs polls before it sleeps: several wake-ups' worth. */
 #define POLL_NS (50 * NSEC_PER_USEC)
 
+/* And how long for a lock. Most holders need less, unless the collector has taken their CPU. */
+#define POLL_LOCK_NS (4 * NSEC_PER_USEC)
+
 /* A pool with places for @size collectors and none in them, or NULL. */
 struct shmgc_pool *shmgc_pool_create(unsigned int size, void (*wake)(void *thread))
 {
@@ -29,12 +32,15 @@ void shmgc_pool_destroy(struct shmgc_pool *pool)
 struct shmgc_collector *shmgc_collector_create(unsigned int cpu, u32 ring_size, void *thread)
 {
 	struct shmgc_collector *collector;
-	int err;
+	int lane, err = 0;
 
 	collector = kzalloc_node(sizeof(*collector), GFP_KERNEL, cpu_to_node(cpu));
-	err = collector ? shmgc_ring_init(&collector->ring, ring_size) : -ENOMEM;
+	if (!collector)
+		return ERR_PTR(-ENOMEM);
+	for (lane = 0; lane < SHMGC_LANES && !err; lane++)
+		err = shmgc_ring_init(&collector->rings[lane], ring_size);
 	if (err) {
-		kfree(collector);
+		shmgc_collector_destroy(collector);
 		return ERR_PTR(err);
 	}
 	collector->thread = thread;
@@ -48,7 +54,10 @@ struct shmgc_collector *shmgc_collector_create(unsigned int cpu, u32 ring_size, 
 /* It is in no pool that a heap still uses, and its thread has ended. */
 void shmgc_collector_destroy(struct shmgc_collector *collector)
 {
-	shmgc_ring_destroy(&collector->ring);
+	int lane;
+
+	for (lane = 0; lane < SHMGC_LANES; lane++)
+		shmgc_ring_destroy(&collector->rings[lane]);
 	kfree(collector);
 }
 
@@ -141,7 +150,7 @@ void shmgc_collector_submit(struct shmgc_collector *collector, struct shmgc_job 
 bool shmgc_collector_send(struct shmgc_collector *from, struct shmgc_collector *to,
 			  const struct shmgc_envelope *envelope, const u64 *words)
 {
-	if (!shmgc_ring_send(&to->ring, envelope, words)) {
+	if (!shmgc_ring_send(&to->rings[envelope->lane], envelope, words)) {
 		shmgc_count(from->stats.ring_full, 1);
 		return false;
 	}
@@ -165,19 +174,21 @@ static void take_submitted(struct shmgc_collector *collector)
 	spin_unlock(&collector->lock);
 }
 
-static enum shmgc_step take_messages(struct shmgc_collector *collector)
+static enum shmgc_step take_messages(struct shmgc_collector *collector, enum shmgc_lane lane)
 {
+	struct shmgc_ring *ring = &collector->rings[lane];
 	const struct shmgc_message *message;
 	unsigned int taken;
 
 	for (taken = 0; taken < ROUND_MESSAGES; taken++) {
-		message = shmgc_ring_peek(&collector->ring);
+		message = shmgc_ring_peek(ring);
 		if (!message)
 			break;
-		collector->deferred = !message->envelope.to->receive(message->envelope.to, message);
-		if (collector->deferred)
+		collector->deferred[lane] = !message->envelope.to->receive(message->envelope.to,
+									   message);
+		if (collector->deferred[lane])
 			return taken ? SHMGC_STEP_WORKED : SHMGC_STEP_STALLED;
-		shmgc_ring_consume(&collector->ring);
+		shmgc_ring_consume(ring);
 	}
 	return taken ? SHMGC_STEP_WORKED : SHMGC_STEP_IDLE;
 }
@@ -190,7 +201,9 @@ enum shmgc_step shmgc_collector_round(struct shmgc_collector *collector)
 
 	shmgc_count(collector->stats.rounds, 1);
 	take_submitted(collector);
-	outcome = take_messages(collector);
+	outcome = take_messages(collector, SHMGC_LANE_CYCLES);
+	step = take_messages(collector, SHMGC_LANE_TRACES);
+	outcome = min(outcome, step);
 	list_for_each_entry_safe(job, next, &collector->jobs, link) {
 		step = job->step(job);
 		outcome = min(outcome, step == SHMGC_STEP_GONE ? SHMGC_STEP_WORKED : step);
@@ -225,22 +238,29 @@ u64 shmgc_collector_run(struct shmgc_collector *collector)
 			shmgc_count(collector->stats.busy_ns, now - before);
 			worked = now;
 		} else {
-			if (list_empty(&collector->jobs) || now - worked > POLL_NS)
+			if (list_empty(&collector->jobs) ||
+			    now - worked > (outcome == SHMGC_STEP_BLOCKED ? POLL_LOCK_NS : POLL_NS))
 				break;
 			cpu_relax();
 		}
 		if (cond_resched())
 			now = ktime_get_ns();
 	}
-	return outcome == SHMGC_STEP_STALLED ? now + POLL_NS : first_deadline(collector);
+	return outcome == SHMGC_STEP_IDLE ? first_deadline(collector) : now + POLL_NS;
 }
 
 bool shmgc_collector_may_sleep(struct shmgc_collector *collector)
 {
+	int lane;
+
 	/* Pairs with the barrier in wake(). */
 	smp_store_mb(collector->asleep, true);
 	if (READ_ONCE(collector->kicked))
 		return false;
 	/* A message that had to be left in the ring comes with a deadline. */
-	return collector->deferred || !shmgc_ring_peek(&collector->ring);
+	for (lane = 0; lane < SHMGC_LANES; lane++) {
+		if (!collector->deferred[lane] && shmgc_ring_peek(&collector->rings[lane]))
+			return false;
+	}
+	return true;
 }

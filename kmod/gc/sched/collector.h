@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A collector is a small cooperative scheduler for one CPU. It has a ring of
+ * A collector is a small cooperative scheduler for one CPU. It has rings of
  * messages and a list of jobs, and gives each job one short step in turn. It knows
  * nothing of heaps: a job's callbacks do the work and take the messages.
  */
@@ -16,6 +16,7 @@
 enum shmgc_step {
 	SHMGC_STEP_WORKED, /* call again */
 	SHMGC_STEP_STALLED, /* call again, but another collector has to get on first */
+	SHMGC_STEP_BLOCKED, /* the same for a thread that holds a lock, and may need this CPU */
 	SHMGC_STEP_IDLE, /* call after a message, a kick or the job's deadline */
 	SHMGC_STEP_GONE, /* the job has left the list, and may have been freed */
 };
@@ -39,14 +40,14 @@ struct shmgc_job {
 
 /**
  * struct shmgc_collector - the state of one CPU's collector
- * @ring: messages for it
+ * @rings: messages for it, by lane
  * @pool: the pool that it is in
  * @thread: the host's name for its thread
  * @jobs: its own; no lock
  * @stats: running totals
  * @cpu: its place in the pool
  * @kicks: how often it has noticed @kicked
- * @deferred: the oldest message could not be taken yet
+ * @deferred: the oldest message of a lane could not be taken yet
  * @lock: guards @submitted
  * @submitted: jobs on their way to @jobs
  * @kicked: its jobs have something new to look at
@@ -54,14 +55,14 @@ struct shmgc_job {
  * @available: new cycles may use it; it still finishes those it has
  */
 struct shmgc_collector {
-	struct shmgc_ring ring;
+	struct shmgc_ring rings[SHMGC_LANES];
 	struct shmgc_pool *pool;
 	void *thread;
 	struct list_head jobs;
 	struct shmgc_collector_stats stats;
 	unsigned int cpu;
 	unsigned long kicks;
-	bool deferred;
+	bool deferred[SHMGC_LANES];
 	spinlock_t lock ____cacheline_aligned; /* guards submitted */
 	struct list_head submitted;
 	bool kicked;

@@ -10,13 +10,21 @@
 
 struct shmgc_job;
 
+/* A trace's messages wait while their heap is paused, so the cycles' have a ring of their own. */
+enum shmgc_lane {
+	SHMGC_LANE_CYCLES,
+	SHMGC_LANE_TRACES,
+	SHMGC_LANES
+};
+
 /**
  * struct shmgc_envelope - a message's header
  * @to: the job that receives it
- * @cycle: the number of the cycle that it belongs to
+ * @cycle: the number of the cycle or the trace that it belongs to
  * @id: enum shmgc_message_id
- * @from: the sender's number among that cycle's workers
+ * @from: the sender's number among its workers or tracers
  * @count: words in the message
+ * @lane: enum shmgc_lane
  */
 struct shmgc_envelope {
 	struct shmgc_job *to;
@@ -24,11 +32,18 @@ struct shmgc_envelope {
 	u8 id;
 	u8 from;
 	u8 count;
+	u8 lane;
 };
 
 struct shmgc_message {
 	struct shmgc_envelope envelope;
 	u64 words[SHMGC_BATCH_REFS];
+};
+
+/* References for another owner. Holds a short batch and all that one unit of work can add. */
+struct shmgc_batch {
+	u32 count;
+	u64 refs[2 * SHMGC_BLOCK_WORDS];
 };
 
 #endif /* _SHMGC_GC_MESSAGE_H */

@@ -19,7 +19,7 @@ static void keep(struct shmgc_gc *gc, struct shmgc_region *region, u32 live)
 /* All of its regions at once, since only the first says whether it lives. */
 static void sweep_large(struct shmgc_gc *gc, struct shmgc_region *head)
 {
-	long count = shmgc_bytes_to_regions(gc, head->size * SHMGC_WORD_SIZE), i;
+	long count = shmgc_large_regions(gc, head), i;
 	size_t first = shmgc_table_index(&gc->regions, head->address);
 	bool lives = head->trace.bits[0];
 	struct shmgc_region *region;

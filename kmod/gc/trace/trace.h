@@ -8,6 +8,10 @@
 void shmgc_trace_init(struct shmgc_gc *gc);
 void shmgc_trace_begin(struct shmgc_gc *gc);
 bool shmgc_trace_step(struct shmgc_gc *gc);
+bool shmgc_trace_has_caught_up(struct shmgc_gc *gc, u64 *busy);
+bool shmgc_trace_go_around(struct shmgc_gc *gc);
+void shmgc_trace_note_blocked(struct shmgc_gc *gc, u64 now);
+void shmgc_trace_note_miss(struct shmgc_gc *gc);
 void shmgc_trace_close(struct shmgc_gc *gc);
 void shmgc_trace_cancel(struct shmgc_gc *gc);
 void shmgc_trace_kick(struct shmgc_gc *gc);

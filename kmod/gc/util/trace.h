@@ -36,6 +36,26 @@ TRACE_EVENT(shmgc_pause,
 				       { SHMGC_PAUSE_ABANDONED, "abandoned" }),
 		      __entry->ns)
 );
+
+TRACE_EVENT(shmgc_trace,
+	    TP_PROTO(u64 heap, const char *state),
+	    TP_ARGS(heap, state),
+	    TP_STRUCT__entry(__field(u64, heap)
+			     __array(char, state, 16)),
+	    TP_fast_assign(__entry->heap = heap;
+			   strscpy(__entry->state, state, sizeof(__entry->state));),
+	    TP_printk("heap=%llu state=%s", __entry->heap, __entry->state)
+);
+
+TRACE_EVENT(shmgc_delay,
+	    TP_PROTO(u64 heap, u64 ns),
+	    TP_ARGS(heap, ns),
+	    TP_STRUCT__entry(__field(u64, heap)
+			     __field(u64, ns)),
+	    TP_fast_assign(__entry->heap = heap;
+			   __entry->ns = ns;),
+	    TP_printk("heap=%llu ns=%llu", __entry->heap, __entry->ns)
+);
 /* clang-format on */
 
 #endif /* _SHMGC_GC_TRACE_H */

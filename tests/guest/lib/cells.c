@@ -46,6 +46,13 @@ void lists_renew(struct lists *lists, size_t index)
 	} while (!list);
 }
 
+void lists_drop(struct lists *lists, size_t index)
+{
+	SHMGC_SCOPE(t, lists->heap);
+
+	shmgc_store(t, lists_slot(MUST(t), lists, index), NULL);
+}
+
 void lists_swap(struct lists *lists)
 {
 	SHMGC_SCOPE(t, lists->heap);
@@ -64,6 +71,15 @@ void lists_churn(struct lists *lists, unsigned int steps)
 		lists_renew(lists, rng_below(&lists->rng, lists->count));
 		lists_swap(lists);
 	}
+}
+
+shmgc_heap *new_tracing_heap(uint64_t max_size)
+{
+	shmgc_heap *heap = new_heap(max_size);
+
+	CHECK(!shmgc_set_options(heap, SHMGC_SET_PAUSE_GOAL,
+				 &SHMGC_OPTIONS(.pause_goal_us = max_size / (128 * KIB))));
+	return heap;
 }
 
 struct lists lists_create(shmgc_heap *heap, size_t count)

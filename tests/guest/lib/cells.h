@@ -9,6 +9,7 @@
 #include "test.h"
 
 #define LIST_LENGTH 4
+#define LIST_BYTES (LIST_LENGTH * 64) /* on average, unless the fill is changed */
 
 struct cell {
 	struct cell *next;
@@ -28,9 +29,13 @@ struct lists {
 	struct rng rng;
 };
 
+/* A heap whose pause goal is so short that @max_size / 32 is too much for a full cycle. */
+shmgc_heap *new_tracing_heap(uint64_t max_size);
 /* Makes @count lists of cells of 32 to 96 bytes, under the root "lists". */
 struct lists lists_create(shmgc_heap *heap, size_t count);
 struct cell **lists_slot(shmgc_thread *t, struct lists *lists, size_t index);
+/* Takes a list out of the table. */
+void lists_drop(struct lists *lists, size_t index);
 /* Gives a list new cells. */
 void lists_renew(struct lists *lists, size_t index);
 /* Swaps two random lists, which moves references between old objects. */

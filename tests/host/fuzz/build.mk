@@ -4,7 +4,7 @@
 
 FUZZ_CC ?= clang-14
 FUZZ_FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all -DCONFIG_LOCKDEP \
-	-Wno-c2x-extensions -DSHMGC_TRACE_STEP_UNITS=8
+	-Wno-c2x-extensions -DSHMGC_TRACE_STEP_UNITS=8 -DSHMGC_ALLOWANCE_MIN_US=1U
 FUZZ_SOURCES := $(GC_SOURCES) daemon/kernel/base.c $(sort $(wildcard tests/host/fuzz/*.c))
 
 .PHONY: fuzz

@@ -29,7 +29,10 @@
 #define ANCHORS 4
 #define VICES 7 /* kinds of stray store */
 
-/* Word 0 of each payload is the object's id. TYPE_EMPTY has no room for one; writers avoid it. */
+/*
+ * Word 0 of each payload is the object's id. TYPE_EMPTY has no room for one; writers avoid it.
+ * TYPE_WEAK has none either.
+ */
 enum type {
 	TYPE_PAIR = 1, /* two references */
 	TYPE_REFS, /* an array of them */
@@ -37,6 +40,7 @@ enum type {
 	TYPE_ROWS, /* a reference, then an array of three words with one in the middle */
 	TYPE_WIDE, /* a hundred words, with references on both sides of word 64 */
 	TYPE_EMPTY,
+	TYPE_WEAK,
 	TYPE_END,
 };
 
@@ -133,7 +137,7 @@ void machine_pass_time(u64 ns);
 void machine_offer(struct shmgc_gc_params *params);
 
 /* heap.c */
-void heap_create(u64 span);
+void heap_create(u64 span, u32 pause_goal_us);
 void heap_destroy(void);
 void heap_reset(void);
 void client_replace(struct client *client);
@@ -149,6 +153,8 @@ u64 model_words(enum type type, u64 length);
 bool model_has_room(u64 words);
 struct value model_add(u64 ref, enum type type, u64 length);
 u16 *model_slot(u16 id, u64 hint, u64 *word);
+struct value model_add_weak(u64 ref, struct value target);
+struct value model_get_weak(struct value weak, const struct shmgc_slot *slot);
 void model_check(void);
 
 /* writer.c */
@@ -156,6 +162,7 @@ u32 take_handle(void);
 bool actor_run(struct actor *actor);
 void actor_leave(struct actor *actor);
 void writer_allocate(struct actor *actor);
+void writer_weaken(struct actor *actor);
 void writer_grow(struct actor *actor);
 void writer_load(struct actor *actor);
 void writer_store(struct actor *actor);

@@ -249,9 +249,11 @@ void heap_reset(void)
 }
 
 /* The heap starts at its ceiling, where runs for large objects are hardest to find. */
-void heap_create(u64 span)
+void heap_create(u64 span, u32 pause_goal_us)
 {
-	struct shmgc_config config = { .max_size = span / 2, .patience_ms = 5 };
+	struct shmgc_config config = { .max_size = span / 2,
+				       .patience_ms = 5,
+				       .pause_goal_us = pause_goal_us };
 	struct shmgc_gc_params params = { .ops = &ops, .base = BASE, .span = span };
 
 	world = (struct world){ .roots = zeroed(ROOTS * sizeof(*world.roots)), .patient = true };

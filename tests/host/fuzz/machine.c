@@ -38,6 +38,14 @@ void trace_shmgc_pause(u64 heap, unsigned int kind, u64 ns)
 {
 }
 
+void trace_shmgc_trace(u64 heap, const char *state)
+{
+}
+
+void trace_shmgc_delay(u64 heap, u64 ns)
+{
+}
+
 void wake_up_all(wait_queue_head_t *queue)
 {
 	queue->wakes++;
@@ -110,8 +118,9 @@ void machine_start(unsigned int count, u32 ring_size, struct shmgc_tunables sett
 void machine_stop(void)
 {
 	for (unsigned int i = 0; i < pool->size; i++) {
-		expect(list_empty(&pool->collectors[i]->jobs) &&
-		       !shmgc_ring_peek(&pool->collectors[i]->ring));
+		expect(list_empty(&pool->collectors[i]->jobs));
+		for (int lane = 0; lane < SHMGC_LANES; lane++)
+			expect(!shmgc_ring_peek(&pool->collectors[i]->rings[lane]));
 		shmgc_collector_destroy(pool->collectors[i]);
 	}
 	shmgc_pool_destroy(pool);

@@ -15,6 +15,7 @@ static const struct shape {
 	[TYPE_REFS] = { 8, 8, {}, 1 },
 	[TYPE_BYTES] = { 8, 1 },
 	[TYPE_ROWS] = { 16, 24, { 2 }, 2 },
+	[TYPE_WEAK] = { 8, 0, { 1 } },
 	[TYPE_WIDE] = { 800, 0, { BIT_ULL(1) | BIT_ULL(63), BIT_ULL(0) | BIT_ULL(35) } },
 };
 
@@ -23,6 +24,7 @@ static struct object {
 	u64 header;
 	u32 words;
 	u32 check;
+	u16 weak_target;
 	u64 found_at;
 	u16 *targets;
 } objects[OBJECTS_MAX + 1];
@@ -42,8 +44,9 @@ int model_add_layout(enum type type)
 	u64 bits[3] = { shape->refs[0], shape->refs[1] };
 
 	bits[shmgc_bitmap_words(shape->size)] = shape->element_refs;
-	return shmgc_gc_add_layout(world.gc, &(struct shmgc_layout_spec){
-						     shape->size, shape->element_size, bits });
+	return shmgc_gc_add_layout(world.gc,
+				   &(struct shmgc_layout_spec){ shape->size, shape->element_size,
+								bits, type == TYPE_WEAK });
 }
 
 u64 model_words(enum type type, u64 length)
@@ -106,12 +109,39 @@ struct value model_add(u64 ref, enum type type, u64 length)
 	return (struct value){ ref, id };
 }
 
+/* Takes note of a new weak reference. The caller stores its target. */
+struct value model_add_weak(u64 ref, struct value target)
+{
+	objects[++nr_objects] = (struct object){
+		.header = SHMGC_HEADER(TYPE_WEAK, 0),
+		.weak_target = target.id,
+	};
+	return (struct value){ ref, nr_objects };
+}
+
+static bool is_weak(u16 id)
+{
+	return objects[id].header == SHMGC_HEADER(TYPE_WEAK, 0);
+}
+
+/* Reads it as the library does. Gives nothing for another kind of object. */
+struct value model_get_weak(struct value weak, const struct shmgc_slot *slot)
+{
+	const u64 *word = weak.id && is_weak(weak.id) ? heap_word(weak.ref) : NULL;
+	struct shmgc_ioc_locate place = { .address = word ? *word : 0 };
+
+	if (!shmgc_is_pointer(place.address) ||
+	    (slot->weak_is_stale && shmgc_gc_locate(world.gc, &place)) || !*word)
+		return (struct value){};
+	return (struct value){ *word, objects[weak.id].weak_target };
+}
+
 /* The first reference slot from word @hint on, in a circle, or NULL if there is none. */
 u16 *model_slot(u16 id, u64 hint, u64 *word)
 {
 	const struct object *object = &objects[id];
 
-	for (int tries = 0; id && tries < 64; tries++) {
+	for (int tries = 0; id && objects[id].words && tries < 64; tries++) {
 		*word = (hint + tries) % object->words;
 		if (holds_ref(object, *word))
 			return &object->targets[*word];
@@ -146,7 +176,8 @@ static void check_object(u16 id)
 	const struct object *object = &objects[id];
 	u64 ref = object->found_at;
 
-	expect(read_in_use(ref - SHMGC_HEADER_SIZE) == object->header && read_in_use(ref) == id);
+	expect(read_in_use(ref - SHMGC_HEADER_SIZE) == object->header);
+	expect(is_weak(id) || read_in_use(ref) == id);
 	if (has_decoy(object))
 		expect(read_in_use(ref + (object->words - 1) * SHMGC_WORD_SIZE) == decoy(id));
 	/* Of the slots that should be empty, a sample will do. */
@@ -155,6 +186,15 @@ static void check_object(u16 id)
 		    ((word < 8 || word % 61 == 0) && holds_ref(object, word)))
 			reach(read_in_use(ref + word * SHMGC_WORD_SIZE), object->targets[word]);
 	}
+}
+
+/* A weak reference leads to its target for as long as anything else does. */
+static void check_weak(u16 id)
+{
+	const struct object *target = &objects[objects[id].weak_target];
+
+	if (is_weak(id) && objects[id].weak_target && target->check == checks)
+		expect(read_in_use(objects[id].found_at) == target->found_at);
 }
 
 static void reach_from_client(const struct client *client)
@@ -191,4 +231,6 @@ void model_check(void)
 	}
 	for (u32 i = 0; i < queued; i++)
 		check_object(queue[i]);
+	for (u32 i = 0; i < queued; i++)
+		check_weak(queue[i]);
 }

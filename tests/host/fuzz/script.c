@@ -45,7 +45,7 @@ static void collect(struct actor *actor)
 		leave_all(actor);
 	/* Most traces should get to their end, which a full cycle would keep them from. */
 	if (world.gc->host.tunables->trace_always && how < 224) {
-		flags |= SHMGC_COLLECT_YOUNG;
+		flags = how < 176 ? flags | SHMGC_COLLECT_YOUNG : 0;
 		how %= 128;
 	}
 	/* As a large allocation does when it finds no run, which scripts seldom bring about. */
@@ -100,7 +100,7 @@ static void overtake(struct actor *stopped)
 		u32 flags = take(1) & (SHMGC_COLLECT_YOUNG | SHMGC_COLLECT_SHUFFLE);
 		u64 cookie = 0;
 
-		if (world.gc->host.tunables->trace_always)
+		if (world.gc->host.tunables->trace_always && flags)
 			flags |= SHMGC_COLLECT_YOUNG;
 		for (int i = 0; i < 6; i++)
 			writer_allocate(other);
@@ -188,6 +188,8 @@ static const struct action {
 	{ writer_allocate, WRITER },
 	{ writer_allocate, WRITER },
 	{ writer_allocate, WRITER },
+	{ writer_weaken, WRITER },
+	{ writer_weaken, WRITER },
 	{ writer_grow, WRITER },
 	{ writer_load, WRITER },
 	{ writer_load, WRITER },
@@ -279,7 +281,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		      (struct shmgc_tunables){ .bytes_per_collector = setup & BIT(3) ? SZ_256K : 1,
 					       .trace_always = setup & BIT(6),
 					       .verify = setup >= 224 });
-	heap_create(setup & BIT(4) ? SZ_4M : SZ_2M);
+	/* The short goals make cycles tenure, and closings miss. */
+	heap_create(setup & BIT(4) ? SZ_4M : SZ_2M, 1 << take(1) % 12);
 	writers_may_be_hostile = setup & BIT(5);
 	world.vice = take(1) % (VICES + 3);
 

@@ -55,7 +55,7 @@ static struct value *take_register(struct actor *actor)
 	return &actor->registers[take(1) % REGISTERS];
 }
 
-static struct value make(struct actor *actor, enum type type, u64 length)
+static u64 allocate(struct actor *actor, enum type type, u64 length)
 {
 	u64 words = model_words(type, length), bytes = (words + 1) * SHMGC_WORD_SIZE, ref;
 	struct shmgc_slot *slot = actor->thread->slot;
@@ -63,20 +63,33 @@ static struct value make(struct actor *actor, enum type type, u64 length)
 	int err;
 
 	if (!model_has_room(words))
-		return (struct value){};
+		return 0;
 	if (bytes <= slot->end - slot->cur) {
 		expect_unless_tainted(header);
 		if (header)
 			*header = SHMGC_HEADER(type, length);
 		ref = slot->cur + SHMGC_HEADER_SIZE;
 		slot->cur += bytes;
-		return model_add(ref, type, length);
+		return ref;
 	}
 
 	err = shmgc_gc_alloc(actor->thread, SHMGC_HEADER(type, length), 0, &ref);
 	expect(!err || err == -EAGAIN || err == -ENOSPC || err == -ENOMEM || err == -EBUSY ||
 	       err == -EFBIG || (world.tainted && err == -EUCLEAN));
-	return err ? (struct value){} : model_add(ref, type, length);
+	return err ? 0 : ref;
+}
+
+static struct value make(struct actor *actor, enum type type, u64 length)
+{
+	u64 ref = allocate(actor, type, length);
+
+	return ref ? model_add(ref, type, length) : (struct value){};
+}
+
+static void barrier_for(u64 address)
+{
+	*shmgc_cards_at(world.gc, address) = 1;
+	shmgc_table_set(&world.gc->summary, address, 1);
 }
 
 /* Runs the barrier for a slot of @object, and leaves the store itself pending. */
@@ -87,8 +100,7 @@ static void store_field(struct actor *actor, struct value object, u64 hint, stru
 
 	if (!model || !heap_word(address))
 		return;
-	*shmgc_cards_at(world.gc, address) = 1;
-	shmgc_table_set(&world.gc->summary, address, 1);
+	barrier_for(address);
 	actor->pending = (struct store){ .address = address, .model = model, .value = value };
 }
 
@@ -161,6 +173,25 @@ void writer_allocate(struct actor *actor)
 		store_somewhere(actor, value);
 		*take_register(actor) = value;
 	}
+}
+
+/* Reads a weak reference, if the register has one, and otherwise makes one to it. */
+void writer_weaken(struct actor *actor)
+{
+	struct value *value = take_register(actor), target;
+	u64 ref;
+
+	if (!enter(actor))
+		return;
+	target = model_get_weak(*value, actor->thread->slot);
+	ref = target.id ? 0 : allocate(actor, TYPE_WEAK, 0);
+	if (ref && heap_word(ref)) {
+		barrier_for(ref);
+		*heap_word(ref) = value->ref;
+		target = model_add_weak(ref, *value);
+	}
+	*value = target;
+	store_somewhere(actor, target);
 }
 
 /*

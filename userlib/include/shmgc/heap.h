@@ -144,7 +144,8 @@ int shmgc_make_read_only(shmgc_heap *heap);
 int shmgc_set_options(shmgc_heap *heap, unsigned int mask, const struct shmgc_options *options);
 
 /*
- * Runs a full cycle and waits for it. A program never has to.
+ * Waits until all that is garbage now has been reclaimed. Other threads run
+ * meanwhile, but for short pauses. A program never has to call it.
  *
  * EDEADLK  called inside a section
  * EBUSY    a thread that stays in its section holds up collection
@@ -154,9 +155,10 @@ int shmgc_set_options(shmgc_heap *heap, unsigned int mask, const struct shmgc_op
 int shmgc_collect(shmgc_heap *heap);
 
 /*
- * The same with SHMGC_COLLECT_* flags. If @resume is not NULL, a signal handler
+ * The same with SHMGC_COLLECT_* flags. Any but SHMGC_COLLECT_YOUNG asks for a full
+ * cycle, which stops the heap for a time in proportion to its data. If @resume is not NULL, a signal handler
  * interrupts the wait with EINTR. Set *@resume to 0 at first, and pass it again
- * to go on waiting for the same cycle.
+ * to go on waiting for the same collection.
  */
 int shmgc_collect_with(shmgc_heap *heap, unsigned int flags, uint64_t *resume);
 

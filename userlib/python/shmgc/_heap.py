@@ -163,7 +163,7 @@ class Heap:
         return Semaphore._named(self, name, n)
 
     def collect(self) -> None:
-        """Run a full cycle and wait for it. A program never has to."""
+        """Wait until the garbage has been reclaimed. A program never has to."""
         self._client.collect()
 
     def stats(self) -> Stats:

@@ -74,6 +74,7 @@ struct shmgc_heap {
 	struct shmgc_root *roots;
 	struct shmgc__type **types[(SHMGC_TYPE_MASK + 1) / SHMGC__TYPE_PAGE];
 	struct shmgc__type *newest_type;
+	shmgc_type weak_type;
 	const struct shmgc__part *parts[SHMGC__PARTS];
 	void *part_states[SHMGC__PARTS];
 

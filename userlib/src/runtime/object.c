@@ -132,6 +132,10 @@ void *shmgc_clone(shmgc_thread *t, const void *object)
 		return NULL;
 	}
 	type = shmgc_type_by_id(shmgc__heap_of(t), shmgc_type_id_of(object));
+	if (type && shmgc__type_of(type)->is_weak) {
+		shmgc__fail(EINVAL, "cannot clone a weak reference; it never changes, so share it");
+		return NULL;
+	}
 	length = shmgc_length(object);
 	copy = type ? shmgc_new_array(t, type, length) : NULL;
 	if (!copy)

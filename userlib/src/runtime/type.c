@@ -61,7 +61,8 @@ static int read_fields(struct shmgc__type *type, uint32_t description_size)
 	if (shmgc__layout_fault(&type->spec, true, &culprit))
 		forget_fields(type);
 	shmgc__ref_maps_fill(&claimed, &type->spec);
-	if (!shmgc__ref_maps_equal(&claimed, &type->refs, &type->spec))
+	/* Only shmgc_weak_get() can tell whether such a field may be followed. */
+	if (type->is_weak || !shmgc__ref_maps_equal(&claimed, &type->refs, &type->spec))
 		forget_fields(type);
 	free(claimed.fixed);
 	return decoded < 0 ? -1 : 0;
@@ -73,6 +74,7 @@ static int read_type(struct shmgc__type *type, struct shmgc_ioc_type *request)
 	uint32_t description_size = request->description_size;
 
 	memcpy(type->name, request->name, SHMGC_NAME_SIZE - 1);
+	type->is_weak = !strcmp(type->name, SHMGC_WEAK_TYPE_NAME);
 	type->info.header = SHMGC_HEADER(request->id, 0);
 	type->info.size = request->size;
 	type->info.element_size = request->element_size;

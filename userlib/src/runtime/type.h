@@ -15,6 +15,7 @@ struct shmgc__type {
 	struct shmgc_type_spec spec; /* its names point into the description */
 	struct shmgc__ref_maps refs;
 	bool has_refs;
+	bool is_weak;
 	char *description;
 	char name[SHMGC_NAME_SIZE];
 };
