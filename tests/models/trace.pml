@@ -5,13 +5,24 @@
  *
  * Three objects have one slot each, and the first two share a card. The only root is a handle.
  * A cycle can come at any time; inside a section the writer is then a straggler. It promotes
- * every young object, and nothing moves. The tracer reads one slot at a time.
+ * every young object, as when it tenures, and may leave a card dirty. Nothing moves. The tracer
+ * reads one slot at a time, and may spare all that a straggler can hold.
  *
  * The writer may never reach an object that has been freed, and no cycle may follow a reference
  * to one. Each WITHOUT_ macro takes away one step.
  */
 #ifndef STORES
 #define STORES 3
+#endif
+/* Each multiplies the states, so only a soak has all three together. */
+#ifndef STRAGGLERS
+#define STRAGGLERS 0
+#endif
+#ifndef SPARING
+#define SPARING 0
+#endif
+#ifndef LEAVING_CARDS
+#define LEAVING_CARDS 0
 #endif
 
 #define OBJECTS 3
@@ -25,13 +36,14 @@ mtype state = MARKING;
 mtype age[OBJECTS + 1] = OLD;
 /* Object 0 stands for NULL, and its slot for the handle. */
 byte slot[OBJECTS + 1];
-bit dirty[3], owed[2];
+bit dirty[3], owed[2], parked[2];
 bit traced[OBJECTS + 1], stacked[OBJECTS + 1], unswept[OBJECTS + 1];
-bit inside, walked, scanning;
+bit inside, has_run, walked, scanning, spared, is_partial;
 
 hidden byte i;
 
 #define DIRTY_BYTE(object) (object -> CARD(object) : HANDLE)
+#define RUN has_run = parked[0] || parked[1]; spared = 0
 #define CAUGHT_UP (walked && !owed[0] && !owed[1] && !stacked[1] && !stacked[2] && !stacked[3])
 
 inline shade(target) {
@@ -42,18 +54,19 @@ proctype writer() {
 	byte holder, value, stores;
 
 	do
-	:: d_step { inside && value -> assert(age[value] != FREE); value = slot[value] }
-	:: d_step { inside -> value = slot[0] }
-	:: d_step { inside -> holder = value; value = 0 }
-	:: d_step { inside && age[3] == FREE -> value = 3; age[3] = YOUNG; slot[3] = 0 }
+	:: d_step { inside && value -> RUN; assert(age[value] != FREE); value = slot[value] }
+	:: d_step { inside -> RUN; value = slot[0] }
+	:: d_step { inside -> RUN; holder = value; value = 0 }
+	:: d_step { inside && age[3] == FREE -> RUN; value = 3; age[3] = YOUNG; slot[3] = 0 }
 	:: d_step {
 		inside && stores < STORES ->
 		assert((!holder || age[holder] != FREE) && (!value || age[value] != FREE));
+		RUN;
 		stores++;
 		dirty[DIRTY_BYTE(holder)] = 1
 	   }
-	   slot[holder] = value
-	:: d_step { inside = !inside; holder = 0; value = 0 }
+	   d_step { RUN; slot[holder] = value }
+	:: d_step { RUN; inside = !inside; holder = 0; value = 0 }
 	od
 }
 
@@ -62,6 +75,15 @@ proctype tracer() {
 
 	do
 	:: d_step { !walked -> walked = 1; shade(slot[0]) }
+	:: d_step {
+		SPARING && state == MARKING && inside && !spared ->
+		spared = 1;
+#ifndef WITHOUT_SPARING
+		for (i : 1 .. OBJECTS) { traced[i] = age[i] == OLD }
+		owed[0] = 1;
+		owed[1] = 1
+#endif
+	   }
 	:: atomic {
 		state == MARKING && !scanning ->
 		scanning = 1;
@@ -94,10 +116,10 @@ proctype tracer() {
 #define SURVIVES(object) (!unswept[object] || traced[object])
 #endif
 
-#ifdef WITHOUT_KEEPING_CARDS
-#define CLEANS_CARDS true
+#ifdef WITHOUT_PARKING_CARDS
+#define PARKS_CARDS false
 #else
-#define CLEANS_CARDS (!inside)
+#define PARKS_CARDS inside
 #endif
 
 #ifdef WITHOUT_KEEPING_CHUNKS
@@ -107,12 +129,23 @@ proctype tracer() {
 #endif
 
 #ifdef WITHOUT_WAITING_FOR_STRAGGLERS
-#define MAY_CLOSE true
+#define IS_CLEAR true
 #else
-#define MAY_CLOSE !inside
+#define IS_CLEAR (!inside || spared)
 #endif
 
-inline scan_cards() {
+#ifdef WITHOUT_CLEANING_ALL
+#define MAY_CLOSE IS_CLEAR
+#else
+#define MAY_CLOSE (IS_CLEAR && !is_partial)
+#endif
+
+inline scan_cards(taken) {
+	for (i : 0 .. 1) {
+		dirty[i] = dirty[i] || parked[i] && has_run;
+		parked[i] = parked[i] && !has_run
+	}
+	has_run = 0;
 	for (i : 1 .. OBJECTS) {
 		if
 		:: dirty[CARD(i)] && age[i] != FREE && SURVIVES(i) && slot[i] ->
@@ -120,12 +153,14 @@ inline scan_cards() {
 		:: else
 		fi
 	}
-	for (i : 0 .. 1) {
+	for (i : 2 - taken .. 1) {
 #ifndef WITHOUT_OWING_CARDS
-		owed[i] = owed[i] || dirty[i] && CLEANS_CARDS && state == MARKING;
+		owed[i] = owed[i] || dirty[i] && state == MARKING;
 #endif
-		dirty[i] = dirty[i] && !CLEANS_CARDS
+		parked[i] = parked[i] || dirty[i] && PARKS_CARDS;
+		dirty[i] = 0
 	}
+	is_partial = dirty[0]
 }
 
 /* Young objects are frozen while there is a straggler. */
@@ -155,9 +190,15 @@ inline report_and_close() {
 	fi
 }
 
+#define MAY_PAUSE (!scanning && (STRAGGLERS || !inside))
+
 proctype coordinator() {
 	do
-	:: d_step { !scanning -> scan_cards(); promote(); report_and_close() }
+	:: d_step { MAY_PAUSE -> scan_cards(2); promote(); report_and_close(); is_partial = 0 }
+	:: d_step {
+		MAY_PAUSE && LEAVING_CARDS ->
+		scan_cards(1); promote(); report_and_close(); is_partial = 0
+	   }
 	od
 }
 
