@@ -39,7 +39,7 @@ $(BENCH)/java/Bench.class: tests/bench/java/Bench.java
 
 # The tests only keep our side compiling.
 test-programs: $(patsubst %,$(BENCH)/%-module,trees cycle young section footprint handoff crowd \
-	counter writers hits)
+	rewire shuffle shift counter writers hits)
 
 $(BENCH)/hits-native $(BENCH)/hits-module: LDLIBS += -lm
 $(BENCH)/map-native $(BENCH)/map-module: LDLIBS += -llmdb

@@ -101,7 +101,7 @@ static inline void leave_and_collect(section t)
 	leave(t);
 	leave(enter());
 	if (heap_stats().full_cycles == before)
-		require(!shmgc_collect(heap));
+		require(!shmgc_collect_with(heap, SHMGC_COLLECT_COMPACT, NULL));
 	if (heap_stats().full_cycles != before + 1)
 		die("there was more than one cycle");
 }

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 // The workloads of programs/ for HotSpot, with the same arguments and the same figures.
 //
-// usage: java Bench trees DEPTH | pause NODES | compact NODES | young MIB
+// usage: java Bench trees DEPTH | pause NODES | compact NODES | shift MIB
+//                   young MIB STEPS | rewire MIB STEPS | shuffle MIB STEPS
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
 
 public final class Bench {
@@ -18,15 +20,57 @@ public final class Bench {
         }
     }
 
-    static final class Entry {
+    static class Entry {
         long key, a, b, c, d, e;
+    }
+
+    static final class LargeEntry extends Entry {
+        long f, g, h, i, j, k, l, m, n, o, p, q, r, s, t, u, v;
+    }
+
+    static class Cell {
+        Cell next;
+        long key, a;
+    }
+
+    static class Cell48 extends Cell {
+        long b, c;
+    }
+
+    static class Cell64 extends Cell48 {
+        long d, e;
+    }
+
+    static class Cell80 extends Cell64 {
+        long f, g;
+    }
+
+    static final class Cell96 extends Cell80 {
+        long h, i;
+    }
+
+    static final class Random {
+        long state = 1;
+
+        int below(int limit) {
+            state = state * 6364136223846793005L + 1442695040888963407L;
+            return (int) ((state >>> 24) % limit);
+        }
     }
 
     // As programs/probe.h.
     static final class Probe extends Thread {
         static final long PERIOD = 1_000_000, STEPS = 64;
         volatile boolean stop;
-        long stall, slowestStep, stepAt = System.nanoTime();
+        long stall, slowestStep, startedAt = System.nanoTime(), stepAt = startedAt;
+
+        // G1's pauses are in the log, between the two markers.
+        static Probe begin() {
+            System.out.println("measuring");
+            Probe probe = new Probe();
+            probe.start();
+            return probe;
+        }
 
         @Override
         public void run() {
@@ -45,9 +89,11 @@ public final class Bench {
             stepAt = now;
         }
 
-        void report() throws InterruptedException {
+        void report(long steps) throws InterruptedException {
+            figure("ns_per_step", (double) (System.nanoTime() - startedAt) / steps);
             stop = true;
             join();
+            System.out.println("measured");
             figure("stall_ms", stall / 1e6);
             figure("slowest_step_ms", slowestStep / 1e6);
         }
@@ -124,37 +170,129 @@ public final class Bench {
         return count(kept);
     }
 
-    static void replace(Entry[] table, int key) {
-        Entry entry = new Entry();
-        entry.key = key;
+    static void replace(Entry[] table, int key, Entry entry) {
+        if (entry != null)
+            entry.key = key;
         table[key] = entry;
     }
 
-    // The pauses are in the log, between the two markers.
-    static long young(int mib) throws InterruptedException {
+    static Entry[] fillTable(int mib) {
         Entry[] table = new Entry[(int) (((long) mib << 20) / 72)];
-        long steps = table.length * 2L, count = 0, random = 1;
         for (int key = 0; key < table.length; key++)
-            replace(table, key);
+            replace(table, key, new Entry());
         System.gc();
+        return table;
+    }
 
-        System.out.println("measuring");
-        Probe probe = new Probe();
-        probe.start();
-        long start = System.nanoTime();
+    static long countTable(Entry[] table) {
+        long count = 0;
+        for (int key = 0; key < table.length; key++)
+            count += table[key] != null && table[key].key == key ? 1 : 0;
+        return count;
+    }
+
+    static long young(int mib, long steps) throws InterruptedException {
+        Entry[] table = fillTable(mib);
+        Random random = new Random();
+        long count = 0;
+
+        Probe probe = Probe.begin();
         for (long i = 0; i < steps; i++) {
             count += count(build(treeNodes(4)));
-            random = random * 6364136223846793005L + 1442695040888963407L;
-            replace(table, (int) ((random >>> 24) % table.length));
+            replace(table, random.below(table.length), new Entry());
             probe.step(i);
         }
-        figure("ns_per_step", (double) (System.nanoTime() - start) / steps);
-        probe.report();
-        System.out.println("measured");
+        probe.report(steps);
+        return count + countTable(table);
+    }
 
-        for (int key = 0; key < table.length; key++)
-            count += table[key].key == key ? 1 : 0;
-        return count;
+    static Cell newCell(Random random, long key, Cell next) {
+        Cell cell = switch (random.below(5)) {
+            case 0 -> new Cell();
+            case 1 -> new Cell48();
+            case 2 -> new Cell64();
+            case 3 -> new Cell80();
+            default -> new Cell96();
+        };
+        cell.key = key;
+        cell.next = next;
+        return cell;
+    }
+
+    static long rewire(int mib, long steps) throws InterruptedException {
+        Cell[] first = new Cell[(int) (((long) mib << 20) / (4 * 64 + 8))];
+        Random random = new Random();
+        long sum = 0;
+        for (int key = 0; key < 4 * first.length; key++)
+            first[key / 4] = newCell(random, key, first[key / 4]);
+        System.gc();
+
+        Probe probe = Probe.begin();
+        for (long i = 0; i < steps; i++) {
+            int one = random.below(first.length), other = random.below(first.length);
+            Cell a = first[one], b = first[other];
+            Cell second = newCell(random, a.next.key, a.next.next);
+            a.next = b.next;
+            b.next = second;
+            first[one] = b;
+            first[other] = a;
+            probe.step(i);
+        }
+        probe.report(steps);
+
+        for (Cell list : first)
+            for (Cell cell = list; cell != null; cell = cell.next)
+                sum += cell.key;
+        return sum;
+    }
+
+    static long shuffle(int mib, long steps) throws InterruptedException {
+        Entry[] table = fillTable(mib), recent = new Entry[1 << 18];
+        AtomicLong swaps = new AtomicLong();
+        Thread shuffler = new Thread(() -> {
+            Random random = new Random();
+            for (long count = 1; !Thread.currentThread().isInterrupted(); count++) {
+                int a = random.below(table.length), b = random.below(table.length);
+                Entry entry = table[a];
+                table[a] = table[b];
+                table[b] = entry;
+                swaps.setOpaque(count);
+            }
+        });
+        shuffler.start();
+        Thread.sleep(1000);
+        long alone = swaps.get(), sum = 0;
+
+        Probe probe = Probe.begin();
+        for (long i = 0; i < steps; i++) {
+            replace(recent, (int) (i % recent.length), new Entry());
+            probe.step(i);
+        }
+        figure("shuffler_slowdown",
+               alone * ((System.nanoTime() - probe.startedAt) / 1e9) / (swaps.get() - alone));
+        probe.report(steps);
+        shuffler.interrupt();
+        shuffler.join();
+
+        for (Entry entry : table)
+            sum += entry.key;
+        return sum;
+    }
+
+    static long shift(int mib) throws InterruptedException {
+        Entry[] table = fillTable(mib);
+        long step = 0;
+
+        Probe probe = Probe.begin();
+        for (int every = 3; every <= 30; every *= 10) {
+            for (long i = 0; i < table.length; i++) {
+                int key = (int) (i * 2654435761L % table.length);
+                replace(table, key, key % every == 0 ? new LargeEntry() : null);
+                probe.step(step++);
+            }
+        }
+        probe.report(step);
+        return countTable(table);
     }
 
     public static void main(String[] arguments) throws IOException, InterruptedException {
@@ -163,7 +301,10 @@ public final class Bench {
             case "trees" -> trees(size);
             case "pause" -> pause(size);
             case "compact" -> compact(size);
-            case "young" -> young(size);
+            case "young" -> young(size, Long.parseLong(arguments[2]));
+            case "rewire" -> rewire(size, Long.parseLong(arguments[2]));
+            case "shuffle" -> shuffle(size, Long.parseLong(arguments[2]));
+            case "shift" -> shift(size);
             default -> throw new IllegalArgumentException("no such workload: " + arguments[0]);
         });
         for (String line : Files.readAllLines(Path.of("/proc/self/status")))

@@ -68,7 +68,7 @@ int main(int argc, char **argv)
 	if (!kept(t))
 		die("the tree does not fit");
 	leave(t);
-	require(!shmgc_collect(heap));
+	require(!shmgc_collect_with(heap, SHMGC_COLLECT_COMPACT, NULL));
 	stats = heap_stats();
 	figure("metadata_percent", 100.0 * stats.metadata_bytes / stats.committed_bytes);
 

@@ -42,7 +42,7 @@ static void open_channels(void)
 	require(tree);
 	keep(t, tree);
 	leave(t);
-	require(!shmgc_collect(heap));
+	require(!shmgc_collect_with(heap, SHMGC_COLLECT_COMPACT, NULL));
 }
 
 static void give_tree(enum side side)

@@ -4,7 +4,12 @@
 #define BENCH_PROBE_H
 
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "bench.h"
 
@@ -15,6 +20,7 @@
 
 struct probe {
 	pthread_t thread;
+	pid_t child;
 	void (*visit)(void);
 	atomic_bool stop;
 	double stall_ns;
@@ -27,6 +33,7 @@ static inline void *probe_run(void *arg)
 {
 	struct probe *probe = arg;
 
+	probe->visit();
 	for (double before = now_ns(), after; !probe->stop; before = after) {
 		nanosleep(&(struct timespec){ .tv_nsec = PROBE_PERIOD_NS }, NULL);
 		probe->visit();
@@ -37,11 +44,30 @@ static inline void *probe_run(void *arg)
 	return NULL;
 }
 
-static inline void probe_start(struct probe *probe, void (*visit)(void))
+/* It is a thread or, if PROBE_PROCESS is set, a child of fork(). */
+static inline struct probe *probe_start(void (*visit)(void))
 {
-	*probe = (struct probe){ .visit = visit, .step_at = now_ns() };
-	if (pthread_create(&probe->thread, NULL, probe_run, probe))
+	struct probe *probe = mmap(NULL, sizeof(*probe), PROT_READ | PROT_WRITE,
+				   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	pid_t child;
+
+	if (probe == MAP_FAILED)
+		die("cannot map the probe's figures");
+	probe->visit = visit;
+	if (getenv("PROBE_PROCESS")) {
+		child = fork();
+		if (!child) {
+			prctl(PR_SET_PDEATHSIG, SIGKILL);
+			_exit(!!probe_run(probe));
+		}
+		if (child < 0)
+			die("cannot fork the probe");
+		probe->child = child;
+	} else if (pthread_create(&probe->thread, NULL, probe_run, probe)) {
 		die("cannot start the probe");
+	}
+	probe->step_at = now_ns();
+	return probe;
 }
 
 /* The writer has done its step number @step. */
@@ -59,8 +85,12 @@ static inline void probe_step(struct probe *probe, long step)
 
 static inline void probe_report(struct probe *probe)
 {
+	int status = 0;
+
 	probe->stop = true;
-	pthread_join(probe->thread, NULL);
+	if (probe->child ? waitpid(probe->child, &status, 0) < 0 || status :
+			   pthread_join(probe->thread, NULL))
+		die("the probe has failed");
 	figure("stall_ms", probe->stall_ns / 1e6);
 	figure("slowest_step_ms", probe->slowest_step_ns / 1e6);
 }

@@ -1,24 +1,29 @@
 # SPDX-License-Identifier: MIT
-"""Replace random 64-byte entries of a live table of 100 MiB or 1 GiB, in a heap of twice that, and
-make a short-lived tree of 31 nodes with each. The percentiles are of young pauses; the longest
-pause is of any kind. G1's young pauses leave out the mixed ones and those that start its marking.
-Both collectors have a pause goal of 2 ms. The ballast is a million handles and 200 MiB of idle
-regions. The stall is the longest delay of a thread that wakes each millisecond and enters a
-section, and the slowest step is the writer's longest 64."""
+"""Replace random 64-byte entries of a live table, in a heap of twice its size, and make a
+short-lived tree of 31 nodes with each. The stall is the longest delay of a probe that wakes each
+millisecond and enters a section, and the slowest step is the writer's longest 64. The 99th
+percentile is of young pauses, without G1's mixed ones, and the 99.9th of all. shmgc and G1 have a
+pause goal of 2 ms, and replace three times as many entries as there are. ZGC and Shenandoah mark
+all the old data every few million steps, and get a tenth of that. The ballast is a million handles
+and 200 MiB of idle regions."""
 
 import math
 import re
 from dataclasses import replace
 
-from harness import Bench, Failure, Figures, Program, read_figures
-from peers import java, tree_nodes
+from harness import Bench, Failure, Figures, Program, has_memory_for, read_figures
+from peers import tree_nodes
+from stalls import COLUMNS, IDLE, hotspot, idle_machine
 
 ORDER = 50
 
 
-def checksum(mib: int) -> int:
-    entries = (mib << 20) // 72
-    return entries + 2 * entries * tree_nodes(4)
+def entries(mib: int) -> int:
+    return (mib << 20) // 72
+
+
+def checksum(mib: int, steps: int) -> int:
+    return entries(mib) + steps * tree_nodes(4)
 
 
 def read_g1(output: str) -> Figures:
@@ -32,42 +37,56 @@ def read_g1(output: str) -> Figures:
             "longest_ms": max(ms for _, ms in pauses)}
 
 
-def g1(mib: int, repeats: int) -> Program:
-    options = "-XX:MaxGCPauseMillis=2 -Xlog:gc"
-    return replace(java("G1", 2 * mib, f"young {mib}", checksum(mib), options, repeats),
-                   read=read_g1)
+def ours(mib: int, start: str = "build/bench/young-native", ballast: str = "") -> Program:
+    steps = 3 * entries(mib)
+    return Program(f"{start} {mib} {steps} {ballast}", checksum(mib, steps), 1)
+
+
+def peer(name: str, mib: int) -> Program:
+    steps = 3 * entries(mib) // (1 if name == "G1" else 10)
+    program = hotspot(name, mib, f"young {mib} {steps}", checksum(mib, steps),
+                      "-Xlog:gc" if name == "G1" else "")
+    return replace(program, read=read_g1) if name == "G1" else program
 
 
 def native(bench: Bench) -> None:
-    small, large = (10, 100) if bench.quick else (100, 1024)
+    sizes = [10, 100] if bench.quick else [100, 1024] + [4096] * has_memory_for(9 << 30)
+    small, large = sizes[:2]
     programs = {}
-    for mib, repeats in (small, 3), (large, 1):
-        programs[f"shmgc, {mib} MiB"] = Program(f"build/bench/young-native {mib}", checksum(mib),
-                                                repeats)
-        programs[f"G1, {mib} MiB"] = g1(mib, 1)
-        programs[f"Shenandoah, {mib} MiB"] = java("Shenandoah", 2 * mib, f"young {mib}",
-                                                  checksum(mib), repeats=1)
+    for mib in sizes:
+        programs[f"shmgc, {mib} MiB"] = ours(mib)
+        for name in "G1", "ZGC", "Shenandoah":
+            programs[f"{name}, {mib} MiB"] = peer(name, mib)
     ballast = f"shmgc, {small} MiB and ballast"
-    programs[ballast] = Program(f"build/bench/young-native {small} 1000000", checksum(small))
-    programs["no collector"] = Program(f"build/bench/stall-glibc {1 if bench.quick else 10}", 0, 1)
-    results = bench.measure(programs, ["p50_ms", "p99_ms", "longest_ms", "stall_ms",
-                                       "slowest_step_ms", "ns_per_step"])
+    programs[ballast] = ours(small, ballast="1000000")
+    results = bench.measure({**programs, IDLE: idle_machine(bench)}, COLUMNS + ["p99_ms"])
     p99 = {name: figures["p99_ms"] for name, figures in results.items() if "p99_ms" in figures}
 
-    for mib in small, large:
-        ours = p99[f"shmgc, {mib} MiB"]
-        bench.target(f"99th percentile at {mib} MiB, in ms", ours, at_most=2, ratio=False)
-        bench.target(f"G1's 99th percentile over ours at {mib} MiB", p99[f"G1, {mib} MiB"] / ours,
-                     at_least=1)
+    for mib in sizes:
         figures = results[f"shmgc, {mib} MiB"]
         bench.target(f"99.9th percentile of all pauses at {mib} MiB, in ms", figures["p999_ms"],
                      at_most=2, ratio=False)
         bench.target(f"stall above the machine's own at {mib} MiB, in ms",
-                     figures["stall_ms"] - results["no collector"]["stall_ms"], at_most=10,
-                     ratio=False)
+                     figures["stall_ms"] - results[IDLE]["stall_ms"], at_most=10, ratio=False)
         bench.target(f"speed of a step over G1's at {mib} MiB",
                      results[f"G1, {mib} MiB"]["ns_per_step"] / figures["ns_per_step"], at_least=1)
+        bench.target(f"G1's 99th percentile over ours at {mib} MiB",
+                     p99[f"G1, {mib} MiB"] / figures["p99_ms"], at_least=1)
     bench.target(f"99th percentile at {large} over that at {small} MiB",
                  p99[f"shmgc, {large} MiB"] / p99[f"shmgc, {small} MiB"], at_most=1.5)
     bench.target("median with ballast over that without",
                  results[ballast]["p50_ms"] / results[f"shmgc, {small} MiB"]["p50_ms"], at_most=1.5)
+
+
+def probe_from_a_process(bench: Bench, mib: int) -> None:
+    program = ours(mib, "PROBE_PROCESS=1 build/bench/young-module")
+    bench.measure({f"shmgc, {mib} MiB, probe in another process": program,
+                   IDLE: idle_machine(bench)}, COLUMNS)
+
+
+def daemon(bench: Bench) -> None:
+    probe_from_a_process(bench, 10 if bench.quick else 1024)
+
+
+def guest(bench: Bench) -> None:
+    probe_from_a_process(bench, 5 if bench.quick else 30)
