@@ -22,6 +22,7 @@ struct victim {
 struct tally {
 	atomic_ulong started;
 	atomic_ulong before_ready;
+	atomic_ulong stops;
 };
 
 static struct tally *kills;
@@ -81,6 +82,15 @@ static void start_group(void *victim)
 	live(victim);
 }
 
+static void stop_briefly(pid_t pid, struct rng *rng, uint64_t most_us)
+{
+	stop_child(pid);
+	usleep(rng_below(rng, most_us + 1));
+	CHECK(!kill(pid, SIGCONT));
+	usleep(rng_below(rng, most_us / 4 + 1));
+	kills->stops++;
+}
+
 /* Half of the victims die on their way to the heap. How long that takes is learnt from the rest. */
 static void kill_one(struct rng *rng, uint64_t *setup_us)
 {
@@ -100,23 +110,26 @@ static void kill_one(struct rng *rng, uint64_t *setup_us)
 		*setup_us = (3 * *setup_us + (now_ns() - start) / 1000) / 4;
 	}
 	usleep(rng_below(rng, *setup_us + 1));
+	while (!early && rng_below(rng, 3))
+		stop_briefly(pid, rng, *setup_us);
 	kill_group(pid);
 	kills->before_ready += early && !read(victim.ready[0], &byte, 1);
 	close(victim.ready[0]);
 }
 
+/* Stops count as well. There are about as many as kills. */
 static uint64_t kills_wanted(void)
 {
 	const char *count = getenv("SHMGC_KILLS");
 
-	return count ? strtoull(count, NULL, 0) : scaled(60, 10000);
+	return count ? strtoull(count, NULL, 0) : scaled(100, 20000);
 }
 
 static bool enough(shmgc_heap *heap)
 {
 	struct shmgc_heap_stats stats;
 
-	if (kills->started < kills_wanted())
+	if (kills->started + kills->stops < kills_wanted())
 		return false;
 	stats = stats_of(heap);
 	return stats.deaths_in_section && stats.deaths_in_pause && kills->before_ready;
@@ -201,6 +214,8 @@ static void random_kills(void)
 	note("%lu kills: %lu while opening, %llu in sections, %llu during pauses; %llu cycles",
 	     kills->started, kills->before_ready, after.deaths_in_section, after.deaths_in_pause,
 	     after.cycles);
+	note("%lu stops; %llu frozen cycles; %llu traces", kills->stops, after.frozen_cycles,
+	     after.traces);
 	CHECK_OP(after.young_cycles, >, before.young_cycles);
 	CHECK_EQ(after.threads, before.threads);
 	CHECK_EQ(after.limit_bytes, before.limit_bytes);
