@@ -3,6 +3,7 @@
 #include "gc/api/commit.h"
 #include "gc/api/large.h"
 #include "gc/api/spare.h"
+#include "gc/heap/gate.h"
 #include "gc/heap/layout.h"
 #include "gc/heap/space.h"
 #include "gc/mutator/mutator.h"
@@ -93,7 +94,7 @@ static u64 lend_buffer(struct shmgc_gc *gc, const struct request *request, u64 h
 	if (!region->fresh)
 		memset64(region->mem + request->start + 1, 0, request->end - request->start - 1);
 
-	mutex_lock(&gc->lock);
+	shmgc_gc_lock(gc);
 	WRITE_ONCE(region->mem[request->start], header);
 	if (!READ_ONCE(request->thread->mutator->gone)) {
 		WRITE_ONCE(slot->cur, shmgc_address_of(region, request->start + request->words));
@@ -102,7 +103,7 @@ static u64 lend_buffer(struct shmgc_gc *gc, const struct request *request, u64 h
 	WRITE_ONCE(gc->mutators->clearing, gc->mutators->clearing - 1);
 	if (!gc->mutators->clearing && READ_ONCE(request->thread->mutator->gone))
 		wake_up_all(&gc->wait);
-	mutex_unlock(&gc->lock);
+	shmgc_gc_unlock(gc);
 	return shmgc_address_of(region, request->start + 1);
 }
 
@@ -115,9 +116,9 @@ static int grow(struct shmgc_gc *gc)
 	if (mutex_lock_killable(&gc->grow_lock))
 		return -EINTR;
 
-	mutex_lock(&gc->lock);
+	shmgc_gc_lock(gc);
 	needed = list_empty(&gc->space->free[SHMGC_FREE_SMALL]);
-	mutex_unlock(&gc->lock);
+	shmgc_gc_unlock(gc);
 
 	if (needed) {
 		shmgc_commit_shrink(gc, shmgc_region_size(gc));
@@ -164,9 +165,9 @@ int shmgc_gc_alloc(struct shmgc_mutator_thread *thread, u64 header, u32 flags, u
 	u64 words;
 	int err;
 
-	mutex_lock(&gc->lock);
+	shmgc_gc_lock(gc);
 	words = shmgc_object_words(gc, header);
-	mutex_unlock(&gc->lock);
+	shmgc_gc_unlock(gc);
 	if (!words ||
 	    header != SHMGC_HEADER(header & SHMGC_TYPE_MASK, header >> SHMGC_LENGTH_SHIFT))
 		return -EINVAL;

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Clients and threads joining and leaving a heap. */
 #include "gc/driver/coordinator.h"
+#include "gc/heap/gate.h"
 #include "gc/mutator/pace.h"
 #include "gc/mutator/reservation.h"
 #include "gc/mutator/safepoint.h"
@@ -113,9 +114,9 @@ bool shmgc_gc_is_collecting(struct shmgc_gc *gc)
 {
 	bool collecting;
 
-	mutex_lock(&gc->lock);
+	shmgc_gc_lock(gc);
 	collecting = gc->mutators->polling || shmgc_trace_is_active(gc);
-	mutex_unlock(&gc->lock);
+	shmgc_gc_unlock(gc);
 	return collecting;
 }
 
@@ -129,7 +130,7 @@ bool shmgc_mutator_shut_out(struct shmgc_mutator *mutator)
 	bool in_section = false;
 	u64 switches;
 
-	mutex_lock(&mutator->gc->lock);
+	shmgc_gc_lock(mutator->gc);
 	mutator->shut_out = true;
 	list_for_each_entry(thread, &mutator->threads, link) {
 		shmgc_thread_signal(thread);
@@ -140,7 +141,7 @@ bool shmgc_mutator_shut_out(struct shmgc_mutator *mutator)
 		/* Pairs with the release in leave. */
 		in_section |= !!(smp_load_acquire(&thread->slot->state) & SHMGC_DEPTH_MASK);
 	}
-	mutex_unlock(&mutator->gc->lock);
+	shmgc_gc_unlock(mutator->gc);
 	return in_section;
 }
 
@@ -151,14 +152,14 @@ void shmgc_mutator_count_death(struct shmgc_mutator *mutator)
 	struct shmgc_gc *gc = mutator->gc;
 	bool in_section = false;
 
-	mutex_lock(&gc->lock);
+	shmgc_gc_lock(gc);
 	if (!list_empty(&mutator->link)) {
 		list_for_each_entry(thread, &mutator->threads, link)
 			in_section |= !!(READ_ONCE(thread->slot->state) & SHMGC_DEPTH_MASK);
 		gc->stats.deaths_in_section += in_section;
 		gc->stats.deaths_in_pause += gc->safepoint->state == SHMGC_SAFEPOINT_COLLECTING;
 	}
-	mutex_unlock(&gc->lock);
+	shmgc_gc_unlock(gc);
 }
 
 /*
@@ -225,14 +226,14 @@ struct shmgc_mutator_thread *shmgc_mutator_add_thread(struct shmgc_mutator *muta
 	thread->slot = slot;
 	shmgc_section_init(&thread->section);
 
-	mutex_lock(&gc->lock);
+	shmgc_gc_lock(gc);
 	err = gc->stats.threads < THREADS_MAX ? 0 : -ENOSPC;
 	if (!err) {
 		list_add_tail(&thread->link, &mutator->threads);
 		gc->stats.threads += !mutator->gone;
 		shmgc_thread_signal(thread);
 	}
-	mutex_unlock(&gc->lock);
+	shmgc_gc_unlock(gc);
 	if (!err)
 		return thread;
 	mutator->ops->free(mutator->client, thread, sizeof(*thread));
@@ -245,12 +246,12 @@ void shmgc_mutator_remove_thread(struct shmgc_mutator_thread *thread)
 	struct shmgc_mutator *mutator = thread->mutator;
 	struct shmgc_gc *gc = mutator->gc;
 
-	mutex_lock(&gc->lock);
+	shmgc_gc_lock(gc);
 	dismiss(gc, thread);
 	list_del(&thread->link);
 	mutator->handles.is_touched = true;
 	gc->stats.threads -= !mutator->gone;
 	shmgc_pace_schedule_tick(gc);
-	mutex_unlock(&gc->lock);
+	shmgc_gc_unlock(gc);
 	mutator->ops->free(mutator->client, thread, sizeof(*thread));
 }

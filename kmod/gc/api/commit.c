@@ -3,6 +3,7 @@
 #include "gc/api/commit.h"
 #include "gc/driver/tracer.h"
 #include "gc/driver/worker.h"
+#include "gc/heap/gate.h"
 #include "gc/heap/space.h"
 
 /* Regions withdrawn in one pass through the gate. */
@@ -163,9 +164,9 @@ static int trim_one(struct shmgc_gc *gc)
 		gc->host.ops->decommit(gc->host.heap, trimmed ? &whole : &part, part.size);
 	}
 
-	mutex_lock(&gc->lock);
+	shmgc_gc_lock(gc);
 	shmgc_space_unclaim(gc);
-	mutex_unlock(&gc->lock);
+	shmgc_gc_unlock(gc);
 	return err;
 }
 
@@ -182,11 +183,11 @@ int shmgc_commit_make_room(struct shmgc_gc *gc, long regions)
 	lockdep_assert_held(&gc->grow_lock);
 
 	while (!err) {
-		mutex_lock(&gc->lock);
+		shmgc_gc_lock(gc);
 		excess = regions + max_t(long, shmgc_space_committed(gc) - shmgc_space_limit(gc),
 					 gc->space->committed - gc->regions.count);
 		free = shmgc_space_has_free(gc);
-		mutex_unlock(&gc->lock);
+		shmgc_gc_unlock(gc);
 		if (excess <= 0)
 			break;
 		if (free)
@@ -204,9 +205,9 @@ static bool trim_for_region(struct shmgc_gc *gc)
 	u64 wanted = gc->space->trimmed_words + gc->region_words + gc->region_words / 8;
 	bool enough;
 
-	mutex_lock(&gc->lock);
+	shmgc_gc_lock(gc);
 	enough = gc->space->slack_words >= wanted;
-	mutex_unlock(&gc->lock);
+	shmgc_gc_unlock(gc);
 	while (enough && gc->space->trimmed_words < wanted) {
 		enough = !trim_one(gc);
 		cond_resched();
@@ -253,10 +254,10 @@ int shmgc_commit_minimum(struct shmgc_gc *gc)
 	int err = 0;
 
 	while (!err && gc->space->min) {
-		mutex_lock(&gc->lock);
+		shmgc_gc_lock(gc);
 		has_trimmed = !list_empty(&gc->space->free[SHMGC_FREE_TRIMMED]);
 		is_short = shmgc_space_committed(gc) < gc->space->min;
-		mutex_unlock(&gc->lock);
+		shmgc_gc_unlock(gc);
 		if (has_trimmed)
 			shmgc_commit_shrink(gc, 1);
 		else if (is_short)

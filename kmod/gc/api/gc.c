@@ -215,13 +215,13 @@ int shmgc_gc_configure(struct shmgc_gc *gc, const struct shmgc_config *config)
 
 	err = err ?: shmgc_commit_minimum(gc);
 
-	mutex_lock(&gc->lock);
+	shmgc_gc_lock(gc);
 	if (err)
 		apply_config(gc, &before);
 	else if (config->max_size > before.max_size)
 		shmgc_reservations_end_waits(gc, 0);
 	shmgc_pace_schedule_tick(gc);
-	mutex_unlock(&gc->lock);
+	shmgc_gc_unlock(gc);
 unlock:
 	mutex_unlock(&gc->grow_lock);
 	return err;

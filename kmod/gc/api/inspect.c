@@ -19,10 +19,10 @@ void shmgc_gc_describe(struct shmgc_gc *gc, struct shmgc_heap_info *info)
 	info->span = gc->host.span;
 	info->size_ceiling = shmgc_space_ceiling(gc);
 
-	mutex_lock(&gc->lock);
+	shmgc_gc_lock(gc);
 	info->committed_bytes = shmgc_space_committed_bytes(gc);
 	info->config = gc->config;
-	mutex_unlock(&gc->lock);
+	shmgc_gc_unlock(gc);
 }
 
 /* As shmgc_gc_stats(), but takes no lock. The numbers may not agree, and there is no straggler. */
@@ -52,21 +52,21 @@ void shmgc_gc_stats(struct shmgc_gc *gc, struct shmgc_heap_stats *stats)
 {
 	struct shmgc_mutator_thread *thread;
 
-	mutex_lock(&gc->lock);
+	shmgc_gc_lock(gc);
 	shmgc_gc_stats_racy(gc, stats);
 	thread = gc->safepoint->culprit ?: shmgc_stragglers_oldest(gc);
 	if (thread)
 		identify(thread, ktime_get_ns(), &stats->straggler);
-	mutex_unlock(&gc->lock);
+	shmgc_gc_unlock(gc);
 }
 
 /* @kind is below SHMGC_PAUSE_KINDS. */
 void shmgc_gc_pauses(struct shmgc_gc *gc, unsigned int kind, u64 counts[SHMGC_PAUSE_BUCKETS])
 {
-	mutex_lock(&gc->lock);
+	shmgc_gc_lock(gc);
 	memcpy(counts, gc->pace->pauses[array_index_nospec(kind, SHMGC_PAUSE_KINDS)],
 	       sizeof(gc->pace->pauses[0]));
-	mutex_unlock(&gc->lock);
+	shmgc_gc_unlock(gc);
 }
 
 /*
@@ -78,11 +78,11 @@ bool shmgc_gc_culprit(struct shmgc_gc *gc, u64 *client)
 	bool stands;
 
 	*client = 0;
-	mutex_lock(&gc->lock);
+	shmgc_gc_lock(gc);
 	stands = gc->safepoint->culprit;
 	if (gc->safepoint->culprit && (gc->config.policy & SHMGC_POLICY_EVICT))
 		*client = gc->safepoint->culprit->mutator->id;
-	mutex_unlock(&gc->lock);
+	shmgc_gc_unlock(gc);
 	return stands;
 }
 

@@ -37,13 +37,15 @@ static long urge_trace(struct shmgc_gc *gc, u64 cycle)
 	if (!shmgc_safepoint_is_idle(gc) || gc->stats.cycles < cycle)
 		return urge_attempt(gc);
 	if ((!shmgc_trace_is_active(gc) && !shmgc_pace_prefers_trace(gc)) ||
-	    (blocked_since && !shmgc_trace_go_around(gc) &&
+	    (blocked_since && !shmgc_trace_can_go_around(gc) &&
 	     now - blocked_since >= shmgc_gc_patience(gc))) {
 		shmgc_safepoint_request(gc, SHMGC_CYCLE_FULL);
 		return urge_attempt(gc);
 	}
 
 	shmgc_trace_begin(gc);
+	if (blocked_since)
+		shmgc_trace_go_around(gc);
 	/* Only an attempt finds out what has become of the stragglers. */
 	if (!list_empty(&gc->mutators->stragglers) && now >= gc->pace->rest_until + TRACE_LOOK_NS)
 		return urge_attempt(gc);
@@ -134,7 +136,7 @@ int shmgc_gc_sync(struct shmgc_mutator_thread *thread, bool wait)
 	int err = -ENOTCONN;
 	s64 delay;
 
-	mutex_lock(&gc->lock);
+	shmgc_gc_lock(gc);
 	if (thread->mutator->gone)
 		goto unlock;
 	report(gc, thread);
@@ -176,7 +178,7 @@ int shmgc_gc_collect(struct shmgc_gc *gc, u32 flags, u64 *cookie)
 	u64 attempts;
 	int err = 0;
 
-	mutex_lock(&gc->lock);
+	shmgc_gc_lock(gc);
 	if (flags ? !(flags & SHMGC_COLLECT_YOUNG) : !shmgc_pace_prefers_trace(gc))
 		requests |= SHMGC_CYCLE_FULL;
 	if (!*cookie || *cookie > shmgc_safepoint_cycles(gc))
@@ -193,7 +195,7 @@ int shmgc_gc_collect(struct shmgc_gc *gc, u32 flags, u64 *cookie)
 	}
 	if (shmgc_gc_damaged(gc))
 		err = -EUCLEAN;
-	mutex_unlock(&gc->lock);
+	shmgc_gc_unlock(gc);
 	return err;
 }
 

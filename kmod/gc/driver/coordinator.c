@@ -224,12 +224,18 @@ static const struct stage stages[] = {
 	{ "finish", finish, ALWAYS },
 };
 
+/* Whether stragglers have kept the trace from closing until the next one would be due. */
+static bool is_trace_overdue(const struct shmgc_gc *gc)
+{
+	return gc->trace->state == SHMGC_TRACE_MARKING && gc->space->horizon &&
+	       shmgc_pace_trace_is_overdue(gc);
+}
+
 /* A trace can close only around stalled sections. Others that keep coming cost a full cycle. */
-static bool needs_full(struct shmgc_gc *gc)
+static bool needs_full(const struct shmgc_gc *gc)
 {
 	if (shmgc_trace_is_active(gc) && !(gc->config.policy & SHMGC_POLICY_NO_YOUNG))
-		return gc->trace->state == SHMGC_TRACE_MARKING && gc->space->horizon &&
-		       shmgc_pace_trace_is_overdue(gc) && !shmgc_trace_go_around(gc);
+		return is_trace_overdue(gc) && !shmgc_trace_can_go_around(gc);
 	return shmgc_pace_wants_major(gc) && !shmgc_pace_prefers_trace(gc);
 }
 
@@ -240,6 +246,8 @@ static void begin(struct shmgc_cycle *cycle)
 	u64 busy;
 
 	cycle->number = shmgc_safepoint_cycles(gc);
+	if (is_trace_overdue(gc))
+		shmgc_trace_go_around(gc);
 	if (needs_full(gc) || (cycle->flags & SHMGC_CYCLE_REMAP))
 		cycle->flags |= SHMGC_CYCLE_FULL;
 	/* The verifier names the damage that a tracer has come across. */

@@ -12,6 +12,7 @@
 #include "gc/driver/coordinator.h"
 #include "gc/driver/tracer.h"
 #include "gc/heap/gate.h"
+#include "gc/heap/space.h"
 #include "gc/mutator/safepoint.h"
 #include "gc/trace/shade.h"
 #include "gc/trace/trace.h"
@@ -163,7 +164,7 @@ static void hold_writers_back(struct shmgc_gc *gc, u64 now)
 {
 	if (now < gc->trace->leader.hold_at || !mutex_trylock(&gc->lock))
 		return;
-	if (shmgc_safepoint_is_idle(gc))
+	if (shmgc_safepoint_is_idle(gc) && gc->space->horizon <= gc->trace->sparing)
 		shmgc_pace_hold_writers(gc, now);
 	gc->trace->leader.hold_at = now + HOLD_INTERVAL_NS + gc->stats.threads * HOLD_NS_PER_THREAD;
 	mutex_unlock(&gc->lock);
@@ -177,8 +178,10 @@ static bool may_close_beside_stragglers(struct shmgc_gc *gc, u64 now)
 	if (trace->state != SHMGC_TRACE_MARKING)
 		return false;
 	shmgc_trace_note_blocked(gc, now);
-	return (trace->sparing || now - trace->blocked_since >= shmgc_gc_patience(gc)) &&
-	       shmgc_trace_go_around(gc);
+	if (!trace->sparing && now - trace->blocked_since < shmgc_gc_patience(gc))
+		return false;
+	shmgc_trace_go_around(gc);
+	return shmgc_trace_can_go_around(gc);
 }
 
 static void ask_for_cycle(struct shmgc_gc *gc, u64 now)

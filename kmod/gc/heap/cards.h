@@ -5,6 +5,9 @@
  * A straggler may have dirtied a card and not made its store yet. So the cards that are taken
  * from frozen regions are parked. They cost later cycles nothing while the stragglers stay
  * as they are, and are released, to be made dirty again, once one of them has run.
+ *
+ * For read-only stragglers only young regions' cards are parked. No tracer scans those, so the
+ * cycle after the thaw has to find their references into the candidates that it evacuates.
  */
 #ifndef _SHMGC_GC_CARDS_H
 #define _SHMGC_GC_CARDS_H

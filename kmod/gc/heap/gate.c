@@ -2,16 +2,30 @@
 #include "gc/heap/gate.h"
 #include "gc/sched/collector.h"
 
+/* After this many tries in a row, a few hundred microseconds, callers make way for a collector. */
+#define REFUSALS_MAX 400U
+#define MAKE_WAY_US 200
+
 /* A collector has other heaps to serve, so it never sleeps on the GC lock. It tries again. */
 bool shmgc_gc_trylock(struct shmgc_gc *gc, struct shmgc_collector *collector)
 {
+	struct shmgc_gate *gate = gc->gate;
 	bool locked = mutex_trylock(&gc->lock);
 
-	WRITE_ONCE(gc->gate->blocked, locked ? NULL : collector);
+	WRITE_ONCE(gate->blocked, locked ? NULL : collector);
+	WRITE_ONCE(gate->refusals, locked ? 0 : min(READ_ONCE(gate->refusals) + 1, REFUSALS_MAX));
 	return locked;
 }
 
-/* For the paths that start cycles or are frequent. After the others, a collector's timer acts. */
+/* For the host's calls. The collector is in no queue, so a crowd of them could starve it. */
+void shmgc_gc_lock(struct shmgc_gc *gc)
+{
+	if (unlikely(READ_ONCE(gc->gate->refusals) == REFUSALS_MAX))
+		usleep_range(MAKE_WAY_US, 2 * MAKE_WAY_US);
+	mutex_lock(&gc->lock);
+}
+
+/* A collector that this misses tries again by its timer. */
 void shmgc_gc_unlock(struct shmgc_gc *gc)
 {
 	struct shmgc_collector *blocked = READ_ONCE(gc->gate->blocked);
@@ -24,12 +38,12 @@ void shmgc_gc_unlock(struct shmgc_gc *gc)
 /* Returns true with the lock if the gate is open, and otherwise how often it has opened so far. */
 static bool try_enter(struct shmgc_gc *gc, u64 *openings)
 {
-	mutex_lock(&gc->lock);
+	shmgc_gc_lock(gc);
 	if (!gc->gate->closed)
 		return true;
 	*openings = gc->gate->openings;
 	gc->gate->turned_away++;
-	mutex_unlock(&gc->lock);
+	shmgc_gc_unlock(gc);
 	return false;
 }
 

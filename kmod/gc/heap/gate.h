@@ -13,6 +13,7 @@
  * @pass: lets the tracers read old regions and layouts without the GC lock, for one short
  *	step. Whoever changes what they read behind the gate takes it for writing.
  * @blocked: a collector that has found the GC lock taken, or NULL; written without it
+ * @refusals: how many times in a row; likewise
  */
 struct shmgc_gate {
 	bool closed;
@@ -20,6 +21,7 @@ struct shmgc_gate {
 	u64 turned_away;
 	rwlock_t pass;
 	struct shmgc_collector *blocked;
+	unsigned int refusals;
 };
 
 /* The lock alone is enough for counters and states, but not for regions and references. */
@@ -34,6 +36,7 @@ static inline void shmgc_assert_behind_gate(struct shmgc_gc *gc)
 	lockdep_assert(!gc->gate->closed);
 }
 
+void shmgc_gc_lock(struct shmgc_gc *gc);
 bool shmgc_gc_trylock(struct shmgc_gc *gc, struct shmgc_collector *collector);
 
 /* These need the lock. */

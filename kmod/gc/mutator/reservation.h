@@ -8,7 +8,9 @@
  * needed, so that others cannot take it first and each retry gets further. If that was all the
  * room there is and the section fails again, the failure is final.
  *
- *          no room            has left             thorough cycle
+ *                          .-------> TRACING ----- there is room -----.
+ *                          |            | there is not                |
+ *          no room         | has left   v          thorough cycle     v
  *   NONE ----------> REFUSED ----------> WAITING -----------------> GRANTED
  *    ^                  ^                                              | allocates
  *    |                  '-------- no room, but there may be more --- RETRYING

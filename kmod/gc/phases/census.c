@@ -88,7 +88,7 @@ static void take_region(struct shmgc_cycle *cycle, struct shmgc_region *region)
 	for (i = 0; i < SHMGC_BLOCK_MAP_WORDS; i++)
 		cycle->census.cards += hweight64(map[i]);
 	cycle->census.regions++;
-	if (frozen && cycle->census.must_park)
+	if (frozen && (cycle->census.must_park || region->state == SHMGC_REGION_YOUNG))
 		shmgc_cards_park(cycle->gc, region, map);
 	if (region->floor && shmgc_trace_is_watching(cycle->gc))
 		shmgc_shade_owe(cycle->gc, region, map);

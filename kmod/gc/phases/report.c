@@ -125,6 +125,8 @@ bool shmgc_report_close(struct shmgc_cycle *cycle)
 	u64 allowed = max(shmgc_cycle_allowance_us(cycle) * NSEC_PER_USEC / 2,
 			  cycle->closing_at - cycle->paused_at);
 
+	if (!gc->space->horizon)
+		shmgc_trace_note_unblocked(gc);
 	if (!may_close(cycle))
 		return true;
 	if (!cycle->entered)

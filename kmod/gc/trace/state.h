@@ -108,7 +108,7 @@ struct shmgc_tracer {
  * @has_weak: some region has weak references that may need clearing
  * @scan_budget: more scans of owed cards than this mean that writers are outrunning it
  * @misses: closings that have run out of time
- * @blocked_since: when stragglers first kept it from closing, or 0
+ * @blocked_since: since when stragglers have kept it from closing, or 0
  * @sparing: it keeps all objects of the regions born by this time, for stalled sections
  * @spared: the same, once it has traced them all
  * @leader: what only the first tracer uses, without a lock

@@ -293,30 +293,42 @@ bool shmgc_trace_step(struct shmgc_gc *gc)
 	}
 }
 
-/*
- * Has a trace that is marking spare all that the stragglers may hold, so that it can close while
- * they stay. It then frees only newer objects. Returns false unless all of them are stalled.
- */
-bool shmgc_trace_go_around(struct shmgc_gc *gc)
+/* Whether the stragglers, if any, are all stalled, so that their horizons will last. */
+bool shmgc_trace_can_go_around(const struct shmgc_gc *gc)
 {
 	struct shmgc_straggler_sum sum = shmgc_stragglers_sum(gc);
+
+	return sum.stalled == sum.count;
+}
+
+/*
+ * Has a trace that is marking spare all that stalled stragglers may hold, so that it can close
+ * while they stay. It then frees only newer objects.
+ */
+void shmgc_trace_go_around(struct shmgc_gc *gc)
+{
+	u64 horizon = shmgc_stragglers_sum(gc).horizon;
 	struct shmgc_trace *trace = gc->trace;
 
-	if (sum.stalled < sum.count)
-		return false;
-	if (trace->state == SHMGC_TRACE_MARKING && sum.horizon > trace->sparing) {
-		trace->sparing = sum.horizon;
-		trace->index = 0;
-		shmgc_pace_race_around(gc, sum.horizon);
-		shmgc_trace_kick(gc);
-	}
-	return true;
+	if (trace->state != SHMGC_TRACE_MARKING || horizon <= trace->sparing ||
+	    !shmgc_trace_can_go_around(gc))
+		return;
+	trace->sparing = horizon;
+	trace->index = 0;
+	shmgc_pace_race_around(gc, horizon);
+	shmgc_trace_kick(gc);
 }
 
 /* The tracers have caught up, but there are stragglers. */
 void shmgc_trace_note_blocked(struct shmgc_gc *gc, u64 now)
 {
 	gc->trace->blocked_since = gc->trace->blocked_since ?: now;
+}
+
+/* A cycle has had no straggler. */
+void shmgc_trace_note_unblocked(struct shmgc_gc *gc)
+{
+	gc->trace->blocked_since = 0;
 }
 
 /* A cycle has run out of time to close the trace. */
