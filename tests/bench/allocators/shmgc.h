@@ -37,6 +37,7 @@ static inline void heap_report(void)
 	figure("young_cycles", stats.young_cycles);
 	figure("full_cycles", stats.full_cycles);
 	figure("paused_ms", stats.pause_total_ns / 1e6);
+	figure("delayed_ms", stats.delayed_ns / 1e6);
 	figure("moved_mib", (double)stats.moved_bytes / MIB);
 }
 

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
  * Processes increment random ones of 10,000 counters: in a map, in an array under one robust mutex,
- * or in an array with atomic additions. The checksum is 1 if no increment was lost.
+ * or in an array with atomic additions. "patient" is shmgc with a pause goal of 20 ms. The checksum
+ * is 1 if no increment was lost.
  *
- * usage: counter shmgc|mutex|atomic PROCESSES MILLISECONDS
+ * usage: counter shmgc|patient|mutex|atomic PROCESSES MILLISECONDS
  */
 #include <pthread.h>
 
@@ -68,8 +69,11 @@ int main(int argc, char **argv)
 	long processes = argument(argc, argv, 2, 1), total = 0;
 	const char *name = argc > 1 ? argv[1] : "";
 
-	if (!strcmp(name, "shmgc")) {
+	if (!strcmp(name, "shmgc") || !strcmp(name, "patient")) {
 		heap_open(256 * MIB);
+		if (strcmp(name, "shmgc"))
+			require(!shmgc_set_options(heap, SHMGC_SET_PAUSE_GOAL,
+						   &SHMGC_OPTIONS(.pause_goal_us = 20000)));
 		map = shmgc_map_open(heap, "counters", SHMGC_CREATE);
 		require(map);
 		team_start(processes, map_step);
@@ -77,7 +81,7 @@ int main(int argc, char **argv)
 		array_open();
 		team_start(processes, strcmp(name, "mutex") ? atomic_step : mutex_step);
 	} else {
-		die("usage: counter shmgc|mutex|atomic PROCESSES MILLISECONDS");
+		die("usage: counter shmgc|patient|mutex|atomic PROCESSES MILLISECONDS");
 	}
 	figure("incr_ns", 1e9 / team_rate(argument(argc, argv, 3, 1000)));
 	team_stop();

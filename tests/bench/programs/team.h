@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: MIT */
-/* Processes that work on one table together, each until it is told to stop. */
+/* Processes that work on one table together, on the CPUs in turn, until told to stop. */
 #ifndef BENCH_TEAM_H
 #define BENCH_TEAM_H
 
+#include <sched.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -40,6 +41,24 @@ static inline long team_steps(void)
 	return steps;
 }
 
+/* In so short a run the scheduler may otherwise leave all the members on their parent's CPU. */
+static inline void take_cpu(long member)
+{
+	cpu_set_t allowed, own;
+	int cpu = -1;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed))
+		die("cannot read the affinity");
+	for (long left = member % CPU_COUNT(&allowed); left >= 0;) {
+		cpu++;
+		left -= !!CPU_ISSET(cpu, &allowed);
+	}
+	CPU_ZERO(&own);
+	CPU_SET(cpu, &own);
+	if (sched_setaffinity(0, sizeof(own), &own))
+		die("cannot set the affinity");
+}
+
 /* Returns once every member has taken some steps. */
 static inline void team_start(long count, void (*step)(uint64_t *random))
 {
@@ -55,6 +74,7 @@ static inline void team_start(long count, void (*step)(uint64_t *random))
 			die("cannot fork");
 		if (pid)
 			continue;
+		take_cpu(i);
 		for (; !team->stop; team->members[i].steps += STEPS)
 			for (int n = 0; n < STEPS; n++)
 				step(&random);

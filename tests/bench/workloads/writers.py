@@ -8,7 +8,7 @@ ORDER = 74
 
 
 def daemon(bench: Bench) -> None:
-    ms = 100 if bench.quick else 1000
+    ms = 100 if bench.quick else 700
     results = bench.measure(
         {str(count): Program(f"build/bench/writers-module {count} {ms}", 100_000)
          for count in (1, 2, 8)}, ["puts_per_s", "paused_ms"])

@@ -59,8 +59,11 @@ static void prefetch_node(const void *node, size_t bytes)
 
 static int compare_slot(const struct btree_slot *slot, const struct probe *probe)
 {
-	struct shmgc_key key = entry_key(&entries, slot->entry);
+	struct shmgc_key key;
 
+	/* A small value was usually allocated just before its entry, and is read next. */
+	__builtin_prefetch((void *)((uintptr_t)slot->entry - CACHE_LINE));
+	key = entry_key(&entries, slot->entry);
 	return shmgc__key_compare(&key, probe->key);
 }
 
@@ -124,6 +127,7 @@ static struct entry *find(const struct tree *tree, const struct shmgc_key *key, 
 	(void)hash;
 	if (!branch)
 		return NULL;
+	prefetch_node(branch, BTREE_WIDTH * sizeof(void *));
 	while (branch->height) {
 		prefetch_node(branch->keys, BTREE_WIDTH * sizeof(struct btree_slot));
 		branch = branch->children[place_in(branch->keys, &probe)];

@@ -18,6 +18,13 @@ static inline enum lanes_state lanes_state(const struct lanes *lanes)
 	return __atomic_load_n(&lanes->state, __ATOMIC_ACQUIRE);
 }
 
+/* A version is made just after its root, and often still lies there: this overlaps the two misses. */
+static inline void prefetch_root(const void *version)
+{
+	for (uintptr_t line = 1; line <= 3; line++)
+		__builtin_prefetch((void *)((uintptr_t)version - line * CACHE_LINE));
+}
+
 /* A lane's latest version, sealed or not. */
 static inline struct snapshot *lane_version(const struct lanes *lanes, size_t index)
 {

@@ -74,8 +74,10 @@ struct entry *shmgc__view_find(const struct view *view, const struct shmgc_key *
 	if (!part && !view->lanes)
 		return NULL;
 	hash = tree_hash(type, key, part ? part->seed : view->lanes->seed);
-	if (!part)
+	if (!part) {
 		part = shmgc__view_part(view, type->route(view->lanes, key, hash));
+		prefetch_root(part);
+	}
 	tree = view_tree(view, part);
 	entry = type->find(&tree, key, hash);
 	return entry && !is_hidden(view, entry) ? entry : NULL;

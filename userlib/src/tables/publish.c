@@ -86,6 +86,7 @@ static int swap_in_lane(struct update *update, struct lanes *lanes, struct batch
 	for (int tries = 0; tries < LANE_TRIES && lanes_state(lanes) == LANES_OPEN; tries++) {
 		struct snapshot *base = shmgc_load(word), *next;
 
+		prefetch_root(base);
 		if (base == LANE_SEALED || (is_crowded(lanes, base) && !batch->only_removes))
 			break;
 		update->now = 0;
