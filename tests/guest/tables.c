@@ -414,6 +414,34 @@ static void increments_leave_the_table_word_alone(void)
 	}
 }
 
+static int lengthen_chain(shmgc_thread *t, shmgc_handle chain)
+{
+	shmgc_value link = shmgc_handle_get(t, chain);
+
+	link = shmgc_list(t, &link, 1);
+	return link ? shmgc_handle_set(t, chain, link) : -1;
+}
+
+/* The deletion has to join the most lanes that a heap with the smallest reserve can have. */
+static void sealed_lanes_are_joined_in_a_full_heap(void)
+{
+	for (enum table_kind kind = MAP; kind <= CACHE; kind++) {
+		shmgc_heap *heap = new_heap(kind == SORTED ? 12 * MIB : 2 * MIB);
+		shmgc_handle table = open_table(heap, kind, GIB), chain = parse(heap, "null");
+		int keys = kind == SORTED ? 120000 : 4200;
+
+		increment_all(heap, table, keys);
+		CHECK_EQ(ALONE(heap, shmgc_map_count(t, TABLE(table))), keys);
+		increment_all(heap, table, 4200);
+		CHECK_EQ(ALONE(heap, shmgc_map_count(t, TABLE(table))), keys);
+		while (!ALONE(heap, lengthen_chain(t, chain)))
+			;
+		CHECK(!ALONE(heap, shmgc_map_delete(t, TABLE(table), shmgc_key_int(1))));
+		CHECK_EQ(ALONE(heap, shmgc_map_count(t, TABLE(table))), keys - 1);
+		shmgc_close(heap);
+	}
+}
+
 struct holder {
 	shmgc_heap *heap;
 	shmgc_handle table;
@@ -480,6 +508,7 @@ static const struct test_case cases[] = {
 	TEST(others_finish_an_announced_batch),
 	TEST(a_put_that_evicts_much_is_not_starved),
 	TEST(increments_leave_the_table_word_alone),
+	TEST(sealed_lanes_are_joined_in_a_full_heap),
 	TEST(a_readers_snapshot_lasts_as_long_as_it_is_held),
 };
 

@@ -8,7 +8,7 @@ ORDER = 76
 
 
 def daemon(bench: Bench) -> None:
-    batches = 4 if bench.quick else 30
+    batches = 4 if bench.quick else 30 if bench.place == "daemon" else 10
     results = bench.measure(
         {name: Program(f"build/bench/writers-module {writers} {20 * batches} {batches}",
                        100_000 + batches)

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Processes increment random ones of 10,000 counters, each in its own section. The peers are an
 array under one robust mutex, and an array with atomic additions, which shows what moving cache
-lines between the CPUs costs. The time is for all the processes together, and "long pauses" has a pause
-goal of 20 ms."""
+lines between the CPUs costs. The time is for all the processes together, and "long pauses" has a
+pause goal of 20 ms."""
 
 from harness import Bench, Program
 
