@@ -37,7 +37,8 @@ enum status {
 struct request {
 	char **operands;
 	int operand_count;
-	bool json, by_id, all, names, progress, pretty, lossy, ascii, allow_nan, lines, young, compact;
+	bool json, by_id, all, names, progress, pretty, lossy, ascii, allow_nan, lines, young,
+		compact;
 	const char *root;
 	const char *at, *prefix;
 	enum shmgc_value_kind key_kind; /* 0 if it was not given */

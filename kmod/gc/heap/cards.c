@@ -30,7 +30,7 @@ static u64 take_64(u64 *cards)
 			continue;
 		WRITE_ONCE(cards[i], 0);
 		for (j = 0; j < sizeof(word); j++)
-			bits |= (u64) !!((u8 *)&word)[j] << (i * sizeof(word) + j);
+			bits |= ((u8 *)&word)[j] ? BIT_ULL(i * sizeof(word) + j) : 0;
 	}
 	return bits;
 }

@@ -376,7 +376,7 @@ static void size_nursery(struct shmgc_gc *gc, u64 work, u64 cards, u64 duration)
 	pace->nursery = max(min(fits, most), least);
 }
 
-/* A young cycle has scanned @work bytes and found @cards dirty, in @duration with the gate closed. */
+/* A young cycle has scanned @work bytes and found @cards dirty, in a time of @duration. */
 void shmgc_pace_measure_young(struct shmgc_gc *gc, u64 work, u64 cards, u64 duration)
 {
 	size_nursery(gc, work, cards, duration);

@@ -434,7 +434,7 @@ static int unlock_and_sleep(struct shmgc_gc *gc, long timeout)
 	return min(timeout, 0L);
 }
 
-/* For a thread that wants a cycle: sleeps until an attempt or a trace ends, or for @timeout jiffies. */
+/* For a thread that wants a cycle: sleeps until an attempt or a trace ends, or for @timeout. */
 int shmgc_safepoint_wait(struct shmgc_gc *gc, long timeout)
 {
 	int err;

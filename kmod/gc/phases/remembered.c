@@ -93,6 +93,11 @@ static void scan_block(struct shmgc_worker *worker, struct shmgc_scan *scan,
 	shmgc_mark_slots(worker, region, block, mask);
 }
 
+static bool has_room(const struct shmgc_marking *marking)
+{
+	return !marking->batch_full && marking->depth < SHMGC_STACK_SIZE / 2;
+}
+
 /* Scans blocks for as long as the stack and the batches have room. Returns the budget left. */
 int shmgc_remembered_scan(struct shmgc_worker *worker, int budget)
 {
@@ -101,8 +106,7 @@ int shmgc_remembered_scan(struct shmgc_worker *worker, int budget)
 	struct shmgc_scan scan = SHMGC_SCAN_INIT;
 	struct shmgc_region *last = NULL;
 
-	for (; budget > 0 && !marking->batch_full && marking->depth < SHMGC_STACK_SIZE / 2 &&
-	       seek(worker->gc->cycle, cursor);
+	for (; budget > 0 && has_room(marking) && seek(worker->gc->cycle, cursor);
 	     budget -= BLOCK_UNITS) {
 		if (cursor->region != last)
 			scan = SHMGC_SCAN_INIT;

@@ -38,6 +38,7 @@ static void become(struct shmgc_gc *gc, enum shmgc_trace_state state)
 		[SHMGC_TRACE_EVACUATING] = "evacuating",
 		[SHMGC_TRACE_CANCELLING] = "cancelling",
 	};
+	bool weak_is_stale = state == SHMGC_TRACE_CLEARING;
 	struct shmgc_trace *trace = gc->trace;
 
 	shmgc_assert_locked(gc);
@@ -58,8 +59,8 @@ static void become(struct shmgc_gc *gc, enum shmgc_trace_state state)
 		shmgc_pace_begin_race(gc);
 	else if (state > SHMGC_TRACE_SWEEPING)
 		shmgc_pace_end_race(gc, state == SHMGC_TRACE_EVACUATING);
-	if (gc->mutators->weak_is_stale != (state == SHMGC_TRACE_CLEARING)) {
-		gc->mutators->weak_is_stale = state == SHMGC_TRACE_CLEARING;
+	if (gc->mutators->weak_is_stale != weak_is_stale) {
+		gc->mutators->weak_is_stale = weak_is_stale;
 		shmgc_mutators_poll(gc, gc->mutators->polling);
 	}
 }
