@@ -7,6 +7,7 @@ BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
 DATADIR ?= $(PREFIX)/share
+LIBEXECDIR ?= $(PREFIX)/libexec
 PYTHONDIR ?= $(shell $(PYTHON) -I -c 'import site, sys; lib = sys.argv[1] + "/lib"; \
 	print(next((d for d in site.getsitepackages() if d.startswith(lib)), \
 	"%s/python%d.%d/site-packages" % (lib, *sys.version_info[:2])))' '$(PREFIX)' 2>/dev/null)
@@ -20,6 +21,9 @@ INSTALL_RPATH ?= $(if $(is_system_prefix),,-Wl$(comma)-rpath$(comma)$(LIBDIR))
 DKMS_SOURCE = $(DESTDIR)/usr/src/shmgc-$(LIBSHMGC_VERSION)
 UDEV_RULE = $(DESTDIR)$(CONFDIR)/udev/rules.d/60-shmgc.rules
 MODULES_LOAD = $(DESTDIR)$(CONFDIR)/modules-load.d/shmgc.conf
+UNITS := shmgc@.service shmgc-save@.service shmgc-save@.timer
+UNIT_DIRECTORY = $(DESTDIR)$(CONFDIR)/systemd/system
+UNIT_SCRIPT = $(DESTDIR)$(LIBEXECDIR)/shmgc-persist
 MAN_PAGE = $(DESTDIR)$(DATADIR)/man/man1/shmgc.1
 DAEMON_MAN_PAGE = $(DESTDIR)$(DATADIR)/man/man1/shmgcd.1
 MAN3 = $(DESTDIR)$(DATADIR)/man/man3
@@ -28,6 +32,7 @@ PKGCONFIG_FILE = $(DESTDIR)$(LIBDIR)/pkgconfig/shmgc.pc
 LIBSHMGC_FILE := libshmgc.so.$(LIBSHMGC_VERSION)
 
 INSTALL_DATA := install -D -m 644
+fill_in_paths = sed -e 's|@BINDIR@|$(BINDIR)|' -e 's|@LIBEXECDIR@|$(LIBEXECDIR)|'
 on_this_system = $(if $(DESTDIR),@true ,$(Q))
 refresh_loader = $(if $(DESTDIR),,$(Q)[ "$$(id -u)" != 0 ] || /sbin/ldconfig)
 
@@ -108,11 +113,15 @@ install-module:
 		$(INSTALL_DATA) /dev/stdin '$(DKMS_SOURCE)/dkms.conf'
 	$(Q)$(INSTALL_DATA) packaging/60-shmgc.rules '$(UDEV_RULE)'
 	$(Q)$(INSTALL_DATA) packaging/modules-load.conf '$(MODULES_LOAD)'
+	$(Q)for unit in $(UNITS); do $(fill_in_paths) packaging/systemd/$$unit | \
+		$(INSTALL_DATA) /dev/stdin '$(UNIT_DIRECTORY)'/$$unit || exit; done
+	$(Q)$(fill_in_paths) packaging/systemd/shmgc-persist | install -D /dev/stdin '$(UNIT_SCRIPT)'
 	$(on_this_system)packaging/system add $(LIBSHMGC_VERSION)
 
 uninstall-module:
 	$(on_this_system)packaging/system remove $(LIBSHMGC_VERSION)
-	$(Q)rm -rf '$(DKMS_SOURCE)' '$(UDEV_RULE)' '$(MODULES_LOAD)'
+	$(Q)rm -rf '$(DKMS_SOURCE)' '$(UDEV_RULE)' '$(MODULES_LOAD)' '$(UNIT_SCRIPT)' \
+		$(UNITS:%='$(UNIT_DIRECTORY)/%')
 
 # The rest need not go if the module cannot.
 uninstall-library uninstall-python uninstall-daemon: | \

@@ -151,6 +151,7 @@ struct shmgc_root_entry {
 #define SHMGC_FEATURE_TICKET_GROUPS (1ULL << 11) /* families and carriers */
 #define SHMGC_FEATURE_JOBS (1ULL << 16)
 #define SHMGC_FEATURE_LOCKS (1ULL << 17)
+#define SHMGC_FEATURE_IMAGES (1ULL << 24) /* captures, late names, ceilings, restored messages */
 
 struct shmgc_ioc_version {
 	__u32 abi; /* out: SHMGC_ABI_VERSION */
@@ -192,10 +193,16 @@ struct shmgc_config {
 #define SHMGC_OPEN_CREATE (1U << 0)
 #define SHMGC_OPEN_EXCLUSIVE (1U << 1)
 #define SHMGC_OPEN_READ_ONLY (1U << 2)
+/* With _CREATE and _EXCLUSIVE: the name leads to the heap only after SHMGC_IOC_LINK. */
+#define SHMGC_OPEN_UNLINKED (1U << 3)
+
+#define SHMGC_CEILING_FACTOR_MAX 1024
 
 /*
  * Opens by @id if that is set, else by @name. Creating with neither makes an
  * unnamed heap. EADDRNOTAVAIL means that the arena has no room for the slice.
+ * A new heap's max_size can later be raised to @size_ceiling, if that is above the
+ * default. It may be up to SHMGC_CEILING_FACTOR_MAX times max_size.
  */
 struct shmgc_ioc_open {
 	__u32 flags;
@@ -203,6 +210,7 @@ struct shmgc_ioc_open {
 	__u64 id;
 	char name[SHMGC_NAME_SIZE];
 	struct shmgc_config config;
+	__u64 size_ceiling;
 };
 
 /* Removes a name, given by @id if that is set. */
@@ -475,6 +483,74 @@ struct shmgc_ioc_locate {
 	__u64 address;
 	__u64 object; /* out: its payload */
 	__u64 header; /* out */
+};
+
+#define SHMGC_CAPTURE_BLOCKS 512 /* of 512 bytes, in the largest region */
+
+/**
+ * struct shmgc_captured_region - describes the copy of one region
+ * @address: where clients see the region
+ * @size: how many of its bytes have been copied
+ * @young: objects from this offset on have been made since the last cycle
+ * @dirty: a bit for each block whose card is dirty
+ * @starts: a bit for each word that is an object's header. In a damaged heap some are missing.
+ */
+struct shmgc_captured_region {
+	__u64 address;
+	__u32 size;
+	__u32 young;
+	__u64 dirty[SHMGC_CAPTURE_BLOCKS / 64];
+	__u64 starts[SHMGC_CAPTURE_BLOCKS];
+};
+
+#define SHMGC_ENTRY_ROOT 16 /* @ref, a name, and the version in @number */
+#define SHMGC_ENTRY_CHANNEL 17 /* a name, and the capacity in @number */
+#define SHMGC_ENTRY_MESSAGE 18 /* of the last channel, oldest first: @ref, @tag, @deliveries */
+
+/*
+ * @kind is SHMGC_ENTRY_*, or SHMGC_HELD_* with @ref and the client in @number. @name_size bytes
+ * follow: none, or a name with NULs up to a multiple of 8. Jobs are listed as messages.
+ */
+struct shmgc_capture_entry {
+	__u32 kind;
+	__u32 name_size;
+	__u64 ref;
+	__u64 number;
+	__s32 tag;
+	__u32 deliveries;
+};
+
+#define SHMGC_CAPTURE_ENTRIES_MAX (1U << 30) /* bytes */
+
+#define SHMGC_CAPTURE_HELD (1U << 0) /* also list what SHMGC_IOC_HELD does */
+#define SHMGC_CAPTURE_ANY_MOMENT (1U << 1) /* copy even though a writer stays in its section */
+
+/**
+ * struct shmgc_ioc_capture - copies a heap as it is at one moment between the writers' sections
+ * @flags: SHMGC_CAPTURE_*
+ * @reserved: 0
+ * @memory: address of @region_count times the heap's region_size bytes
+ * @regions: address of struct shmgc_captured_region[@region_count], filled in order of address
+ * @region_count: in and out
+ * @entries: address of @entries_size bytes, for a series of struct shmgc_capture_entry
+ * @entries_size: in and out
+ * @standstill_ns: out: how long the writers were kept out of their sections
+ * @straggler: out: the client and the age of a writer's section that stayed open, or zeroes
+ *
+ * Readers go on, and nobody ever waits for the caller. ENOBUFS: one of the two sizes is too small,
+ * and has been set to what was needed. EBUSY: @straggler has outlasted the heap's patience.
+ * ESTALE: the heap was reset meanwhile.
+ */
+struct shmgc_ioc_capture {
+	__u32 flags;
+	__u32 reserved;
+	__u64 memory;
+	__u64 regions;
+	__u64 region_count;
+	__u64 entries;
+	__u64 entries_size;
+	__u64 standstill_ns;
+	struct shmgc_straggler straggler;
 };
 
 /* A client descriptor */
@@ -840,6 +916,9 @@ struct shmgc_claim_info {
 #define SHMGC_IOC_CHANNEL_NEXT _IOWR(SHMGC_IOC_MAGIC, 0x20, struct shmgc_channel_info)
 #define SHMGC_IOC_CHANNEL_UNLINK _IOW(SHMGC_IOC_MAGIC, 0x21, struct shmgc_channel_info)
 #define SHMGC_IOC_CLAIM_NEXT _IOWR(SHMGC_IOC_MAGIC, 0x28, struct shmgc_claim_info)
+#define SHMGC_IOC_CAPTURE _IOWR(SHMGC_IOC_MAGIC, 0x2c, struct shmgc_ioc_capture)
+/* Lets the name lead to a heap made with SHMGC_OPEN_UNLINKED, once. EEXIST: it is taken. */
+#define SHMGC_IOC_LINK _IOW(SHMGC_IOC_MAGIC, 0x2d, struct shmgc_ioc_flags)
 
 /* On a client descriptor. All but the first need the client to be bound to the caller. */
 #define SHMGC_IOC_LAYOUT _IOR(SHMGC_IOC_MAGIC, 0x30, struct shmgc_client_layout)
@@ -889,6 +968,11 @@ struct shmgc_claim_info {
 #define SHMGC_IOC_SETTLE _IOW(SHMGC_IOC_MAGIC, 0x55, struct shmgc_ioc_settle)
 #define SHMGC_IOC_LENGTH _IOWR(SHMGC_IOC_MAGIC, 0x56, struct shmgc_ioc_length)
 #define SHMGC_IOC_UNRECEIVE _IOW(SHMGC_IOC_MAGIC, 0x57, struct shmgc_ioc_message)
+/*
+ * A writer's send of a message from an image. It keeps the deliveries in its status. Since it may
+ * have been a job, it can take the queue up to SHMGC_JOBS_MAX beyond its capacity.
+ */
+#define SHMGC_IOC_REQUEUE _IOW(SHMGC_IOC_MAGIC, 0x5f, struct shmgc_ioc_message)
 #define SHMGC_IOC_CLAIM _IOWR(SHMGC_IOC_MAGIC, 0x58, struct shmgc_ioc_claim)
 #define SHMGC_IOC_CLAIM_WAIT _IOWR(SHMGC_IOC_MAGIC, 0x59, struct shmgc_ioc_claim_wait)
 #define SHMGC_IOC_CLAIM_END _IOW(SHMGC_IOC_MAGIC, 0x5a, struct shmgc_ioc_claim_end)

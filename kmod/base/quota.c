@@ -22,6 +22,7 @@ struct shmgc_user {
 	unsigned long accounts; /* guarded by users_lock */
 	atomic_long_t bytes;
 	atomic_long_t span;
+	atomic_long_t copies;
 };
 
 static DEFINE_MUTEX(users_lock); /* guards users */
@@ -101,6 +102,19 @@ int shmgc_quota_take_span(struct shmgc_quota *quota, u64 bytes)
 void shmgc_quota_give_span(struct shmgc_quota *quota, u64 bytes)
 {
 	atomic_long_sub(bytes, &quota->user->span);
+}
+
+/* Copies of heaps have a limit of their own, so that a user at the quota can still save. */
+int shmgc_quota_take_copy(struct shmgc_quota *quota, u64 bytes)
+{
+	unsigned long limit = READ_ONCE(user_bytes);
+
+	return draw(quota, &quota->user->copies, bytes, max(limit, limit + limit / 2));
+}
+
+void shmgc_quota_give_copy(struct shmgc_quota *quota, u64 bytes)
+{
+	atomic_long_sub(bytes, &quota->user->copies);
 }
 
 static void count(struct shmgc_quota *quota, long bytes)

@@ -30,6 +30,8 @@ int shmgc_quota_open(struct shmgc_quota *quota, kuid_t uid, bool exempt);
 void shmgc_quota_close(struct shmgc_quota *quota);
 int shmgc_quota_take_span(struct shmgc_quota *quota, u64 bytes);
 void shmgc_quota_give_span(struct shmgc_quota *quota, u64 bytes);
+int shmgc_quota_take_copy(struct shmgc_quota *quota, u64 bytes);
+void shmgc_quota_give_copy(struct shmgc_quota *quota, u64 bytes);
 int shmgc_quota_charge(struct shmgc_quota *quota, size_t bytes);
 void shmgc_quota_uncharge(struct shmgc_quota *quota, size_t bytes);
 

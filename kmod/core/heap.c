@@ -42,12 +42,12 @@ static void lay_out(struct shmgc_heap *heap, u64 base)
 	layout->control_size = layout->handles + HANDLES_MAX * sizeof(u64) - layout->control;
 }
 
-static int take_slice(struct shmgc_heap *heap, u64 max_size)
+static int take_slice(struct shmgc_heap *heap, u64 max_size, u64 ceiling)
 {
 	u64 base;
 	int err;
 
-	heap->span = shmgc_gc_span(max_size);
+	heap->span = max(shmgc_gc_span(max_size), shmgc_gc_span_for_ceiling(ceiling));
 	lay_out(heap, 0);
 	err = shmgc_arena_take(slice_size(heap), &base);
 	if (err)
@@ -210,13 +210,16 @@ static void put_after_chore(struct shmgc_chores *chores)
 }
 
 /* A heap with one reference, owned by the caller, that nobody else can find yet. */
-struct shmgc_heap *shmgc_heap_create(const char *name, struct shmgc_config *config)
+struct shmgc_heap *shmgc_heap_create(const char *name, struct shmgc_config *config, u64 ceiling)
 {
 	int err = shmgc_gc_defaults(config);
 	struct shmgc_heap *heap;
 
 	if (err)
 		return ERR_PTR(err);
+	/* The size of the regions suits max_size, so a far larger span would need huge tables. */
+	if (DIV_ROUND_UP(min(ceiling, U64_MAX / 2), SHMGC_CEILING_FACTOR_MAX) > config->max_size)
+		return ERR_PTR(-EINVAL);
 	heap = kzalloc(sizeof(*heap) + shmgc_services_heap_size(), SHMGC_GFP);
 	if (!heap)
 		return ERR_PTR(-ENOMEM);
@@ -234,7 +237,7 @@ struct shmgc_heap *shmgc_heap_create(const char *name, struct shmgc_config *conf
 	if (err)
 		goto free;
 	heap->account.is_heap = true;
-	err = take_slice(heap, config->max_size);
+	err = take_slice(heap, config->max_size, ceiling);
 	if (err)
 		goto close_account;
 	err = create_collector(heap, config);

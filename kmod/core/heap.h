@@ -46,6 +46,7 @@
  * @chores: clean-up that waits for the gate
  * @destroy: frees the heap, if its last user cannot wait for that
  * @name: fixed; empty for an unnamed heap
+ * @resets: rises at the start and at the end of each reset
  * @admin_lock: serializes settings, resets and attaching
  * @clients_lock: guards @clients
  * @clients: those that have not ended or been evicted, by id
@@ -69,6 +70,7 @@ struct shmgc_heap {
 	struct shmgc_chores chores;
 	struct work_struct destroy;
 	char name[SHMGC_NAME_SIZE];
+	atomic64_t resets;
 
 	struct mutex admin_lock; /* guards the settings */
 	struct mutex clients_lock; /* guards clients */
@@ -88,7 +90,7 @@ static inline struct shmgc_heap *shmgc_heap_get(struct shmgc_heap *heap)
 	return heap;
 }
 
-struct shmgc_heap *shmgc_heap_create(const char *name, struct shmgc_config *config);
+struct shmgc_heap *shmgc_heap_create(const char *name, struct shmgc_config *config, u64 ceiling);
 void shmgc_heap_put(struct shmgc_heap *heap);
 void shmgc_heap_clean_up(struct shmgc_heap *heap, struct shmgc_chore *chore,
 			 void (*run)(struct shmgc_chore *chore));

@@ -121,6 +121,7 @@ static const struct shmgc_command table[] = {
 	{ SHMGC_IOC_ENDPOINT, NEEDS_LIVE, .on_file = shmgc_ioctl_endpoint },
 	{ SHMGC_IOC_LENGTH, NEEDS_LIVE, .on_file = shmgc_ioctl_length },
 	{ SHMGC_IOC_UNRECEIVE, NEEDS_LIVE, .on_file = shmgc_ioctl_unreceive },
+	{ SHMGC_IOC_REQUEUE, NEEDS_LIVE, .on_file = shmgc_ioctl_requeue },
 	{ SHMGC_IOC_CLAIM_WATCH, NEEDS_LIVE, .on_file = shmgc_ioctl_claim_watch },
 	{ SHMGC_IOC_CHECK, NEEDS_LIVE, .on_client = shmgc_ioctl_check },
 };

@@ -10,6 +10,9 @@
 #include "services/registry.h"
 #include "services/ticket.h"
 
+#define OPEN_FLAGS \
+	(SHMGC_OPEN_CREATE | SHMGC_OPEN_EXCLUSIVE | SHMGC_OPEN_READ_ONLY | SHMGC_OPEN_UNLINKED)
+
 static int ioctl_version(struct shmgc_call *call)
 {
 	struct shmgc_ioc_version *version = call->arg;
@@ -17,7 +20,8 @@ static int ioctl_version(struct shmgc_call *call)
 	version->abi = SHMGC_ABI_VERSION;
 	version->features = SHMGC_FEATURE_YOUNG_CYCLES | SHMGC_FEATURE_WEAK | SHMGC_FEATURE_PINS |
 			    SHMGC_FEATURE_TICKETS | SHMGC_FEATURE_CHANNELS | SHMGC_FEATURE_JOBS |
-			    SHMGC_FEATURE_LOCKS | SHMGC_FEATURE_TICKET_GROUPS;
+			    SHMGC_FEATURE_LOCKS | SHMGC_FEATURE_IMAGES |
+			    SHMGC_FEATURE_TICKET_GROUPS;
 	version->arena_base = shmgc_arena_base;
 	version->arena_size = shmgc_arena_size;
 	return 0;
@@ -31,13 +35,13 @@ static struct file *create(struct shmgc_ioc_open *arg, bool writable)
 
 	if (arg->config.uid || arg->config.gid || (arg->config.mode & ~0666))
 		return ERR_PTR(-EINVAL);
-	heap = shmgc_heap_create(arg->name, &arg->config);
+	heap = shmgc_heap_create(arg->name, &arg->config, arg->size_ceiling);
 	if (IS_ERR(heap))
 		return ERR_CAST(heap);
 
 	/* The name comes last, so that a failure leaves none behind. */
 	file = shmgc_heap_file(heap, writable);
-	err = IS_ERR(file) ? 0 : shmgc_registry_publish(heap);
+	err = IS_ERR(file) ? 0 : shmgc_registry_publish(heap, !(arg->flags & SHMGC_OPEN_UNLINKED));
 	if (err) {
 		fput(file);
 		file = ERR_PTR(err);
@@ -67,7 +71,7 @@ static int ioctl_open(struct shmgc_call *call)
 	struct file *file;
 	int err;
 
-	if ((arg->flags & ~(SHMGC_OPEN_CREATE | SHMGC_OPEN_EXCLUSIVE | SHMGC_OPEN_READ_ONLY)) ||
+	if ((arg->flags & ~OPEN_FLAGS) || ((arg->flags & SHMGC_OPEN_UNLINKED) && !exclusive) ||
 	    arg->reserved || (exclusive && !creating) || (arg->id && creating))
 		return -EINVAL;
 	if (creating && !arg->name[0])

@@ -88,7 +88,7 @@ int shmgc_ioctl_endpoint(struct shmgc_call *call)
 
 static int transfer(struct shmgc_call *call, enum shmgc_transfer_kind kind)
 {
-	bool sending = kind == SHMGC_TRANSFER_SEND || kind == SHMGC_TRANSFER_UNRECEIVE;
+	bool sending = kind != SHMGC_TRANSFER_RECEIVE && kind != SHMGC_TRANSFER_TAKE;
 	struct shmgc_client *client = call->file->private_data;
 	struct shmgc_ioc_message *arg = call->arg;
 	struct file *file;
@@ -118,6 +118,15 @@ int shmgc_ioctl_send(struct shmgc_call *call)
 int shmgc_ioctl_unreceive(struct shmgc_call *call)
 {
 	return transfer(call, SHMGC_TRANSFER_UNRECEIVE);
+}
+
+int shmgc_ioctl_requeue(struct shmgc_call *call)
+{
+	struct shmgc_client *client = call->file->private_data;
+
+	if (shmgc_mutator_is_read_only(client->mutator))
+		return -EROFS;
+	return transfer(call, SHMGC_TRANSFER_REQUEUE);
 }
 
 static int receive(struct shmgc_call *call, enum shmgc_transfer_kind kind)

@@ -8,6 +8,7 @@
 int shmgc_ioctl_channel_open(struct shmgc_call *call);
 int shmgc_ioctl_endpoint(struct shmgc_call *call);
 int shmgc_ioctl_send(struct shmgc_call *call);
+int shmgc_ioctl_requeue(struct shmgc_call *call);
 int shmgc_ioctl_receive(struct shmgc_call *call);
 int shmgc_ioctl_unreceive(struct shmgc_call *call);
 int shmgc_ioctl_take(struct shmgc_call *call);

@@ -206,6 +206,7 @@ bool shmgc_layout_spec_is_valid(const struct shmgc_layout_spec *spec);
 
 int shmgc_gc_defaults(struct shmgc_config *config);
 u64 shmgc_gc_span(u64 max_size);
+u64 shmgc_gc_span_for_ceiling(u64 ceiling);
 struct shmgc_gc *shmgc_gc_create(const struct shmgc_gc_params *params,
 				 const struct shmgc_config *config);
 int shmgc_gc_configure(struct shmgc_gc *gc, const struct shmgc_config *config);
@@ -226,6 +227,17 @@ int shmgc_gc_list_held(struct shmgc_gc *gc, struct shmgc_held *batch, u32 capaci
 		       int (*emit)(void *context, u32 count), void *context);
 bool shmgc_gc_culprit(struct shmgc_gc *gc, u64 *client);
 bool shmgc_gc_memory_at(struct shmgc_gc *gc, u64 address, struct shmgc_extent *extent);
+
+/* Standstills, during which readers go on and writers do not; see api/standstill.c */
+
+u64 shmgc_standstill_delay(struct shmgc_gc *gc);
+int shmgc_standstill_begin(struct shmgc_gc *gc);
+void shmgc_standstill_wait(struct shmgc_gc *gc, u64 grace, const bool *is_cancelled,
+			   struct shmgc_straggler *who);
+u64 shmgc_standstill_end(struct shmgc_gc *gc);
+size_t shmgc_gc_regions_in_use(struct shmgc_gc *gc);
+bool shmgc_gc_copy_next(struct shmgc_gc *gc, size_t *cursor, struct shmgc_captured_region *to,
+			void *memory);
 
 /* The gate, and what needs it */
 

@@ -74,10 +74,12 @@ int shmgc_ioctl_reset(struct shmgc_heap *heap, void *data)
 		return -EINVAL;
 	if (mutex_lock_killable(&heap->admin_lock))
 		return -EINTR;
+	atomic64_inc(&heap->resets);
 	shmgc_client_evict_all(heap);
 	shmgc_services_before_reset(heap);
 	shmgc_gc_reset(heap->gc);
 	shmgc_services_after_reset(heap);
+	atomic64_inc(&heap->resets);
 	mutex_unlock(&heap->admin_lock);
 	return 0;
 }

@@ -111,6 +111,32 @@ int shmgc_ioctl_channel_next(struct shmgc_heap *heap, void *data)
 	return channel ? 0 : -ENOENT;
 }
 
+/*
+ * Lists the channels that have a name, and their messages. The gate keeps messages from being
+ * sent or received meanwhile, so one that passes from channel to channel is not missed.
+ */
+void shmgc_channel_capture(struct shmgc_heap *heap, struct shmgc_entries *entries)
+{
+	struct shmgc_capture_entry entry = { .kind = SHMGC_ENTRY_CHANNEL };
+	struct shmgc_channel *channel;
+	unsigned long index;
+
+	mutex_lock(&heap->lock);
+	shmgc_gate_enter_nofail(heap->gc);
+	xa_for_each(&names_of(heap)->entries, index, channel) {
+		if (!channel->name.linked)
+			continue;
+		entry.number = channel->capacity;
+		shmgc_entries_add(entries, entry, channel->name.text);
+		mutex_lock(&channel->lock);
+		shmgc_queue_capture(&channel->queue, entries);
+		mutex_unlock(&channel->lock);
+		cond_resched();
+	}
+	shmgc_gate_leave(heap->gc);
+	mutex_unlock(&heap->lock);
+}
+
 static int init_heap(struct shmgc_heap *heap)
 {
 	shmgc_names_init(names_of(heap), &heap->account, SHMGC_CHANNELS_MAX);

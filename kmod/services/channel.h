@@ -47,6 +47,8 @@ struct shmgc_channel *shmgc_channel_open(struct shmgc_client *client,
 void shmgc_channel_get(struct shmgc_heap *heap, struct shmgc_channel *channel);
 void shmgc_channel_put(struct shmgc_heap *heap, struct shmgc_channel *channel);
 
+void shmgc_channel_capture(struct shmgc_heap *heap, struct shmgc_entries *entries);
+
 int shmgc_ioctl_channel_next(struct shmgc_heap *heap, void *data);
 int shmgc_ioctl_channel_unlink(struct shmgc_heap *heap, void *data);
 

@@ -112,6 +112,19 @@ static int put_back(struct transfer *transfer)
 	return 0;
 }
 
+/* Queues a message from an image, which may have been a job, behind all others. */
+static int requeue(struct transfer *transfer)
+{
+	struct shmgc_channel *channel = transfer->endpoint->channel;
+	struct shmgc_queue *queue = &channel->queue;
+
+	if (queue->count + queue->nr_jobs >= channel->capacity + SHMGC_JOBS_MAX)
+		return -ENOSPC;
+	transfer->message->status.deliveries = transfer->arg->status.deliveries;
+	shmgc_queue_push(queue, transfer->message);
+	return 0;
+}
+
 /* This and try_receive() need the gate and the channel's lock. -EWOULDBLOCK means to wait. */
 static int try_send(struct transfer *transfer)
 {
@@ -130,6 +143,8 @@ static int try_send(struct transfer *transfer)
 	message->status.tag = transfer->arg->tag;
 	if (transfer->kind == SHMGC_TRANSFER_UNRECEIVE)
 		err = put_back(transfer);
+	else if (transfer->kind == SHMGC_TRANSFER_REQUEUE)
+		err = requeue(transfer);
 	else if (channel->queue.count < channel->capacity)
 		shmgc_queue_push(&channel->queue, message);
 	else

@@ -153,3 +153,36 @@ struct shmgc_queued *shmgc_queue_pop_any(struct shmgc_queue *queue)
 		shmgc_queue_remove(queue, message);
 	return message;
 }
+
+static bool is_older_job(struct rb_node *node, const struct rb_node *other)
+{
+	return message_by_tag_at(node)->sequence < message_by_tag_at(other)->sequence;
+}
+
+/* Lists the messages and the jobs by age, in which order they would be if all jobs came back. */
+void shmgc_queue_capture(struct shmgc_queue *queue, struct shmgc_entries *entries)
+{
+	struct rb_node *queued = rb_first(&queue->by_age), *job;
+	struct rb_root jobs_by_age = {};
+	struct shmgc_queued *message;
+
+	/* A job is not in the tree of tags, so that node is free for sorting. */
+	for (job = rb_first(&queue->jobs); job; job = rb_next(job))
+		rb_add(&message_at(job)->tag_node, &jobs_by_age, is_older_job);
+
+	for (job = rb_first(&jobs_by_age); queued || job;) {
+		struct shmgc_capture_entry entry = { .kind = SHMGC_ENTRY_MESSAGE };
+
+		if (job && (!queued || is_older(&message_by_tag_at(job)->node, queued))) {
+			message = message_by_tag_at(job);
+			job = rb_next(job);
+		} else {
+			message = message_at(queued);
+			queued = rb_next(queued);
+		}
+		entry.ref = message->hold.anchor.ref;
+		entry.tag = message->status.tag;
+		entry.deliveries = message->status.deliveries;
+		shmgc_entries_add(entries, entry, NULL);
+	}
+}

@@ -8,6 +8,7 @@
 
 #include <linux/rbtree.h>
 
+#include "services/entries.h"
 #include "services/hold.h"
 #include "services/waiters.h"
 
@@ -74,6 +75,9 @@ struct shmgc_queued *shmgc_queue_find_job(struct shmgc_queue *queue, struct shmg
 void shmgc_queue_remove_job(struct shmgc_queue *queue, struct shmgc_queued *job);
 void shmgc_queue_return_job(struct shmgc_queue *queue, struct shmgc_queued *job);
 void shmgc_queue_return_jobs(struct shmgc_queue *queue, struct shmgc_client *taker);
+
+/* Needs the gate too. */
+void shmgc_queue_capture(struct shmgc_queue *queue, struct shmgc_entries *entries);
 
 /* Needs no lock. */
 u64 shmgc_job_count(struct shmgc_client *client);

@@ -15,6 +15,7 @@
  * @user_ns: where capabilities over it count; fixed
  * @scope: where its name leads to it, or NULL. The name has a reference to the heap.
  * @named: in that scope's list
+ * @awaits_link: it has been made with SHMGC_OPEN_UNLINKED, and has not been linked since
  * @uid: the owner
  * @gid: the group
  * @mode: permission bits
@@ -24,6 +25,7 @@ struct record {
 	struct user_namespace *user_ns;
 	struct shmgc_scope *scope;
 	struct list_head named;
+	bool awaits_link;
 	kuid_t uid;
 	kgid_t gid;
 	umode_t mode;
@@ -172,9 +174,23 @@ struct shmgc_heap *shmgc_registry_get_next(unsigned long *id)
 	return heap;
 }
 
-static int publish_locked(struct shmgc_heap *heap)
+static int link_locked(struct shmgc_heap *heap)
 {
 	struct record *record = record_of(heap);
+
+	record->scope = shmgc_scope_open();
+	if (!record->scope)
+		return -ENOMEM;
+	record->awaits_link = false;
+	list_add(&record->named, &record->scope->heaps);
+	shmgc_heap_get(heap);
+	if (record->scope->ns)
+		queue_delayed_work(shmgc_workqueue, &reaper, REAP_INTERVAL);
+	return 0;
+}
+
+static int publish_locked(struct shmgc_heap *heap, bool link)
+{
 	int err;
 
 	if (heap->name[0] && find_name_locked(heap->name))
@@ -185,24 +201,34 @@ static int publish_locked(struct shmgc_heap *heap)
 	WRITE_ONCE(nr_heaps, nr_heaps + 1);
 	if (!heap->name[0])
 		return 0;
-
-	record->scope = shmgc_scope_open();
-	if (!record->scope)
-		return -ENOMEM;
-	list_add(&record->named, &record->scope->heaps);
-	shmgc_heap_get(heap);
-	if (record->scope->ns)
-		queue_delayed_work(shmgc_workqueue, &reaper, REAP_INTERVAL);
-	return 0;
+	record_of(heap)->awaits_link = true;
+	return link ? link_locked(heap) : 0;
 }
 
-/* Lets others find a new heap, by its id and by its name if it has one. */
-int shmgc_registry_publish(struct shmgc_heap *heap)
+/* Lets others find a new heap by its id and, if it has a name and @link is set, by that. */
+int shmgc_registry_publish(struct shmgc_heap *heap, bool link)
 {
 	int err;
 
 	mutex_lock(&registry_lock);
-	err = publish_locked(heap);
+	err = publish_locked(heap, link);
+	mutex_unlock(&registry_lock);
+	return err;
+}
+
+int shmgc_ioctl_link(struct shmgc_heap *heap, void *data)
+{
+	struct record *record = record_of(heap);
+	struct shmgc_ioc_flags *arg = data;
+	int err;
+
+	mutex_lock(&registry_lock);
+	if (arg->flags || arg->reserved || !record->awaits_link)
+		err = -EINVAL;
+	else if (record->user_ns != shmgc_scope_user_ns())
+		err = -EPERM;
+	else
+		err = find_name_locked(heap->name) ? -EEXIST : link_locked(heap);
 	mutex_unlock(&registry_lock);
 	return err;
 }

@@ -16,7 +16,8 @@ int shmgc_registry_set_access(struct shmgc_heap *heap, u32 mask, const struct sh
 			      bool apply);
 void shmgc_registry_describe(struct shmgc_heap *heap, struct shmgc_heap_info *info);
 
-int shmgc_registry_publish(struct shmgc_heap *heap);
+int shmgc_registry_publish(struct shmgc_heap *heap, bool link);
+int shmgc_ioctl_link(struct shmgc_heap *heap, void *data);
 struct shmgc_heap *shmgc_registry_open(const struct shmgc_ioc_open *arg);
 int shmgc_registry_unlink(const struct shmgc_ioc_unlink *arg);
 int shmgc_registry_describe_next(struct shmgc_heap_info *info);

@@ -213,6 +213,26 @@ int shmgc_ioctl_root_next(struct shmgc_heap *heap, void *data)
 	return root ? 0 : -ENOENT;
 }
 
+/* Lists the roots that have a name. The heap is at a standstill. */
+void shmgc_root_capture(struct shmgc_heap *heap, struct shmgc_entries *entries)
+{
+	struct shmgc_root *root;
+	unsigned long index;
+
+	mutex_lock(&heap->lock);
+	xa_for_each(&table_of(heap)->names.entries, index, root) {
+		struct shmgc_capture_entry entry = {
+			.kind = SHMGC_ENTRY_ROOT,
+			.ref = READ_ONCE(root->entry->ref),
+			.number = shmgc_root_version(root),
+		};
+
+		if (root->name.linked)
+			shmgc_entries_add(entries, entry, root->name.text);
+	}
+	mutex_unlock(&heap->lock);
+}
+
 /* Adds a watch to a root that the client has open, or returns NULL. The caller holds the heap. */
 struct shmgc_root *shmgc_root_watch(struct shmgc_client *client, u32 index)
 {

@@ -4,12 +4,14 @@
 #define _SHMGC_ROOT_H
 
 #include "core/client.h"
+#include "services/entries.h"
 
 extern struct shmgc_service shmgc_root_service;
 
 struct shmgc_root;
 
 u32 shmgc_root_count(struct shmgc_heap *heap);
+void shmgc_root_capture(struct shmgc_heap *heap, struct shmgc_entries *entries);
 void shmgc_root_finish(struct shmgc_client *client, struct shmgc_slot *slot);
 
 struct shmgc_root *shmgc_root_watch(struct shmgc_client *client, u32 index);

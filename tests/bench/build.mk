@@ -40,6 +40,7 @@ $(BENCH)/java/Bench.class: tests/bench/java/Bench.java
 # The tests only keep our side compiling.
 test-programs: $(patsubst %,$(BENCH)/%-module,trees cycle young section footprint handoff crowd \
 	rewire shuffle shift counter writers hits)
+test-programs: $(BENCH)/image-module
 
 $(BENCH)/hits-native $(BENCH)/hits-module: LDLIBS += -lm
 $(BENCH)/map-native $(BENCH)/map-module: LDLIBS += -llmdb

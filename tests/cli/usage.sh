@@ -25,7 +25,7 @@ refuses() {
 }
 
 commands=$($shmgc --help | sed -n 's/^  \([a-z]*\) .*/\1/p')
-check "the help lists the commands" test "$(echo "$commands" | wc -l)" = 23
+check "the help lists the commands" test "$(echo "$commands" | wc -l)" = 25
 for command in $commands; do
 	check "$command and its options are documented" is_documented "$command"
 done

@@ -13,9 +13,12 @@ $(GUEST_LIB): $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/guest/lib/*.c))
 
 $(GUEST_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/guest/%.o $(GUEST_LIB) $(LIBSHMGC_SO)
 	$(call say,LD)
-	$(Q)$(CC) $(LDFLAGS) -o $@ $< $(GUEST_LIB) $(LIBSHMGC_LINK)
+	$(Q)$(CC) $(LDFLAGS) -o $@ $(filter %.o,$^) $(GUEST_LIB) $(LIBSHMGC_LINK)
 
 # The graph test also runs on the native rig.
 test-programs: $(BUILD)/host/asan/tests/guest/graph
 $(BUILD)/host/asan/tests/guest/graph: $(patsubst %,$(BUILD)/host/asan/tests/guest/lib/%.o, \
 	check graph heap model process random runner sysfs wire)
+
+# This test also saves the demo's index.
+$(BUILD)/tests/images_live: $(BUILD)/obj/userlib/examples/wordindex/index.o

@@ -23,10 +23,12 @@ enum key {
 	KEY_LINES,
 	KEY_YOUNG,
 	KEY_COMPACT,
+	KEY_THOROUGH,
 	KEY_COUNT,
 	KEY_INTERVAL,
 	KEY_TIMEOUT,
 	KEY_MAX_SIZE,
+	KEY_CEILING,
 	KEY_MIN_SIZE,
 	KEY_STALL_SIZE,
 	KEY_PAUSE_GOAL,
@@ -55,7 +57,7 @@ static const struct argp_option all_options[] = {
 	OPTION("all", KEY_ALL, NULL,
 	       "every heap: for rm, all that you may remove; otherwise unnamed ones and other namespaces' too (root only)"),
 	OPTION("names", KEY_NAMES, NULL, "print only the names"),
-	OPTION("root", KEY_ROOT, "ROOT", "remove this root, and keep the heap"),
+	OPTION("root", KEY_ROOT, "ROOT", "only this root, and not the whole heap"),
 	OPTION("progress", KEY_PROGRESS, NULL, "show progress even without a terminal"),
 	OPTION("pretty", KEY_PRETTY, NULL, "indent the JSON"),
 	OPTION("ascii", KEY_ASCII, NULL, "escape all that is not printable ASCII"),
@@ -65,9 +67,13 @@ static const struct argp_option all_options[] = {
 	OPTION("young", KEY_YOUNG, NULL, "a young cycle will do"),
 	OPTION("count", KEY_COUNT, "N", "end after N reports or keys"),
 	OPTION("compact", KEY_COMPACT, NULL, "run a full cycle, however long it stops the heap"),
+	OPTION("thorough", KEY_THOROUGH, NULL,
+	       "also check garbage and the collector's tables; stops every client meanwhile"),
 	OPTION("interval", KEY_INTERVAL, "TIME", "time between reports (1s)"),
 	OPTION("timeout", KEY_TIMEOUT, "TIME", "fail after this long without a change"),
 	OPTION("max-size", KEY_MAX_SIZE, "SIZE", "limit on the heap's memory, such as 4G (1G)"),
+	OPTION("ceiling", KEY_CEILING, "SIZE",
+	       "how far --max-size can be raised later (4 times --max-size)"),
 	OPTION("min-size", KEY_MIN_SIZE, "SIZE", "memory that stays committed (0)"),
 	OPTION("stall-size", KEY_STALL_SIZE, "SIZE",
 	       "the most that a stopped section adds to the limit (--max-size)"),
@@ -272,6 +278,8 @@ static bool *find_switch(struct request *request, int key)
 		return &request->allow_nan;
 	case KEY_LINES:
 		return &request->lines;
+	case KEY_THOROUGH:
+		return &request->thorough;
 	case KEY_YOUNG:
 		return &request->young;
 	case KEY_COMPACT:
@@ -313,6 +321,8 @@ static error_t parse_option(int key, char *text, struct argp_state *state)
 		die(STATUS_USAGE, "--root can be given only once");
 	else if (key == KEY_ROOT)
 		request->root = text;
+	else if (key == KEY_CEILING)
+		request->settings.size_ceiling = parse_size(text);
 	else if (key == KEY_PARAM)
 		add_parameter(request, text);
 	else if (key == KEY_AT)

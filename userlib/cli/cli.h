@@ -39,6 +39,7 @@ struct request {
 	int operand_count;
 	bool json, by_id, all, names, progress, pretty, lossy, ascii, allow_nan, lines, young,
 		compact;
+	bool thorough;
 	const char *root;
 	const char *at, *prefix;
 	enum shmgc_value_kind key_kind; /* 0 if it was not given */
@@ -148,6 +149,10 @@ void print_value(const struct request *request, shmgc_heap *heap, shmgc_handle v
 struct shmgc_place copy_field(struct shmgc_place place);
 void print_field(const struct request *request, struct shmgc_place place);
 
+/* image.c */
+/* An unnamed heap that has only this root, as it is at one moment, or NULL. */
+shmgc_heap *copy_root(shmgc_heap *heap, const char *root);
+
 /* stat.c */
 enum statistic_unit {
 	UNIT_COUNT,
@@ -181,9 +186,11 @@ enum status run_ls(const struct request *request);
 enum status run_metrics(const struct request *request);
 enum status run_put(const struct request *request);
 enum status run_reset(const struct request *request);
+enum status run_restore(const struct request *request);
 enum status run_rm(const struct request *request);
 enum status run_roots(const struct request *request);
 enum status run_run(const struct request *request);
+enum status run_save(const struct request *request);
 enum status run_set(const struct request *request);
 enum status run_stat(const struct request *request);
 enum status run_top(const struct request *request);

@@ -5,31 +5,20 @@
 #include <unistd.h>
 
 #include "cli.h"
+#include "probe.h"
+#include "progress.h"
 #include "report.h"
-#include "walk.h"
 
-#define PROGRESS_INTERVAL_NS (NS_PER_SECOND / 4)
+/* A value is large if its text has more bytes than this, and than this share of the heap. */
+#define LARGE_TEXT_MIN (4 << 20)
+#define LARGE_TEXT_SHARE 8
 
 struct input {
 	int fd;
 	int error;
 	uint64_t done, total; /* 0 if the total is not known */
-	uint64_t next_progress;
-	bool terminal, shown;
+	struct progress progress;
 };
-
-static void show_progress(struct input *input)
-{
-	char done[SIZE_TEXT_MAX], total[SIZE_TEXT_MAX], share[64] = "";
-
-	if (input->total && input->total >= input->done)
-		snprintf(share, sizeof(share), " of %s (%" PRIu64 "%%)",
-			 format_size(total, input->total), input->done * 100 / input->total);
-	fprintf(stderr, input->terminal ? "\rread %s%s\033[K" : "read %s%s\n",
-		format_size(done, input->done), share);
-	input->next_progress = shmgc_deadline_after(PROGRESS_INTERVAL_NS);
-	input->shown = true;
-}
 
 static ssize_t read_input(void *context, void *buffer, size_t size)
 {
@@ -41,14 +30,13 @@ static ssize_t read_input(void *context, void *buffer, size_t size)
 		return -1;
 	}
 	input->done += got;
-	if (got ? shmgc_deadline_after(0) >= input->next_progress : input->shown)
-		show_progress(input);
+	update_progress(&input->progress, input->done, input->total, !got);
 	return got;
 }
 
 static struct input open_input(const char *path, bool progress)
 {
-	struct input input = { .next_progress = SHMGC_FOREVER, .terminal = isatty(STDERR_FILENO) };
+	struct input input = { .progress = begin_progress("read", progress) };
 	struct stat file;
 
 	input.fd = strcmp(path, "-") ? open(path, O_RDONLY | O_CLOEXEC) : STDIN_FILENO;
@@ -56,8 +44,6 @@ static struct input open_input(const char *path, bool progress)
 		die(status_of_file(errno), "cannot open %s: %m", path);
 	if (S_ISREG(file.st_mode))
 		input.total = file.st_size;
-	if (progress || input.terminal)
-		input.next_progress = shmgc_deadline_after(progress ? 0 : PROGRESS_INTERVAL_NS);
 	return input;
 }
 
@@ -74,8 +60,7 @@ static shmgc_handle import(shmgc_heap *heap, struct input *input, const char *pa
 				     shmgc_json_read(heap, read_input, input, NULL);
 	enum status status = errno == ERANGE ? STATUS_BAD_DATA : status_of(errno);
 
-	if (input->terminal && input->shown)
-		fputc('\n', stderr);
+	end_progress(&input->progress);
 	if (input->error)
 		die(STATUS_FAILED, "cannot read %s: %s", path, strerror(input->error));
 	if (!value)
@@ -191,19 +176,27 @@ static int write_output(void *stream, const void *data, size_t size)
 	return 0;
 }
 
-void print_value(const struct request *request, shmgc_heap *heap, shmgc_handle value)
+/* Drops the handle. Returns false if @writer has failed with EFBIG. */
+static bool write_value(const struct request *request, shmgc_heap *heap, shmgc_handle value,
+			shmgc_json_writer *writer, void *context)
 {
 	unsigned int flags = (request->pretty ? SHMGC_JSON_PRETTY : 0) |
 			     (request->ascii ? SHMGC_JSON_ASCII : 0) |
 			     (request->allow_nan ? SHMGC_JSON_NAN : 0) |
 			     (request->lossy ? SHMGC_JSON_LOSSY : 0);
+	int err = shmgc_json_write(heap, value, flags, writer, context);
 
-	if (shmgc_json_write(heap, value, flags, write_output, stdout)) {
-		if (errno == EDOM)
-			die(STATUS_BAD_DATA, "%s; --lossy prints a stand-in", shmgc_error());
+	if (err && errno == EDOM)
+		die(STATUS_BAD_DATA, "%s; --lossy prints a stand-in", shmgc_error());
+	if (err && errno != EFBIG)
 		die_library();
-	}
 	shmgc_drop(heap, value);
+	return !err;
+}
+
+void print_value(const struct request *request, shmgc_heap *heap, shmgc_handle value)
+{
+	write_value(request, heap, value, write_output, stdout);
 }
 
 static void print_finding(const struct request *request, shmgc_heap *heap, struct finding found)
@@ -214,13 +207,66 @@ static void print_finding(const struct request *request, shmgc_heap *heap, struc
 		print_field(request, found.field);
 }
 
+struct text {
+	char *data;
+	size_t size, limit;
+};
+
+static int write_memory(void *context, const void *data, size_t size)
+{
+	struct text *text = context;
+
+	errno = EFBIG;
+	if (size > text->limit - text->size)
+		return -1;
+	text->data = allocated(realloc(text->data, text->size + size + 1));
+	memcpy(text->data + text->size, data, size);
+	text->size += size;
+	return 0;
+}
+
+static struct finding find_value(const struct request *request, shmgc_heap *heap)
+{
+	shmgc_root *root = nonnull(shmgc_root_open(heap, request->operands[1], 0));
+
+	return look_up(heap, root, request->operands[2] ?: "", true);
+}
+
+/* Lets go of the value before printing it. Returns false, with nothing printed, if it is large. */
+static bool print_if_small(const struct request *request, shmgc_heap *heap)
+{
+	struct text text = { .limit = LARGE_TEXT_MIN };
+	struct finding found = find_value(request, heap);
+	struct shmgc_heap_stats stats;
+	bool is_small;
+
+	if (!found.value) {
+		print_field(request, found.field);
+		return true;
+	}
+	checked(shmgc_get_stats(heap, &stats));
+	if (text.limit < stats.used_bytes / LARGE_TEXT_SHARE)
+		text.limit = stats.used_bytes / LARGE_TEXT_SHARE;
+	is_small = write_value(request, heap, found.value, write_memory, &text);
+	if (is_small)
+		write_output(stdout, text.data, text.size);
+	free(text.data);
+	return is_small;
+}
+
+/*
+ * A value that is held while a slow reader takes its text keeps garbage alive, and can fill the
+ * heap. So a large one is printed from a copy, unless the heap is damaged or memory is short.
+ */
 enum status run_get(const struct request *request)
 {
 	shmgc_heap *heap = open_heap(request, 0, SHMGC_READ_ONLY);
-	shmgc_root *root = nonnull(shmgc_root_open(heap, request->operands[1], 0));
 
 	die_on_heap_faults();
-	print_finding(request, heap, look_up(heap, root, request->operands[2] ?: "", true));
+	if (!print_if_small(request, heap)) {
+		heap = copy_root(heap, request->operands[1]) ?: heap;
+		print_finding(request, heap, find_value(request, heap));
+	}
 	putchar('\n');
 	return STATUS_OK;
 }
@@ -271,7 +317,7 @@ static struct contents describe(shmgc_thread *t, shmgc_root *root, bool damaged)
 		return contents;
 	contents.kind = "invalid";
 	if (shmgc_is_object(ref)) {
-		shmgc_type type = walk_type_of((uintptr_t)ref);
+		shmgc_type type = probe_type(shmgc_thread_heap(t), ref);
 
 		if (!type)
 			return contents;
@@ -318,7 +364,7 @@ enum status run_roots(const struct request *request)
 	char name[SHMGC_NAME_SIZE];
 	uint32_t cursor = 0;
 
-	begin_walk(heap);
+	die_on_heap_faults();
 	checked(shmgc_get_stats(heap, &stats));
 	begin_list(NULL);
 	while (checked(shmgc_root_next(heap, &cursor, name))) {

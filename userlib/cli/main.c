@@ -10,12 +10,16 @@
 	"max-size min-size stall-size pause-goal patience auto-evict young-enabled mode owner group "
 
 static const struct command commands[] = {
-	{ "create", run_create, "NAME", 1, 1, SETTINGS, "Make an empty heap" },
+	{ "create", run_create, "NAME", 1, 1, "ceiling " SETTINGS, "Make an empty heap" },
 	{ "ls", run_ls, NULL, 0, 0, "all names ", "List heaps" },
 	{ "stat", run_stat, "HEAP", 1, 1, "id ", "Show a heap's settings and statistics" },
 	{ "set", run_set, "HEAP", 1, 1, "id " SETTINGS, "Change a heap's settings" },
 	{ "rm", run_rm, "HEAP...\n--all", 0, INT_MAX, "id all root ",
 	  "Remove heaps, or one of their roots" },
+	{ "save", run_save, "HEAP FILE", 2, 2, "id root progress ",
+	  "Write an image of a heap; - is standard output" },
+	{ "restore", run_restore, "FILE [NAME]", 1, 2, "max-size ceiling progress ",
+	  "Make a heap from an image; - is standard input" },
 	{ "load", run_load, "HEAP ROOT FILE", 3, 3, "id lines progress ",
 	  "Store JSON or JSON Lines in a root; - is standard input" },
 	{ "get", run_get, "HEAP ROOT [JSON-POINTER]", 2, 3, "id pretty ascii lossy allow-nan ",
@@ -31,7 +35,7 @@ static const struct command commands[] = {
 	  "Add to a counter in a table, and print the sum" },
 	{ "del", run_del, "HEAP ROOT KEY", 3, 3, "id at key-kind ", "Delete one key of a table" },
 	{ "gc", run_gc, "HEAP", 1, 1, "id young compact ", "Reclaim the garbage now" },
-	{ "verify", run_verify, "HEAP", 1, 1, "id ", "Check a heap for damage" },
+	{ "verify", run_verify, "HEAP", 1, 1, "id thorough ", "Check a heap for damage" },
 	{ "reset", run_reset, "HEAP", 1, 1, "id ", "Evict every client and empty the heap" },
 	{ "who", run_who, "HEAP", 1, 1, "id ", "List clients, with their sections and locks" },
 	{ "why", run_why, "HEAP", 1, 1, "id ",

@@ -71,12 +71,26 @@ enum status run_gc(const struct request *request)
 	return STATUS_OK;
 }
 
+static bool looks_sound(shmgc_heap *heap)
+{
+	shmgc_capture *capture =
+		nonnull(shmgc_capture_take(heap, SHMGC_CAPTURE_HELD | SHMGC_CAPTURE_ANY_MOMENT));
+	int err = shmgc_capture_verify(capture);
+
+	if (err && errno != EUCLEAN)
+		die_library();
+	shmgc_capture_free(capture);
+	return !err;
+}
+
+/* The kernel's verifier stops the heap, so it runs only to confirm and name what a copy shows. */
 enum status run_verify(const struct request *request)
 {
 	shmgc_heap *heap = open_heap(request, 0, SHMGC_NO_ATTACH);
 	struct shmgc_heap_stats stats;
 
-	if (shmgc_collect_with(heap, SHMGC_COLLECT_VERIFY, NULL) && errno != EUCLEAN)
+	if ((request->thorough || !looks_sound(heap)) &&
+	    shmgc_collect_with(heap, SHMGC_COLLECT_VERIFY, NULL) && errno != EUCLEAN)
 		die_library();
 	checked(shmgc_get_stats(heap, &stats));
 	begin_record(NULL);

@@ -42,7 +42,7 @@ _shmgc() {
 	:-*) _shmgc_offer "$word" < <(sed -n 's/^  \(-?,\|   \) \(--[a-z-]*\).*/\2/p' <<<"$usage") ;;
 	--* | *:create:* | *:ls:* | *:doctor:*) ;;
 	*:run:0) _shmgc_offer "$word" < <(compgen -c) ;;
-	*:run:*) compopt -o default ;;
+	*:run:* | *:restore:0 | *:save:1) compopt -o default ;;
 	*:0 | *:rm:* | *:top:* | *:metrics:*)
 		_shmgc_offer "$word" < <("$shmgc" ls --names 2>/dev/null)
 		;;

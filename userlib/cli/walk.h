@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* A walk of the heap that finds which holder keeps each object alive, and trusts no word of it. */
+/* A walk of a capture that finds which holder keeps each object alive. */
 #ifndef SHMGC_CLI_WALK_H
 #define SHMGC_CLI_WALK_H
 
@@ -23,13 +23,10 @@ struct walk {
 	struct tally types[SHMGC_TYPE_MASK + 1];
 };
 
-/* There is one walk in a process. It takes over SIGSEGV and SIGBUS. */
-const struct walk *begin_walk(shmgc_heap *heap);
+/* There is one walk in a process. */
+const struct walk *begin_walk(shmgc_heap *heap, const shmgc_capture *capture);
 
-/* In a section: the type of the object at @ref, or NULL if there is none. */
-shmgc_type walk_type_of(uint64_t ref);
-
-/* All calls need the same section, and must take the holders in rising order. */
+/* The calls must take the holders in rising order. */
 void walk_from(uint64_t ref, unsigned int holder);
 
 #endif /* SHMGC_CLI_WALK_H */

@@ -25,19 +25,15 @@ static struct holder *add_holder(const char *kind)
 	return &holders[holder_count++];
 }
 
-static void walk_roots(shmgc_heap *heap, shmgc_thread *t)
+static void walk_roots(const shmgc_capture *capture)
 {
-	char name[SHMGC_NAME_SIZE];
-	uint32_t cursor = 0;
+	const struct shmgc_capture_entry *entry = NULL;
 
-	while (checked(shmgc_root_next(heap, &cursor, name))) {
-		shmgc_root *root = shmgc_root_open(heap, name, 0);
-
-		if (!root && errno == ENOENT)
+	while ((entry = shmgc_capture_next(capture, entry))) {
+		if (entry->kind != SHMGC_ENTRY_ROOT)
 			continue;
-		add_holder("root")->name = allocated(strdup(name));
-		walk_from((uintptr_t)shmgc_root_get(t, nonnull(root)), holder_count - 1);
-		shmgc_root_close(root);
+		add_holder("root")->name = allocated(strdup(shmgc_capture_entry_name(entry)));
+		walk_from(entry->ref, holder_count - 1);
 	}
 }
 
@@ -82,16 +78,29 @@ static void add_holder_of(shmgc_heap *heap, const struct shmgc_held *held)
 	}
 }
 
-static void walk_held(shmgc_heap *heap)
+/* Stores them in @held unless that is NULL. Returns their number. */
+static long list_held(const shmgc_capture *capture, struct shmgc_held *held)
 {
-	struct shmgc_held *held = NULL;
-	long count = 64, capacity;
+	const struct shmgc_capture_entry *entry = NULL;
+	long count = 0;
 
-	do {
-		capacity = count + count / 2;
-		held = allocated(reallocarray(held, capacity, sizeof(*held)));
-		count = checked(shmgc_list_held(heap, held, capacity));
-	} while (count > capacity);
+	while ((entry = shmgc_capture_next(capture, entry))) {
+		if (entry->kind >= SHMGC_ENTRY_ROOT)
+			continue;
+		if (held)
+			held[count] = (struct shmgc_held){ entry->ref, entry->number, entry->kind,
+							   0 };
+		count++;
+	}
+	return count;
+}
+
+static void walk_held(shmgc_heap *heap, const shmgc_capture *capture)
+{
+	long count = list_held(capture, NULL);
+	struct shmgc_held *held = allocated(calloc(count + 1, sizeof(*held)));
+
+	list_held(capture, held);
 	qsort(held, count, sizeof(*held), by_holder);
 	for (long i = 0; i < count; i++) {
 		if (!i || by_holder(&held[i - 1], &held[i]))
@@ -171,17 +180,15 @@ static void report_types(shmgc_heap *heap)
 
 enum status run_why(const struct request *request)
 {
-	shmgc_heap *heap = open_heap(request, 0, SHMGC_READ_ONLY);
+	shmgc_heap *heap = open_heap(request, 0, SHMGC_READ_ONLY | SHMGC_NO_ATTACH);
+	shmgc_capture *capture =
+		nonnull(shmgc_capture_take(heap, SHMGC_CAPTURE_HELD | SHMGC_CAPTURE_ANY_MOMENT));
 	struct shmgc_heap_stats stats;
-	shmgc_thread *t;
 
-	walk = begin_walk(heap);
-	t = nonnull(shmgc_enter(heap));
-	walk_roots(heap, t);
-	walk_held(heap);
-	shmgc_leave(t);
-	/* After an eviction every reference would have looked bad. */
-	shmgc_leave(nonnull(shmgc_enter(heap)));
+	walk = begin_walk(heap, capture);
+	walk_roots(capture);
+	walk_held(heap, capture);
+	shmgc_capture_free(capture);
 	checked(shmgc_get_stats(heap, &stats));
 
 	begin_record(NULL);

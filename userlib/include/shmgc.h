@@ -22,6 +22,8 @@
 #include <shmgc/channel.h>
 #include <shmgc/lock.h>
 #include <shmgc/inspect.h>
+#include <shmgc/capture.h>
+#include <shmgc/image.h>
 #include <shmgc/value.h>
 #include <shmgc/builder.h>
 #include <shmgc/json.h>

@@ -31,6 +31,12 @@ u64 shmgc_gc_span(u64 max_size)
 	return ALIGN(max_t(u64, max_size * SPAN_FACTOR, SPAN_MIN), BIT_ULL(SHMGC_CARD_PAGE_SHIFT));
 }
 
+/* The same for a heap whose max_size can be raised to @ceiling; see shmgc_space_ceiling(). */
+u64 shmgc_gc_span_for_ceiling(u64 ceiling)
+{
+	return ALIGN(2 * min(ceiling, MAX_SIZE_MAX), BIT_ULL(SHMGC_CARD_PAGE_SHIFT));
+}
+
 static int check_config(const struct shmgc_config *config)
 {
 	if (config->max_size < MAX_SIZE_MIN || config->max_size > MAX_SIZE_MAX ||

@@ -126,6 +126,12 @@ static int hold_back_and_unlock(struct shmgc_mutator_thread *thread, u64 delay)
 	return 0;
 }
 
+static int stand_still_and_unlock(struct shmgc_mutator *mutator)
+{
+	shmgc_gc_unlock(mutator->gc);
+	return wait_event_interruptible(mutator->gc->wait, !shmgc_mutator_stands_still(mutator));
+}
+
 /*
  * The calling thread is outside sections and has seen its poll. After a wait its poll
  * may be set again, for the next attempt.
@@ -156,7 +162,9 @@ int shmgc_gc_sync(struct shmgc_mutator_thread *thread, bool wait)
 		err = -ENOTCONN;
 	else if (!shmgc_safepoint_is_idle(gc) && wait)
 		return shmgc_safepoint_stand_by_and_unlock(gc);
-	else if (!shmgc_safepoint_is_idle(gc))
+	else if (shmgc_mutator_stands_still(thread->mutator) && wait)
+		return stand_still_and_unlock(thread->mutator);
+	else if (!shmgc_safepoint_is_idle(gc) || shmgc_mutator_stands_still(thread->mutator))
 		err = -EAGAIN;
 unlock:
 	shmgc_gc_unlock(gc);

@@ -377,7 +377,8 @@ void shmgc_coordinator_start(struct shmgc_gc *gc)
 {
 	struct shmgc_cycle *cycle = gc->cycle;
 
-	if (shmgc_gc_damaged(gc))
+	/* The end of a standstill wakes those who wanted a cycle. */
+	if (shmgc_gc_damaged(gc) || gc->mutators->standstill.began)
 		return;
 	shmgc_safepoint_begin(gc, ktime_get_ns());
 	cycle->home = shmgc_pool_nearest(gc->host.pool, raw_smp_processor_id());

@@ -56,7 +56,7 @@ void shmgc_thread_signal(struct shmgc_mutator_thread *thread)
 	smp_store_release(&thread->slot->weak_is_stale, gc->mutators->weak_is_stale);
 
 	if (gone || mutator->shut_out || gc->mutators->polling || thread->must_sync ||
-	    shmgc_section_is_straggling(&thread->section))
+	    shmgc_section_is_straggling(&thread->section) || shmgc_mutator_stands_still(mutator))
 		poll |= SHMGC_POLL_SYNC;
 	if (mutator->checking)
 		poll |= SHMGC_POLL_CHECK;

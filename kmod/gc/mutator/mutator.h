@@ -14,6 +14,18 @@
 #include "gc/mutator/section.h"
 
 /**
+ * struct shmgc_standstill - only api/standstill.c writes it
+ * @began: when the writers were asked to stay outside sections, or 0 if they are not
+ * @next: the earliest time for another
+ * @ended: how many have
+ */
+struct shmgc_standstill {
+	u64 began;
+	u64 next;
+	u64 ended;
+};
+
+/**
  * struct shmgc_mutators - a heap's clients
  * @list: their struct shmgc_mutator, by id
  * @stragglers: the struct shmgc_section that have outlasted an attempt, oldest first
@@ -21,6 +33,7 @@
  * @weak_is_stale: weak references may lead to objects that a trace has found dead
  * @clearing: threads that are clearing a new buffer, without the lock
  * @writers_joined: how many clients have ever attached for writing
+ * @standstill: keeps the writers out of their sections
  */
 struct shmgc_mutators {
 	struct list_head list;
@@ -29,6 +42,7 @@ struct shmgc_mutators {
 	bool weak_is_stale;
 	unsigned int clearing;
 	u64 writers_joined;
+	struct shmgc_standstill standstill;
 };
 
 /**
@@ -86,6 +100,11 @@ struct shmgc_mutator_thread {
 	u64 state_at_cycle;
 	bool must_sync;
 };
+
+static inline bool shmgc_mutator_stands_still(const struct shmgc_mutator *mutator)
+{
+	return !READ_ONCE(mutator->read_only) && READ_ONCE(mutator->gc->mutators->standstill.began);
+}
 
 static inline u64 shmgc_slot_sequence(const struct shmgc_slot *slot)
 {

@@ -422,7 +422,8 @@ bool shmgc_safepoint_dismiss(struct shmgc_mutator_thread *thread)
 
 static u64 count_ends(const struct shmgc_gc *gc)
 {
-	return READ_ONCE(gc->safepoint->attempts) + READ_ONCE(gc->stats.traces);
+	return READ_ONCE(gc->safepoint->attempts) + READ_ONCE(gc->stats.traces) +
+	       READ_ONCE(gc->mutators->standstill.ended);
 }
 
 static int unlock_and_sleep(struct shmgc_gc *gc, long timeout)

@@ -8,7 +8,7 @@ FUZZ_FLAGS := -fsanitize=address,undefined -fno-sanitize-recover=all -DCONFIG_LO
 FUZZ_SOURCES := $(GC_SOURCES) daemon/kernel/base.c $(sort $(wildcard tests/host/fuzz/*.c))
 
 .PHONY: fuzz
-fuzz: ## fuzz the collector, the daemon (TARGET=wire) or the importer (TARGET=json) for TIME seconds
+fuzz: ## fuzz the collector, or TARGET=wire, json or image, for TIME seconds
 	$(Q)tests/host/fuzz/run $(or $(TIME),60) $(TARGET)
 
 # The module's coverage guides the search.

@@ -39,6 +39,8 @@ struct shmgc_options {
 	uint32_t mode SHMGC_ZERO_;
 	uint32_t uid SHMGC_ZERO_;
 	uint32_t gid SHMGC_ZERO_;
+	/* At creation: lets max_size be raised this far, if that is more than 4 times. */
+	uint64_t size_ceiling SHMGC_ZERO_;
 };
 
 /* Makes options: &SHMGC_OPTIONS(.max_size = 1 << 30). C++ needs the fields in order. */

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import IO, Any, TypeVar
 
-from . import _json, _shmgc, _tickets
+from . import _images, _json, _shmgc, _tickets
 from ._awaiting import interrupt
 from ._channel import Channel
 from ._lock import Lock, Semaphore
@@ -49,28 +49,47 @@ class Stats:
     traces: int = 0  # collections of old objects that needed no full cycle
 
 
+def size_or_default(size: int | str | None) -> int:
+    return 0 if size is None else to_bytes(size)
+
+
 class Heap:
     """A garbage-collected heap that processes share.
 
     Without a name it is new, and lasts while any process uses it. With a name it must exist,
     unless `create` is set, and lasts until it is unlinked. Sizes are bytes or strings such as
     "4G". A new heap's `max_size` is "1G" unless given. For a heap that exists, a larger `max_size`
-    raises the limit, and a smaller one, `min_size` and `mode` change nothing.
+    raises the limit, and a smaller one, `min_size` and `mode` change nothing. A new heap's limit
+    can be raised to 4 times `max_size`, or to `size_ceiling` if that is more.
     """
 
     __slots__ = ("_client", "__weakref__")
 
     def __init__(self, name: str | None = None, *, create: bool = False, exclusive: bool = False,
                  read_only: bool = False, max_size: int | str | None = None,
-                 min_size: int | str = 0, mode: int = 0o600) -> None:
+                 min_size: int | str = 0, mode: int = 0o600,
+                 size_ceiling: int | str | None = None) -> None:
         if not 0 < mode <= 0o777:
             raise ValueError(f"mode must be permission bits, such as 0o660, not {mode:#o}")
         flags = ((_shmgc.CREATE if create or exclusive or name is None else 0)
                  | (_shmgc.EXCLUSIVE if exclusive else 0)
                  | (_shmgc.READ_ONLY if read_only else 0))
-        sizes = 0 if max_size is None else to_bytes(max_size), to_bytes(min_size) if min_size else 0
+        sizes = (size_or_default(max_size), size_or_default(min_size or None),
+                 size_or_default(size_ceiling))
         self._client = _tickets.attached(
             _tickets.attaching(lambda: _shmgc.open(name, flags, *sizes, mode)))
+
+    @classmethod
+    def restore(cls, file: _images.File, name: str | None = None, *,
+                max_size: int | str | None = None, size_ceiling: int | str | None = None,
+                progress: _images.Progress = None) -> Heap:
+        """Make a new heap from an image that save() wrote. Without a name it is unnamed.
+
+        Others can open it once it is complete. A file that is no whole image raises ValueError.
+        """
+        sizes = size_or_default(max_size), size_or_default(size_ceiling)
+        client = _shmgc.restore(*_images.locate(file), progress, name, *sizes)
+        return cls._around(_tickets.attached(client))
 
     @classmethod
     def _around(cls, client: _shmgc.Client) -> Heap:
@@ -172,6 +191,13 @@ class Heap:
     def resize(self, max_size: int | str) -> None:
         """Change the heap's limit. Only its owner may."""
         self._client.resize(to_bytes(max_size))
+
+    def save(self, file: _images.File, *, progress: _images.Progress = None) -> None:
+        """Write an image of the roots and channels, as of one moment, to a path or a descriptor.
+
+        A file is replaced in one step. `progress` is called with the bytes so far and in all.
+        """
+        self._client.save(*_images.locate(file), progress)
 
     def close(self) -> None:
         """Close this handle. Its proxies then raise ValueError, but buffers stay readable."""

@@ -147,7 +147,7 @@ void client_end(struct client *client)
 
 PyObject *client_open(PyObject *module __always_unused, PyObject *args)
 {
-	unsigned long long max_size, min_size;
+	unsigned long long max_size, min_size, ceiling;
 	char name[SHMGC_NAME_SIZE];
 	unsigned int flags, mode;
 	struct client *client;
@@ -155,12 +155,14 @@ PyObject *client_open(PyObject *module __always_unused, PyObject *args)
 	shmgc_heap *heap;
 	PyObject *given;
 
-	if (!PyArg_ParseTuple(args, "OIKKI", &given, &flags, &max_size, &min_size, &mode) ||
+	if (!PyArg_ParseTuple(args, "OIKKKI", &given, &flags, &max_size, &min_size, &ceiling,
+			      &mode) ||
 	    (given != Py_None && !convert_name(given, name)))
 		return NULL;
 	state = PyEval_SaveThread();
 	heap = shmgc_open(given == Py_None ? NULL : name, flags,
-			  &SHMGC_OPTIONS(.max_size = max_size, .min_size = min_size, .mode = mode));
+			  &SHMGC_OPTIONS(.max_size = max_size, .min_size = min_size, .mode = mode,
+					 .size_ceiling = ceiling));
 	/* A process attaches once. If that was for writing, the client keeps itself from it. */
 	if (!heap && errno == EBUSY && (flags & SHMGC_READ_ONLY) && given != Py_None)
 		heap = shmgc_open(name, 0, NULL);
@@ -320,6 +322,7 @@ static PyMethodDef client_methods[] = {
 	METHOD("close", client_close, METH_NOARGS, NULL),
 	METHOD("collect", client_collect, METH_NOARGS, NULL),
 	METHOD("resize", client_resize, METH_VARARGS, NULL),
+	METHOD("save", client_save, METH_VARARGS, NULL),
 	METHOD("name", client_name, METH_NOARGS, NULL),
 	METHOD("identity", client_identity, METH_NOARGS, NULL),
 	METHOD("stats", client_stats, METH_NOARGS, NULL),

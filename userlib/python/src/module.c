@@ -173,6 +173,7 @@ static PyMethodDef functions[] = {
 	METHOD("after_fork", after_fork, METH_NOARGS, NULL),
 	METHOD("configure", configure, METH_VARARGS, NULL),
 	METHOD("open", client_open, METH_VARARGS, NULL),
+	METHOD("restore", client_restore, METH_VARARGS, NULL),
 	METHOD("unlink", client_unlink, METH_VARARGS, NULL),
 	METHOD("client_of", client_of_heap, METH_VARARGS, NULL),
 	METHOD("heap_ids", client_heap_ids, METH_NOARGS, NULL),

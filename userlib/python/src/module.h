@@ -338,6 +338,10 @@ void buffer_unpin(struct proxy *proxy);
 
 PyObject *client_describe(struct client *client, PyObject *args);
 
+/* image.c */
+PyObject *client_save(struct client *client, PyObject *args);
+PyObject *client_restore(PyObject *module, PyObject *args);
+
 /* json.c */
 
 PyObject *client_read_json(struct client *client, PyObject *args);

@@ -152,7 +152,7 @@ static bool names_endpoint(unsigned long request)
 	return request == SHMGC_IOC_SEND || request == SHMGC_IOC_RECEIVE ||
 	       request == SHMGC_IOC_TAKE || request == SHMGC_IOC_SETTLE ||
 	       request == SHMGC_IOC_ENDPOINT || request == SHMGC_IOC_LENGTH ||
-	       request == SHMGC_IOC_UNRECEIVE;
+	       request == SHMGC_IOC_UNRECEIVE || request == SHMGC_IOC_REQUEUE;
 }
 
 int shmgc__remote_ioctl(int fd, unsigned long request, void *argument)

@@ -19,6 +19,7 @@
 #include "runtime/type.h"
 
 #define ACCESS_FLAGS (SHMGC_READ_ONLY | SHMGC_NO_ATTACH)
+#define DEFAULT_MAX_SIZE (1ULL << 30)
 
 /* Gives up all that another open of the same heap could collide with. */
 static void close_locked(shmgc_heap *heap)
@@ -170,6 +171,14 @@ static void fail_open(const struct shmgc_ioc_open *request)
 	if (error == ENOENT && !request->id)
 		shmgc__fail(error, "there is no %s; create it, or check its name with 'shmgc ls'",
 			    subject);
+	else if (error == EINVAL && request->size_ceiling / SHMGC_CEILING_FACTOR_MAX >=
+					    (request->config.max_size ?: DEFAULT_MAX_SIZE))
+		shmgc__fail(error, "cannot create %s: its ceiling may be at most %d times max_size",
+			    subject, SHMGC_CEILING_FACTOR_MAX);
+	else if (error == E2BIG)
+		shmgc__fail(error,
+			    "cannot create %s: the module is too old for a ceiling; upgrade it",
+			    subject);
 	else if (error == EINVAL)
 		shmgc__fail(
 			error,
@@ -179,7 +188,7 @@ static void fail_open(const struct shmgc_ioc_open *request)
 		shmgc__fail_errno(NULL, "open %s", subject);
 }
 
-static shmgc_heap *open_heap(struct shmgc_ioc_open *request, unsigned int flags)
+shmgc_heap *shmgc__open_heap(struct shmgc_ioc_open *request, unsigned int flags)
 {
 	int fd, device = shmgc__open_device();
 
@@ -207,9 +216,9 @@ shmgc_heap *shmgc_open(const char *name, unsigned int flags, const struct shmgc_
 		return NULL;
 	if ((name || !(flags & SHMGC_CREATE)) && shmgc__copy_name(request.name, name, "heap"))
 		return NULL;
-	if (options && shmgc__config_from(&request.config, options))
+	if (options && shmgc__config_from(&request.config, &request.size_ceiling, options))
 		return NULL;
-	return open_heap(&request, flags);
+	return shmgc__open_heap(&request, flags);
 }
 
 shmgc_heap *shmgc_open_id(uint64_t id, unsigned int flags)
@@ -220,7 +229,7 @@ shmgc_heap *shmgc_open_id(uint64_t id, unsigned int flags)
 		shmgc__fail(ENOENT, "no heap has the id 0");
 		return NULL;
 	}
-	return open_heap(&(struct shmgc_ioc_open){ .id = id }, flags);
+	return shmgc__open_heap(&(struct shmgc_ioc_open){ .id = id }, flags);
 }
 
 shmgc_heap *shmgc_open_fd(int fd, unsigned int flags)

@@ -8,5 +8,7 @@
 #define SHMGC__ANY_RIGHTS (1U << 31)
 /* As shmgc_open_fd(), but takes @fd over, on failure too. */
 shmgc_heap *shmgc__adopt(int fd, unsigned int flags);
+/* As shmgc_open(). @flags go to the module, but for SHMGC_NO_ATTACH. */
+shmgc_heap *shmgc__open_heap(struct shmgc_ioc_open *request, unsigned int flags);
 
 #endif /* SHMGC_OPEN_OPEN_H */

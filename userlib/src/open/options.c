@@ -8,13 +8,18 @@
 #include "core/heap.h"
 #include "open/options.h"
 
-int shmgc__config_from(struct shmgc_config *config, const struct shmgc_options *given)
+#define BEYOND_THE_CEILING \
+	"move it with 'shmgc save HEAP FILE', 'shmgc rm HEAP' and 'shmgc restore FILE --max-size SIZE'"
+
+int shmgc__config_from(struct shmgc_config *config, __u64 *size_ceiling,
+		       const struct shmgc_options *given)
 {
 	struct shmgc_options options;
 
 	if (shmgc__copy_in(&options, sizeof(options), offsetofend(struct shmgc_options, gid), given,
 			   "struct shmgc_options"))
 		return -1;
+	*size_ceiling = options.size_ceiling;
 	*config = (struct shmgc_config){
 		.max_size = options.max_size,
 		.min_size = options.min_size,
@@ -43,7 +48,7 @@ int shmgc__raise_max_size(int fd, uint64_t max_size)
 	if (max_size > info.size_ceiling)
 		return shmgc__fail(
 			ERANGE,
-			"cannot raise the max_size of heap \"%s\" from %llu to %lu bytes: its ceiling is %llu; ask for less, or remove the heap so that it is made anew",
+			"cannot raise the max_size of heap \"%s\" from %llu to %lu bytes: its ceiling is %llu; ask for less, or " BEYOND_THE_CEILING,
 			info.name, info.config.max_size, max_size, info.size_ceiling);
 	if (!shmgc__ioctl_number(fd, SHMGC_IOC_SET, &request))
 		return 0;
@@ -57,10 +62,11 @@ int shmgc_set_options(shmgc_heap *heap, unsigned int mask, const struct shmgc_op
 {
 	struct shmgc_ioc_set request = { .mask = mask };
 	struct shmgc_heap_info info;
+	__u64 size_ceiling;
 
 	if (!heap || !options)
 		return shmgc__fail_null(heap ? "pointer to options" : "heap");
-	if (shmgc__config_from(&request.config, options))
+	if (shmgc__config_from(&request.config, &size_ceiling, options))
 		return -1;
 	if (!shmgc__ioctl(&heap->fd, SHMGC_IOC_SET, &request))
 		return 0;
@@ -69,7 +75,7 @@ int shmgc_set_options(shmgc_heap *heap, unsigned int mask, const struct shmgc_op
 	if (errno == ERANGE && !shmgc__ioctl(&heap->fd, SHMGC_IOC_INFO, &info))
 		return shmgc__fail(
 			ERANGE,
-			"max_size must lie between what the heap uses and its ceiling of %llu bytes; a larger one needs a new heap",
+			"max_size must lie between what the heap uses and its ceiling of %llu bytes; to go beyond that, " BEYOND_THE_CEILING,
 			info.size_ceiling);
 	return shmgc__fail_errno(heap, "set options");
 }

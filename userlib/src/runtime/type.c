@@ -88,6 +88,7 @@ static int read_type(struct shmgc__type *type, struct shmgc_ioc_type *request)
 		.element_size = request->element_size,
 	};
 	type->description = malloc(description_size + 1);
+	type->description_size = description_size;
 	if (!type->description || shmgc__ref_maps_init(&type->refs, &type->spec))
 		return shmgc__fail_no_memory();
 	request->description = (uintptr_t)type->description;

@@ -17,6 +17,7 @@ struct shmgc__type {
 	bool has_refs;
 	bool is_weak;
 	char *description;
+	uint32_t description_size;
 	char name[SHMGC_NAME_SIZE];
 };
 

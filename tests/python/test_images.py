@@ -1,0 +1,182 @@
+# SPDX-License-Identifier: MIT
+"""Images from Python, through the command, and through the script of the systemd unit."""
+import json
+import os
+import subprocess
+import threading
+import time
+
+import pytest
+
+import shmgc
+from support import PATIENCE, TOP
+
+DOCUMENT = {1: "int", "1": "str", "bytes": b"\0\xff", "nested": [1.5, None, {"big": 2**62}],
+            "text": "a string too long to be an immediate é"}
+
+
+def command(*words, status=0, **options):
+    done = subprocess.run(["shmgc", *map(str, words)], capture_output=True, **options)
+    assert done.returncode == status, done
+    return done
+
+
+@pytest.fixture
+def name():
+    name = f"restored-{os.getpid()}"
+    yield name
+    subprocess.run(["shmgc", "rm", name], capture_output=True)
+
+
+def test_the_first_format_stays_readable():
+    """The file is never made again: it stands for those that users have."""
+    with shmgc.Heap.restore(f"{TOP}/tests/images/version-1.image") as heap:
+        assert heap.stats().max_size == 4 << 20
+        assert shmgc.to_python(heap.roots["document"]) == DOCUMENT
+        table, cache = heap.map("map"), heap.cache("cache", max_bytes="1M")
+        assert dict(table) == {f"key {n}": n for n in range(40)}
+        assert dict(cache) == {"for ever": "kept"}
+        table["key 1"] = cache["new"] = "changed"
+        assert (table["key 1"], len(table), len(cache)) == ("changed", 40, 2)
+        assert heap.channel("jobs").receive(timeout=0) == "a job that was taken"
+
+
+def test_tables_come_back_live_and_expiry_goes_on(heap, tmp_path):
+    heap.roots["document"] = DOCUMENT
+    heap.map("map").update({n: str(n) for n in range(1000)})
+    cache = heap.cache("cache", max_bytes="1M")
+    cache["stays"] = 1
+    cache.set("later", 2, ttl=3600)
+    cache.set("goes", 3, ttl=0.5)
+    seen = []
+    heap.save(tmp_path / "image", progress=lambda *sizes: seen.append(sizes))
+    assert seen[-1] == ((tmp_path / "image").stat().st_size,) * 2
+
+    with shmgc.Heap.restore(tmp_path / "image", max_size="128M") as copy:
+        assert copy.name is None and copy.stats().max_size == 128 << 20
+        assert shmgc.to_python(copy.roots["document"]) == DOCUMENT
+        table = copy.map("map")
+        table[1000] = "1000"
+        assert dict(table) == {n: str(n) for n in range(1001)} and len(heap.map("map")) == 1000
+        cache, deadline = copy.cache("cache", max_bytes="1M"), time.monotonic() + PATIENCE
+        while "goes" in cache and time.monotonic() < deadline:
+            time.sleep(0.01)
+        assert dict(cache) == {"stays": 1, "later": 2}
+
+
+def test_a_map_is_saved_between_its_updates(heap, tmp_path):
+    table, done = heap.map("accounts"), threading.Event()
+    table.update({n: 0 for n in range(50)})
+
+    def write():
+        turn = 0
+        while not done.is_set():
+            turn += 1
+            table.apply(put={n: turn for n in range(50)})
+            table[f"alone {turn % 100}"] = turn
+
+    writers = [threading.Thread(target=write) for _ in range(2)]
+    for writer in writers:
+        writer.start()
+    try:
+        for _ in range(3):
+            heap.save(tmp_path / "image")
+            with shmgc.Heap.restore(tmp_path / "image") as copy:
+                saved = copy.map("accounts")
+                assert len({saved[n] for n in range(50)}) == 1
+                saved["after"] = 1
+    finally:
+        done.set()
+        for writer in writers:
+            writer.join()
+
+
+def test_errors(heap, tmp_path, name):
+    path = tmp_path / "image"
+    with pytest.raises(FileNotFoundError):
+        shmgc.Heap.restore(path)
+    with pytest.raises(ZeroDivisionError):
+        heap.save(path, progress=lambda *_: 1 / 0)
+    assert not path.exists()
+    with open(path, "wb") as file:
+        with pytest.raises(TypeError, match="path or a file descriptor"):
+            heap.save(file)
+        heap.save(file.fileno())
+    shmgc.Heap.restore(path, name).close()
+    with pytest.raises(FileExistsError):
+        shmgc.Heap.restore(path, name)
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(ValueError, match="truncated"):
+        shmgc.Heap.restore(path)
+
+
+def test_a_ceiling():
+    with shmgc.Heap(max_size="4M", size_ceiling="2G") as heap:
+        heap.resize("2G")
+        with pytest.raises(ValueError, match="shmgc restore"):
+            heap.resize("3G")
+
+
+def test_the_command_moves_a_heap_through_a_pipe(named, name):
+    named.roots["document"] = DOCUMENT
+    saved = command("save", named.name, "-", "--progress")
+    assert saved.stderr.endswith(b"(100%)\n")
+    assert b"truncated" in command("restore", "-", name, input=saved.stdout[:-9], status=8).stderr
+    command("restore", "-", input=saved.stdout, status=4)
+    report = command("restore", "-", name, "--max-size=1G", "--ceiling=16G", "--json",
+                     input=saved.stdout).stdout
+    assert json.loads(report)["bytes"] == len(saved.stdout)
+    assert json.loads(command("stat", name, "--json").stdout)["size_ceiling"] == 16 << 30
+    with shmgc.Heap(name) as copy:
+        assert shmgc.to_python(copy.roots["document"]) == DOCUMENT
+
+
+def test_looking_runs_no_cycle(named):
+    named.roots["document"] = DOCUMENT
+    named.collect()
+    before = named.stats()
+    command("verify", named.name)
+    command("why", named.name)
+    assert named.stats().full_cycles == before.full_cycles
+    command("verify", named.name, "--thorough")
+    assert named.stats().full_cycles > before.full_cycles
+
+
+def test_get_keeps_no_large_value_alive(named):
+    text = "x" * 5_000_000
+    named.roots["text"] = text
+    with subprocess.Popen(["shmgc", "get", named.name, "text"], stdout=subprocess.PIPE) as slow:
+        first = slow.stdout.read(1)
+        named.roots["text"] = None
+        named.collect()
+        assert named.stats().live_bytes < 1_000_000
+        assert json.loads(first + slow.stdout.read()) == text
+
+
+def test_the_units_script_loses_no_image(tmp_path, name):
+    def persist(verb, status=0):
+        done = subprocess.run([f"{TOP}/packaging/systemd/shmgc-persist", verb, name],
+                              env={**os.environ, "STATE_DIRECTORY": str(tmp_path)},
+                              capture_output=True)
+        assert done.returncode == status, done
+
+    image = tmp_path / f"{name}.image"
+    persist("restore")
+    with shmgc.Heap(name, exclusive=True) as heap:
+        heap.roots["answer"] = 42
+    persist("save")
+    shmgc.unlink(name)
+    persist("save")
+    persist("restore")
+    assert command("get", name, "answer").stdout == b"42\n"
+
+    # A program makes the heap before the unit has started.
+    whole = image.read_bytes()
+    shmgc.unlink(name)
+    command("create", name)
+    persist("restore")
+    persist("save")
+    assert image.with_name(f"{image.name}.unused").read_bytes() == whole != image.read_bytes()
+    shmgc.unlink(name)
+    image.write_bytes(whole[:100])
+    persist("restore", status=8)
