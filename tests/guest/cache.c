@@ -166,7 +166,28 @@ static void evicts_nothing_for_what_cannot_fit(void)
 	put_bare(heap, cache, 0, 100);
 	CHECK_ERRNO(shmgc_map_write(heap, cache, KEY("big"), value, sizeof(value)), ENOMEM);
 	CHECK_MESSAGE("the heap is full");
+	/* This is within the limit, but not once the heap's reserve is taken from that. */
+	CHECK_ERRNO(shmgc_map_write(heap, cache, KEY("big"), value, 4 * MIB - 32 * KIB), ENOMEM);
 	CHECK_EQ(count_present(heap, cache, 0, 100), 100);
+}
+
+static void evicts_nothing_for_a_batch_that_cannot_fit(void)
+{
+	static struct shmgc_change changes[60000];
+	shmgc_heap *heap = new_heap(4 * MIB);
+	shmgc_handle cache = MUST(shmgc_cache_open(heap, "cache", SHMGC_CREATE, GIB, 0));
+	int err;
+
+	for (size_t i = 0; i < ARRAY_SIZE(changes); i++)
+		changes[i] = (struct shmgc_change){ .key = shmgc_key_int(i), .value = SHMGC_TRUE };
+	put_bare(heap, cache, -100, 0);
+	do {
+		SHMGC_SCOPE(t, heap);
+
+		err = shmgc_map_apply(t, CACHE(cache), changes, ARRAY_SIZE(changes)) ? errno : 0;
+	} while (err == EAGAIN);
+	CHECK_EQ(err, ENOMEM);
+	CHECK_EQ(count_present(heap, cache, -100, 100), 100);
 }
 
 static void takes_its_openers_settings(void)
@@ -431,6 +452,7 @@ static const struct test_case cases[] = {
 	TEST(keys_that_are_read_outlast_scans),
 	TEST(makes_room_when_the_heap_fills_first),
 	TEST(evicts_nothing_for_what_cannot_fit),
+	TEST(evicts_nothing_for_a_batch_that_cannot_fit),
 	TEST(takes_its_openers_settings),
 	TEST(each_write_keeps_or_sets_the_time_to_live),
 	TEST(charges),

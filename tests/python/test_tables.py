@@ -116,6 +116,41 @@ def test_a_cache_makes_room_in_a_full_heap(value):
         assert cache.stats().evictions
 
 
+def pieces(count):
+    return [bytes(3000) for _ in range(count)]
+
+
+@pytest.mark.parametrize("bound, error, write", [
+    ("1G", MemoryError, lambda c: c.__setitem__("k", {"rows": pieces(2000)})),
+    ("1G", MemoryError, lambda c: c.setdefault("k", [shmgc.Pickled(x) for x in pieces(2000)])),
+    ("1G", MemoryError, lambda c: c.apply(put=dict(enumerate(pieces(2000))))),
+    ("1G", MemoryError, lambda c: c.apply(put=dict.fromkeys(range(60_000)))),
+    ("2M", MemoryError, lambda c: c.set("k", pieces(900))),
+    ("1G", TypeError, lambda c: c.set("k", [*pieces(900), object()]))],
+    ids=["nested", "pickled", "values", "keys", "above the bound", "unstorable"])
+def test_a_cache_evicts_nothing_for_what_it_cannot_take(bound, error, write):
+    with shmgc.Heap(max_size="4M") as heap:
+        cache = heap.cache(max_bytes=bound)
+        cache.update(enumerate(pieces(500)))
+        with pytest.raises(error):
+            write(cache)
+        assert len(cache) == 500
+
+
+def test_a_cache_evicts_for_a_value_that_is_larger_than_its_entries():
+    with shmgc.Heap(max_size="4M") as heap:
+        cache = heap.cache(max_bytes="1G")
+        cache.update(enumerate(pieces(600)))
+        cache["k"] = pieces(800)
+        assert len(cache["k"]) == 800 and cache.stats().evictions
+
+
+def test_popitem_takes_the_key_none(heap):
+    for table in heap.map(), heap.sorted_map(), heap.cache(max_bytes="1M"):
+        table[None] = 1
+        assert table.popitem() == (None, 1) and not table
+
+
 def test_a_reader_loops_over_a_busy_map(named):
     table = named.sorted_map("table")
     for key in range(1500):

@@ -9,11 +9,13 @@ from typing import Any, TypeVar
 
 from . import _shmgc
 from ._ranges import Ranges
+from ._sizes import estimate_size
 from ._units import FOREVER, to_bytes, to_nanoseconds
 from ._values import ABSENT, FrozenTable, Table
 
 Key = Hashable
 M = TypeVar("M", bound="Map")
+CHANGE_BYTES = 512  # what a change takes until its batch is done, as the library reckons it
 
 
 def lifetime(ttl: float | None) -> int:
@@ -102,7 +104,7 @@ class Map(Table, _shmgc.MapBase, MutableMapping[Any, Any]):
 
     def popitem(self) -> tuple[Any, Any]:
         """Remove any entry and return it."""
-        while (key := next(iter(self), None)) is not None:
+        while (key := next(iter(self), ABSENT)) is not ABSENT:
             try:
                 return self._pop_item(key)
             except KeyError:
@@ -216,3 +218,21 @@ class Cache(Map):
 
     def stats(self) -> CacheStats:
         return CacheStats(*self._stats())
+
+    def _could_fit(self, *changes: tuple[Any, ...]) -> bool:
+        """Whether evicting could make room for changes that have raised MemoryError.
+
+        The library knows only the one object that was refused, and not the rest of its value.
+        """
+        heap, stats = self.heap, self.stats()
+        limit = min(stats.max_bytes, heap.stats().max_size)
+        sizes = [estimate_size(change[2], heap.id, limit) for change in changes]
+        if max(sizes, default=0) > limit:
+            return False
+        # An eighth more is for the builder's own objects, and for the gaps between objects.
+        needed = sum(size + size // 8 + CHANGE_BYTES for size in sizes)
+        if needed <= stats.bytes:
+            return True
+        heap.collect()  # until then, the part that was made counts as live
+        room = heap.stats()
+        return needed + room.live_bytes <= room.max_size + stats.bytes

@@ -58,22 +58,43 @@ static int make_room(shmgc_thread *t, void *map)
 	return shmgc_map_make_room(t, proxy_value(t, map));
 }
 
-/* Whether a cache has answered the MemoryError that is set by evicting. That clears the error. */
-static bool has_made_room(struct proxy *map)
+/* Asks Cache._could_fit() about a tuple of @changes, or if that is NULL about a put of @value. */
+static int could_fit(struct proxy *cache, PyObject *changes, PyObject *value)
+{
+	PyObject *self = (PyObject *)cache, *answer;
+	int fits;
+
+	if (changes)
+		answer = PyObject_CallMethod(self, "_could_fit", "O", changes);
+	else
+		answer = PyObject_CallMethod(self, "_could_fit", "((iOO))", SHMGC_OP_PUT, Py_None,
+					     value);
+	fits = answer ? answer == Py_True : -1;
+	Py_XDECREF(answer);
+	return fits;
+}
+
+/*
+ * Whether a cache has answered the MemoryError that is set by evicting. That clears the error.
+ * If the value turns out to be one that cannot be stored, that error takes its place.
+ */
+static bool has_made_room(struct proxy *map, PyObject *changes, PyObject *value)
 {
 	PyObject *type, *error, *traceback;
+	int fits;
 
 	if (map->kind != SHMGC_VALUE_CACHE || !PyErr_ExceptionMatches(PyExc_MemoryError))
 		return false;
 	PyErr_Fetch(&type, &error, &traceback);
-	if (section_run(map->client, make_room, map) <= 0) {
+	fits = could_fit(map, changes, value);
+	if (!fits || (fits > 0 && section_run(map->client, make_room, map) <= 0)) {
 		PyErr_Restore(type, error, traceback);
 		return false;
 	}
 	Py_XDECREF(type);
 	Py_XDECREF(error);
 	Py_XDECREF(traceback);
-	return true;
+	return fits > 0;
 }
 
 /* Returns 1, or 0 if a condition did not hold. */
@@ -139,7 +160,7 @@ static int change_one(struct proxy *map, struct shmgc_change *change, PyObject *
 		err = prepare(map->client, change, &edit, key, value) ||
 		      section_run(map->client, apply, &update) < 0;
 		release(map->client, &edit);
-	} while (err && has_made_room(map));
+	} while (err && has_made_room(map, NULL, value ?: Py_None));
 	client_end(map->client);
 	return -err;
 }
@@ -411,7 +432,7 @@ static PyObject *map_apply(struct proxy *map, PyObject *changes)
 
 	do {
 		result = apply_all(map, changes);
-	} while (result < 0 && has_made_room(map));
+	} while (result < 0 && has_made_room(map, changes, NULL));
 	return result < 0 ? NULL : PyBool_FromLong(result);
 }
 
@@ -422,7 +443,7 @@ static PyObject *map_stored(struct proxy *map, PyObject *object)
 
 	do {
 		stored = client_put(map->client, object);
-	} while (!stored && has_made_room(map));
+	} while (!stored && has_made_room(map, NULL, object));
 	return stored;
 }
 

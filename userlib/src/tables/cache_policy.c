@@ -27,6 +27,8 @@
 #define EXPIRED_PER_PUT 2 /* more than a put adds, so that a backlog shrinks */
 #define SHRINK_STEP 32 /* entries that go in one update, on the way down to a ceiling or a bound */
 #define SHED_STEPS 64
+#define CHANGE_BYTES 512 /* a high estimate of a change's entry and of the nodes that it copies */
+#define UNUSABLE_SHARE 8 /* allows for the heap's reserve, and for rounding to regions */
 #define CEILING_RISE 64 /* it rises by the bytes that are put over this */
 #define FULL_WITHIN 64 /* a cache is full if it is within its bound over this */
 #define LANE_ENTRIES 16 /* the fewest among which a lane chooses its victims, on average */
@@ -286,19 +288,35 @@ static void open_lanes(const struct map *map, const struct snapshot *base, struc
 		lanes->evicts_until = ((const struct ages *)base->root)->expires;
 }
 
-/* Whether @needed bytes could be had by evicting all of a cache that has @held. */
-static bool could_fit(shmgc_thread *t, const struct map *map, uint64_t needed, uint64_t held)
+/* About what a batch allocates, besides its values. It needs all of that at once. */
+static uint64_t batch_bytes(const struct batch *batch)
 {
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; batch && i < batch->count; i++) {
+		const struct shmgc_key *key = &batch->changes[i].key;
+
+		bytes += CHANGE_BYTES + (key->kind == SHMGC_VALUE_INT ? 0 : key->size);
+	}
+	return bytes;
+}
+
+/* Whether evicting all of a cache that has @held would make room for @refused bytes and @batch. */
+static bool could_fit(shmgc_thread *t, const struct map *map, uint64_t refused,
+		      const struct batch *batch, uint64_t held)
+{
+	uint64_t needed = refused + batch_bytes(batch);
 	struct shmgc_heap_stats stats;
 
-	if (!needed || !held || needed > bound_of(map))
+	if (!refused || !held || refused > bound_of(map))
 		return false;
 	if (shmgc_get_stats(shmgc__heap_of(t), &stats))
 		return false;
-	return needed <= held || needed + stats.live_bytes <= stats.max_size + held;
+	return needed <= held ||
+	       needed + needed / UNUSABLE_SHARE + stats.live_bytes <= stats.max_size + held;
 }
 
-static int make_room(shmgc_thread *t, struct map *map)
+static int make_room(shmgc_thread *t, struct map *map, const struct batch *batch)
 {
 	struct view view = { .t = t, .policy = &shmgc__cache_policy };
 	uint64_t needed = shmgc__take_refused_bytes(), target;
@@ -308,7 +326,7 @@ static int make_room(shmgc_thread *t, struct map *map)
 	if (view_current(&view, map) || shmgc__view_freeze(&view))
 		return -1;
 	shmgc__view_totals(&view, &accounts);
-	if (!could_fit(t, map, needed, accounts.bytes))
+	if (!could_fit(t, map, needed, batch, accounts.bytes))
 		return 0;
 	target = accounts.bytes - accounts.bytes / 4;
 	set_ceiling(map, target);

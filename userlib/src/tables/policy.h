@@ -11,6 +11,7 @@
 #include "tables/tree.h"
 #include "values/format.h"
 
+struct batch;
 struct update;
 
 /**
@@ -33,7 +34,8 @@ struct update;
  * @plan_lanes: gives the depth of the lanes to open, where a plain map would have @depth, or 0
  * @open_lanes: fills in the rest of new lanes that take the place of @base
  * @add_lane: adds what a lane's version has changed to @total
- * @make_room: the heap has refused an update its memory; returns 1 if another try may get it
+ * @make_room: the heap has refused an update its memory; returns 1 if another try may get it.
+ *	@batch is the update, or NULL if only a value was being made.
  */
 struct map_policy {
 	enum shmgc_value_kind kind;
@@ -60,7 +62,7 @@ struct map_policy {
 	void (*open_lanes)(const struct map *map, const struct snapshot *base, struct lanes *lanes);
 	void (*add_lane)(struct accounts *total, const struct snapshot *lane);
 
-	int (*make_room)(shmgc_thread *t, struct map *map);
+	int (*make_room)(shmgc_thread *t, struct map *map, const struct batch *batch);
 };
 
 #endif /* SHMGC_TABLES_POLICY_H */

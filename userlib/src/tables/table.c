@@ -181,13 +181,18 @@ int shmgc_map_next(shmgc_thread *t, shmgc_value snapshot, uint64_t *cursor, stru
 	return 1;
 }
 
-int shmgc_map_make_room(shmgc_thread *t, shmgc_value map)
+static int make_room(shmgc_thread *t, shmgc_value map, const struct batch *batch)
 {
 	const struct map_policy *policy = shmgc__table_for_update(t, map);
 
 	if (!policy)
 		return -1;
-	return policy->make_room ? policy->make_room(t, object_of(map)) : 0;
+	return policy->make_room ? policy->make_room(t, object_of(map), batch) : 0;
+}
+
+int shmgc_map_make_room(shmgc_thread *t, shmgc_value map)
+{
+	return make_room(t, map, NULL);
 }
 
 /* The heap had no room for a batch, or for a value that the caller made for it. */
@@ -198,7 +203,7 @@ static SHMGC_COLD_ int fail_or_make_room(shmgc_thread *t, shmgc_value map, struc
 
 	if (!policy || !policy->make_room || batch->only_removes)
 		return -1;
-	made = shmgc_map_make_room(t, map);
+	made = make_room(t, map, batch);
 	if (!made || (made < 0 && errno != EAGAIN)) {
 		errno = ENOMEM;
 		return -1;
