@@ -580,4 +580,4 @@ static const struct kernel_param_ops linger_max_ops = {
 	.get = param_get_uint,
 };
 module_param_cb(ticket_linger_max_ms, &linger_max_ops, &ticket_linger_max_ms, 0644);
-MODULE_PARM_DESC(ticket_linger_max_ms, "Longest that a ticket outlasts its issuer (default: 1 h)");
+MODULE_PARM_DESC(ticket_linger_max_ms, "Longest that a ticket outlasts its keepers (default: 1 h)");
