@@ -138,3 +138,20 @@ def test_it_serves_while_workers_are_killed(location):
     numbers, makers, _ = zip(*filter(None, replies))
     assert len(set(numbers)) == len(numbers) >= len(replies) - len(killed)
     assert max(numbers) <= cache.get("requests") <= len(replies) and len(set(makers)) == 1
+
+
+@pytest.mark.parametrize("found, wanted, trusted", [
+    (0o666, 0o600, False), (0o600, 0o600, False), (0o666, 0o660, False), (0o660, 0o660, True)])
+def test_another_users_heap_is_used_only_on_request(location, monkeypatch, found, wanted, trusted):
+    heap = shmgc.Heap(location, create=True, mode=found)
+    assert heap._client.owner_and_mode() == (os.geteuid(), found)
+    if os.geteuid() == 0:
+        subprocess.run(["shmgc", "set", location, "--owner", "12345"], check=True)
+    else:
+        monkeypatch.setattr(os, "geteuid", lambda: os.getuid() + 1)
+    cache = ShmgcCache(location, {"OPTIONS": {"MODE": wanted}})
+    if trusted:
+        assert cache.add("a", 1)
+    else:
+        with pytest.raises(ImproperlyConfigured, match="belongs to user"):
+            cache.get("a")

@@ -11,6 +11,7 @@ from __future__ import annotations
 import errno
 import functools
 import math
+import os
 import pickle
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
@@ -39,6 +40,16 @@ def encode(value: object) -> object:
 
 def decode(stored: Any) -> Any:
     return stored if type(stored) is int else pickle.loads(bytes(stored))
+
+
+def check_owner(heap: Heap, wanted_mode: int) -> None:
+    """Any user can take a free name, and would then choose the pickles that the site loads."""
+    owner, mode = heap._client.owner_and_mode()
+    writers = wanted_mode & 0o022
+    if owner not in (0, os.geteuid()) and (not writers or mode & 0o022 & ~writers):
+        raise ImproperlyConfigured(
+            f"heap {heap.name!r} belongs to user {owner} and has mode {mode:#o}, so its pickles "
+            "are not trusted; choose another LOCATION, or give that MODE to share it")
 
 
 def reattaching(method: F) -> F:
@@ -75,6 +86,7 @@ class ShmgcCache(BaseCache):  # type: ignore[misc]
         if cache is None:
             name, max_bytes, max_size, mode = self._settings
             heap = Heap(name, create=True, max_size=max_size, mode=mode)
+            check_owner(heap, mode)
             cache = opened.setdefault(self._settings, heap.cache("django", max_bytes=max_bytes))
         return cache
 

@@ -265,6 +265,15 @@ static PyObject *client_name(struct client *client, PyObject *unused __always_un
 	return PyUnicode_DecodeFSDefault(info.name);
 }
 
+static PyObject *client_owner_and_mode(struct client *client, PyObject *unused __always_unused)
+{
+	struct shmgc_heap_info info;
+
+	if (client_call(client, get_info, &info))
+		return NULL;
+	return Py_BuildValue("II", info.config.uid, info.config.mode);
+}
+
 static int get_stats(shmgc_heap *heap, void *stats)
 {
 	return shmgc_get_stats(heap, stats);
@@ -324,6 +333,7 @@ static PyMethodDef client_methods[] = {
 	METHOD("resize", client_resize, METH_VARARGS, NULL),
 	METHOD("save", client_save, METH_VARARGS, NULL),
 	METHOD("name", client_name, METH_NOARGS, NULL),
+	METHOD("owner_and_mode", client_owner_and_mode, METH_NOARGS, NULL),
 	METHOD("identity", client_identity, METH_NOARGS, NULL),
 	METHOD("stats", client_stats, METH_NOARGS, NULL),
 	METHOD("put", client_put, METH_O, NULL),
