@@ -136,6 +136,31 @@ def test_numpy_reads_lists_and_dictionaries(heap):
     assert np.array(heap.put({"a": 1})).shape == ()
 
 
+@pytest.mark.parametrize("options", [{}, {"default": str}, {"default": str, "sort_keys": True},
+                                     {"default": lambda _: None}, {"default": str, "indent": 1}])
+def test_json_takes_proxies_for_containers(heap, options):
+    for plain in {"b": [1, {}], "a": (2,) * 100}, [{3}, bytes(5000), np.ones(2)]:
+        check(lambda x: json.dumps([x], **options), [plain], [heap.put(plain)])
+
+
+@pytest.mark.parametrize("compare", [operator.eq, operator.ne])
+def test_a_list_and_a_numpy_scalar_compare_by_item(heap, compare):
+    for plain in [1, 2, 1], (1, 2) * 50:
+        check(compare, [plain, np.int64(1)], [heap.put(plain), np.int64(1)])
+        check(compare, [np.int64(1), plain], [np.int64(1), heap.put(plain)])
+
+
+def test_a_short_tuple_is_plain_inside_any_other(heap):
+    """numpy and the % operator take a proxy of one for a list, or for a single argument."""
+    grid = np.arange(1600).reshape(40, 40)
+    places = tuple((row, 1) for row in range(40))
+    assert [grid[place].tolist() for place in heap.put(places)] == grid[:, 1].tolist()
+    for row in heap.put(tuple(("name", place) for place in places)):
+        assert {type(row), type(row[1])} == {tuple}
+    for row in heap.put((places,) * 40):
+        assert row == places and {type(place) for place in row} == {tuple}
+
+
 @pytest.mark.parametrize("plain", [[1], {1: 1}, {1}, np.ones(1)], ids=lambda x: type(x).__name__)
 def test_a_change_in_place_is_refused(heap, plain):
     with pytest.raises(TypeError, match="cannot be changed"):

@@ -10,7 +10,7 @@ Values are read where they lie, and a collector in the kernel frees what no proc
 import functools as _functools
 import os as _os
 
-from . import _arrays, _convert, _imports, _keys, _plain, _references, _shmgc, _tagged, _yaml
+from . import _arrays, _convert, _imports, _json, _keys, _plain, _references, _shmgc, _tagged, _yaml
 from ._arrays import Array
 from ._buffers import Bytes
 from ._channel import Channel, Message
@@ -56,5 +56,6 @@ _imports.when_imported({
     "loky.backend.reduction": _hook_pickler,
     "joblib.externals.loky.backend.reduction": _hook_pickler,
     "multiprocessing.connection": _references.hook_connections,
+    "json.encoder": _json.hook_encoder,
     "yaml.representer": _yaml.hook_representers,
 })

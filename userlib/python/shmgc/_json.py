@@ -89,8 +89,25 @@ def json_scalar(value: Any, lossy: bool) -> object:
     return base64.b64encode(content).decode() if isinstance(content, bytes) else content
 
 
+def is_container_proxy(value: object) -> bool:
+    return isinstance(value, Proxy) and isinstance(value, (dict, list, tuple))
+
+
 def json_default(value: object) -> Any:
-    """For json.dumps(..., default=shmgc.json_default), which then takes proxies anywhere."""
-    if isinstance(value, Proxy) and isinstance(value, (dict, list, tuple)):
+    """The `default=` of a JSON encoder, which then takes proxies anywhere."""
+    if is_container_proxy(value):
         return _shmgc.to_python(value)
     raise TypeError(f"Object of type {value.__class__.__name__} is not JSON serializable")
+
+
+def hook_encoder(module: Any) -> None:
+    """json's compiled encoder goes by type(), and would give proxies to a `default` like str."""
+    make_encoder = module.c_make_encoder
+
+    def make_encoder_for_proxies(markers: Any, default: Any, *options: Any) -> Any:
+        def convert(value: Any) -> Any:
+            return value._plain() if is_container_proxy(value) else default(value)
+        return make_encoder(markers, convert, *options)
+
+    if make_encoder:
+        module.c_make_encoder = make_encoder_for_proxies

@@ -6,11 +6,16 @@ from collections import abc
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from . import _shmgc
+from . import _shmgc, _tagged
 from ._proxy import COMPARISONS, Proxy, Value, View, methods, operators, sketch, sketch_all
 
 ABSENT = object()
 SET_OPERATORS = "and or sub xor"
+
+
+def is_numpy_scalar(value: object) -> bool:
+    """One compares itself with each item of a plain sequence, but leaves that to a proxy."""
+    return _tagged.is_of(value, "numpy", "generic")
 
 
 class Items(Value, _shmgc.ListBase, Sequence[Any]):
@@ -18,12 +23,15 @@ class Items(Value, _shmgc.ListBase, Sequence[Any]):
 
     __slots__ = ()
 
-    def __eq__(self, other: object) -> bool:
+    def __eq__(self, other: object) -> Any:
         if not isinstance(other, self.__class__):
-            return NotImplemented
+            return self._plain() == other if is_numpy_scalar(other) else NotImplemented
         if self._is(other):
             return True
         return len(self) == len(other) and all(a == b for a, b in zip(self, other))
+
+    def __ne__(self, other: object) -> Any:
+        return self._plain() != other if is_numpy_scalar(other) else object.__ne__(self, other)
 
     def _sketch(self, levels: int) -> str:
         return "[" + sketch_all((sketch(item, levels - 1) for item in self), levels) + "]"

@@ -137,6 +137,26 @@ static bool starts_with(const char *tag, const char *start)
 	return !strncmp(tag, start, strlen(start));
 }
 
+/* Whether a tuple's items, and those of the tuples in it, are fewer than *@room. Uses that up. */
+static bool fits_whole(shmgc_thread *t, const struct shmgc_unpacked *tuple, size_t *room)
+{
+	struct shmgc_unpacked item;
+
+	if (tuple->length >= *room)
+		return false;
+	*room -= tuple->length + 1;
+	for (size_t i = 0; i < tuple->length; i++) {
+		if (shmgc_unpack_items(t, tuple->value, i, 1, NULL, &item))
+			return false;
+		if (item.kind != SHMGC_VALUE_TAGGED)
+			continue;
+		if (shmgc_unpack(t, shmgc_as_tagged(t, item.value, NULL), &item) ||
+		    (item.kind == SHMGC_VALUE_LIST && !fits_whole(t, &item, room)))
+			return false;
+	}
+	return true;
+}
+
 /* The class of a tagged value that is read in place, or 0. */
 static enum proxy_class class_of_tagged(const char *tag, const struct shmgc_unpacked *content,
 					size_t room)
@@ -164,6 +184,9 @@ static int record_tagged(shmgc_thread *t, struct tape *tape, shmgc_value value,
 		return -1;
 	if (reading == READ_IN_PLACE)
 		class_id = class_of_tagged(tag.data, &content, depth < TAPE_DEPTH ? tape->room : 0);
+	/* A short tuple is never a proxy, even if the one around it has left it no room. */
+	if (class_id == CLASS_TUPLE && fits_whole(t, &content, &(size_t){ TUPLE_CELLS + 1 }))
+		return add_later(t, tape, value, reading);
 	if (class_id)
 		return add_proxy(t, tape, value, class_id);
 	if (!reserve(tape, 1, depth))
