@@ -154,6 +154,87 @@ static void a_trace_closes_around_a_stopped_section(void)
 	check_lists(&lists, lists.count);
 }
 
+static void stop_reading(void *heap)
+{
+	CHECK(!shmgc_make_read_only(heap) && shmgc_enter(heap));
+	raise(SIGSTOP);
+}
+
+static pid_t spawn_stopped_reader(shmgc_heap *heap)
+{
+	pid_t reader = spawn(stop_reading, heap);
+
+	CHECK_EQ(waitpid(reader, NULL, WUNTRACED), reader);
+	return reader;
+}
+
+/* Nobody waits for this cycle, so it gives up no candidates. */
+static void allocate_through_a_cycle(shmgc_heap *heap)
+{
+	uint64_t cycles = stats_of(heap).cycles;
+
+	while (stats_of(heap).cycles == cycles)
+		make_garbage(heap, 16 * KIB, KIB);
+}
+
+/*
+ * The first reader holds a trace back from evacuating. The second freezes new cells, which are the
+ * only holders of old ones. Returns false if the heap was evacuated before all that.
+ */
+static bool evacuate_after_a_thaw(void)
+{
+	struct lists lists = old_lists(16 * MIB, 2 * MIB);
+	uint64_t live, evacuated;
+	struct cell *list;
+	pid_t readers[2];
+	shmgc_thread *t;
+
+	for (size_t i = 0; i < lists.count; i++) {
+		if (i % 4)
+			lists_drop(&lists, i);
+	}
+	CHECK(!shmgc_collect(lists.heap));
+	readers[0] = spawn_stopped_reader(lists.heap);
+	collect_young(lists.heap);
+	CHECK(!shmgc_set_options(lists.heap, SHMGC_SET_PATIENCE,
+				 &SHMGC_OPTIONS(.patience_ms = 50)));
+
+	/* Only a sweep changes the live bytes from here on. */
+	for (size_t i = 1; i < lists.count; i += 4)
+		lists_renew(&lists, i);
+	allocate_through_a_cycle(lists.heap);
+	for (size_t i = 1; i < lists.count; i += 4)
+		lists_drop(&lists, i);
+	live = stats_of(lists.heap).live_bytes;
+	set_parameter("trace_always", 1);
+	while (stats_of(lists.heap).live_bytes == live)
+		allocate_through_a_cycle(lists.heap);
+	set_parameter("trace_always", 0);
+
+	t = MUST(shmgc_enter(lists.heap));
+	for (size_t i = 0; i < lists.count; i += 64) {
+		list = *lists_slot(t, &lists, i);
+		shmgc_store(t, lists_slot(t, &lists, i), MUST(shmgc_clone(t, list)));
+		shmgc_store(t, &list->next, NULL);
+	}
+	shmgc_leave(t);
+	readers[1] = spawn_stopped_reader(lists.heap);
+	allocate_through_a_cycle(lists.heap);
+
+	evacuated = stats_of(lists.heap).evacuated_bytes;
+	kill_and_join(readers[0]);
+	kill_and_join(readers[1]);
+	WAIT_UNTIL(!stats_of(lists.heap).tracing);
+	check_lists(&lists, lists.count / 4);
+	return stats_of(lists.heap).evacuated_bytes > evacuated;
+}
+
+static void a_frozen_cell_keeps_what_is_evacuated_after_the_thaw(void)
+{
+	while (!evacuate_after_a_thaw())
+		;
+}
+
 static bool new_bytes(shmgc_thread *t, void *heap)
 {
 	return shmgc_new_array(t, bytes_type(heap), 11 * MIB / 2);
@@ -177,6 +258,8 @@ static const struct test_case cases[] = {
 	MODULE_TEST_WITHIN(cards_do_not_pile_up_for_a_stopped_section, 150,
 			   "cycles around a stopped section"),
 	MODULE_TEST_WITHIN(a_trace_closes_around_a_stopped_section, 150,
+			   "cycles around a stopped section"),
+	MODULE_TEST_WITHIN(a_frozen_cell_keeps_what_is_evacuated_after_the_thaw, 150,
 			   "cycles around a stopped section"),
 	TEST_WITHIN(a_thread_without_room_waits_for_a_trace, 150),
 };
