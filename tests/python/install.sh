@@ -25,7 +25,7 @@ installed() {
 
 type_errors() {
 	printf '%s\n' 'import shmgc' 'count: int = shmgc.Heap().map().incr("a")' \
-		'shmgc.Heap().map().incr(1.5)' >"$work/user.py"
+		'shmgc.Heap(max_size=[1])' >"$work/user.py"
 	installed -m mypy --strict --no-error-summary --cache-dir "$PWD/build/mypy-user" user.py
 }
 

@@ -155,6 +155,15 @@ int shmgc_reservation_refuse(struct shmgc_mutator_thread *thread, u64 bytes, u32
 	return ask_for_cycle(thread, needed, err);
 }
 
+/* Right after a thorough cycle, the heap is too full for a trace to be worth its cycles. */
+static bool may_trace_for_room(const struct shmgc_gc *gc,
+			       const struct shmgc_reservation *reservation)
+{
+	return reservation->shortage == SHMGC_SHORT_OF_ROOM && reservation->waits == 1 &&
+	       gc->exhaustion->state == SHMGC_EXHAUSTION_UNKNOWN && shmgc_pace_prefers_trace(gc) &&
+	       list_empty(&gc->mutators->stragglers);
+}
+
 /* The thread has reported that it is outside sections. */
 void shmgc_reservation_left_section(struct shmgc_mutator_thread *thread)
 {
@@ -164,8 +173,7 @@ void shmgc_reservation_left_section(struct shmgc_mutator_thread *thread)
 	if (reservation->state != SHMGC_RESERVATION_REFUSED)
 		return;
 	reservation->cycle = gc->stats.cycles + 1;
-	if (reservation->shortage == SHMGC_SHORT_OF_ROOM && reservation->waits == 1 &&
-	    shmgc_pace_prefers_trace(gc) && list_empty(&gc->mutators->stragglers))
+	if (may_trace_for_room(gc, reservation))
 		become(thread, SHMGC_RESERVATION_TRACING, 0);
 	else
 		become(thread, SHMGC_RESERVATION_WAITING, 0);
