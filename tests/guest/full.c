@@ -164,10 +164,14 @@ static bool put(shmgc_handle map, int64_t key, size_t size)
 	return false;
 }
 
-/* A cycle is allowed for each 20 ms, when the last one's finding may have expired. */
+/*
+ * A cycle is allowed for each 20 ms, when the last one's finding may have expired. A write that
+ * succeeds drops the map's last version, so the next failure is worth one too.
+ */
 static void failed_writes_cost_no_cycles(void)
 {
-	uint64_t start, cycles, failed = 0;
+	uint64_t start, cycles, failed = 0, after_success = 0;
+	bool succeeded = false;
 	shmgc_handle map;
 	int64_t key = 0;
 
@@ -178,11 +182,17 @@ static void failed_writes_cost_no_cycles(void)
 
 	start = now_ns();
 	cycles = stats_of(store.heap).cycles;
-	while (failed < 500)
-		failed += !put(map, key++, failed % 2 ? 1000 : 300);
+	while (failed < 500) {
+		bool had_succeeded = succeeded;
+
+		succeeded = put(map, key++, failed % 2 ? 1000 : 300);
+		failed += !succeeded;
+		after_success += had_succeeded && !succeeded;
+	}
 	cycles = stats_of(store.heap).cycles - cycles;
-	note("%lu cycles for %lu failures", cycles, failed);
-	CHECK_OP(cycles, <=, 10 + (now_ns() - start) / 20000000);
+	note("%lu cycles for %lu failures, %lu of them after a success", cycles, failed,
+	     after_success);
+	CHECK_OP(cycles, <=, 10 + after_success + (now_ns() - start) / 20000000);
 	CHECK_OP(cycles, <, failed / 5);
 }
 
