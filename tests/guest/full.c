@@ -164,14 +164,10 @@ static bool put(shmgc_handle map, int64_t key, size_t size)
 	return false;
 }
 
-/*
- * A cycle is allowed for each 20 ms, when the last one's finding may have expired. A write that
- * succeeds drops the map's last version, so the next failure is worth one too.
- */
+/* A cycle is allowed for each 20 ms, when the last one's finding may have expired. */
 static void failed_writes_cost_no_cycles(void)
 {
-	uint64_t start, cycles, failed = 0, after_success = 0;
-	bool succeeded = false;
+	uint64_t start, cycles, failed = 0;
 	shmgc_handle map;
 	int64_t key = 0;
 
@@ -179,20 +175,17 @@ static void failed_writes_cost_no_cycles(void)
 	map = MUST(shmgc_map_open(store.heap, "map", SHMGC_CREATE));
 	while (put(map, key, 1000))
 		key++;
+	/* Squeezing out the room for the smaller ones takes cycles, but those writes succeed. */
+	while (put(map, key, 300))
+		key++;
 
 	start = now_ns();
 	cycles = stats_of(store.heap).cycles;
-	while (failed < 500) {
-		bool had_succeeded = succeeded;
-
-		succeeded = put(map, key++, failed % 2 ? 1000 : 300);
-		failed += !succeeded;
-		after_success += had_succeeded && !succeeded;
-	}
+	while (failed < 500)
+		failed += !put(map, key++, failed % 2 ? 1000 : 300);
 	cycles = stats_of(store.heap).cycles - cycles;
-	note("%lu cycles for %lu failures, %lu of them after a success", cycles, failed,
-	     after_success);
-	CHECK_OP(cycles, <=, 10 + after_success + (now_ns() - start) / 20000000);
+	note("%lu cycles for %lu failures", cycles, failed);
+	CHECK_OP(cycles, <=, 10 + (now_ns() - start) / 20000000);
 	CHECK_OP(cycles, <, failed / 5);
 }
 
