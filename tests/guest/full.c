@@ -167,22 +167,22 @@ static bool put(shmgc_handle map, int64_t key, size_t size)
 /* A cycle is allowed for each 20 ms, when the last one's finding may have expired. */
 static void failed_writes_cost_no_cycles(void)
 {
-	uint64_t start, cycles, failed = 0;
+	uint64_t start, cycles, failed;
 	shmgc_handle map;
 	int64_t key = 0;
 
 	open_store(4 * MIB);
 	map = MUST(shmgc_map_open(store.heap, "map", SHMGC_CREATE));
-	while (put(map, key, 1000))
-		key++;
-	/* Squeezing out the room for the smaller ones takes cycles, but those writes succeed. */
-	while (put(map, key, 300))
-		key++;
 
-	start = now_ns();
-	cycles = stats_of(store.heap).cycles;
-	while (failed < 500)
-		failed += !put(map, key++, failed % 2 ? 1000 : 300);
+	/* A write that succeeds drops a version of the map, so only an unbroken run counts. */
+	do {
+		while (put(map, key, 1000))
+			key++;
+		start = now_ns();
+		cycles = stats_of(store.heap).cycles;
+		for (failed = 0; failed < 500 && !put(map, key++, failed % 2 ? 1000 : 300);)
+			failed++;
+	} while (failed < 500);
 	cycles = stats_of(store.heap).cycles - cycles;
 	note("%lu cycles for %lu failures", cycles, failed);
 	CHECK_OP(cycles, <=, 10 + (now_ns() - start) / 20000000);
