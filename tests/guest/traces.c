@@ -40,7 +40,9 @@ static void an_idle_heap_is_evacuated_when_it_has_shrunk(void)
 
 	/* With this goal, what is left is still too much for a full cycle. */
 	CHECK(!shmgc_set_options(lists.heap, SHMGC_SET_PAUSE_GOAL, &options));
-	CHECK(!shmgc_collect(lists.heap));
+	/* After this, only the drops can bring a trace about. The wait is long under emulation. */
+	if (on_daemon() || soaking())
+		CHECK(!shmgc_collect(lists.heap));
 	for (size_t i = 0; i < lists.count; i++) {
 		if (i % 10)
 			lists_drop(&lists, i);

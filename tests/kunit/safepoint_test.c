@@ -179,8 +179,10 @@ FIXTURE_CASE(packing_is_dropped_if_a_client_cannot_be_revoked)
 {
 	f->threads[0].refuses_revoking = true;
 	shmgc_safepoint_request(f->gc, SHMGC_CYCLE_REMAP);
-	KUNIT_EXPECT_EQ(test, begin(f), STOPPING);
-	KUNIT_EXPECT_EQ(test, step(f, 1), REVOKING);
+	KUNIT_EXPECT_EQ(test, begin(f), SHMGC_SAFEPOINT_REVOKING_ALL);
+	KUNIT_EXPECT_EQ(test, step(f, 0), STOPPING);
+	KUNIT_EXPECT_EQ(test, step(f, 1), SHMGC_SAFEPOINT_REVOKING_ALL);
+	KUNIT_EXPECT_EQ(test, step(f, 0), REVOKING);
 	KUNIT_EXPECT_EQ(test, step(f, 0), COLLECTING);
 	KUNIT_EXPECT_EQ(test, f->flags, 0);
 	end_cycle(f);

@@ -135,13 +135,15 @@ static void count_cycle(struct shmgc_cycle *cycle)
 	u64 live = gc->space->live_words;
 	u64 work = live - min(live, cycle->live_before) + cycle->cards * SHMGC_BLOCK_WORDS;
 	u64 duration = cycle->closing_at - cycle->paused_at;
+	/* Only a full cycle comes across all of the frozen regions. */
+	long frozen = shmgc_cycle_full(cycle) ? cycle->frozen : shmgc_stragglers_sum(gc).retained;
 
 	++*(shmgc_cycle_full(cycle) ? &stats->full_cycles : &stats->young_cycles);
 	stats->tenuring_cycles += shmgc_cycle_tenures(cycle);
 	stats->moving_cycles += !!cycle->moved_words;
 	stats->frozen_cycles += !!gc->space->horizon;
 	stats->moved_bytes += cycle->moved_words * SHMGC_WORD_SIZE;
-	stats->frozen_bytes = shmgc_regions_to_bytes(gc, cycle->frozen);
+	stats->frozen_bytes = shmgc_regions_to_bytes(gc, frozen);
 	stats->reclaimed_bytes += (max(cycle->words_before, live) - live) * SHMGC_WORD_SIZE;
 	stats->evacuated_bytes += cycle->evacuated_words * SHMGC_WORD_SIZE;
 	stats->tracing_cycles += shmgc_trace_is_active(gc);

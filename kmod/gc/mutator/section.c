@@ -101,8 +101,10 @@ struct shmgc_straggler_sum shmgc_stragglers_sum(const struct shmgc_gc *gc)
 	list_for_each_entry(thread, &gc->mutators->stragglers, section.straggling) {
 		sum.count++;
 		sum.writers += !thread->mutator->read_only;
-		if (thread->section.state >= SHMGC_SECTION_PARKED)
+		if (thread->section.state >= SHMGC_SECTION_PARKED) {
 			sum.horizon = max(sum.horizon, thread->section.horizon);
+			sum.retained = max(sum.retained, thread->section.retained);
+		}
 		if (thread->section.state == SHMGC_SECTION_STALLED) {
 			retained = max(retained, thread->section.retained);
 			sum.stalled++;

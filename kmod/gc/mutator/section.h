@@ -44,6 +44,7 @@ struct shmgc_section {
 /**
  * struct shmgc_straggler_sum - what the stragglers amount to
  * @horizon: the latest of their horizons, or 0
+ * @retained: the most regions that were in use at any of those
  * @allowance: regions by which the stalled ones raise the limit
  * @count: how many there are
  * @stalled: how many of them are stalled
@@ -51,6 +52,7 @@ struct shmgc_section {
  */
 struct shmgc_straggler_sum {
 	u64 horizon;
+	long retained;
 	long allowance;
 	unsigned int count;
 	unsigned int stalled;

@@ -114,7 +114,8 @@ static int settle_limit(struct restorer *restorer)
 		return -1;
 	if (!set_max_size(heap, max_size))
 		return 0;
-	if (errno != ERANGE || shmgc_collect_with(heap, SHMGC_COLLECT_COMPACT, NULL) || shmgc_get_stats(heap, &stats))
+	if (errno != ERANGE || shmgc_collect_with(heap, SHMGC_COLLECT_COMPACT, NULL) ||
+	    shmgc_get_stats(heap, &stats))
 		return -1;
 	for (; max_size < stats.max_size; max_size += max_size / 64) {
 		if (!set_max_size(heap, max_size))
