@@ -194,10 +194,24 @@ static void a_half_migrated_table_is_finished(void)
 	collect_verified(heap, 0);
 }
 
+static void the_old_library_refuses_a_weak_map(void)
+{
+	shmgc_root *root;
+	shmgc_thread *t;
+
+	open_filled_heap();
+	MUST(shmgc_weak_map_open(heap, "weak", SHMGC_CREATE));
+	root = MUST(shmgc_root_open(heap, "weak snapshot", SHMGC_CREATE));
+	t = enter_with_room(heap, 64 * KIB);
+	CHECK(!shmgc_map_put(t, ROOT("weak"), shmgc_key_int(1), ROOT("small")));
+	CHECK(!shmgc_root_publish(t, root, shmgc_map_snapshot(t, ROOT("weak"))));
+	shmgc_leave(t);
+	join(spawn(become_old, "weak"));
+}
+
 static const struct test_case cases[] = {
-	TEST(old_tables_are_read_and_changed),
-	TEST(an_old_writer_loses_nothing),
-	TEST(migration_survives_kills),
+	TEST(the_old_library_refuses_a_weak_map), TEST(old_tables_are_read_and_changed),
+	TEST(an_old_writer_loses_nothing),	  TEST(migration_survives_kills),
 	TEST(a_half_migrated_table_is_finished),
 };
 

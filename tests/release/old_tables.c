@@ -2,7 +2,7 @@
 /*
  * The side of tests/guest/migration.c that is built with release 1.0.0's headers and library.
  *
- * usage: old_tables HEAP fill|count|check
+ * usage: old_tables HEAP fill|count|check|weak
  */
 #include <errno.h>
 #include <stdio.h>
@@ -96,6 +96,15 @@ static void check(void)
 	     "evict");
 }
 
+static void refuse_weak(void)
+{
+	SHMGC_SCOPE(t, heap);
+	need(!shmgc_map_get(t, root_value(t, "weak"), shmgc_key_int(1)) && errno == EPROTO,
+	     "refuse a weak map");
+	need(shmgc_map_count(t, root_value(t, "weak snapshot")) < 0 && errno == EPROTO,
+	     "refuse its snapshot");
+}
+
 int main(int argc, char **argv)
 {
 	heap = argc == 3 ? shmgc_open(argv[1], 0, NULL) : NULL;
@@ -104,6 +113,8 @@ int main(int argc, char **argv)
 		fill();
 	else if (!strcmp(argv[2], "count"))
 		count();
+	else if (!strcmp(argv[2], "weak"))
+		refuse_weak();
 	else
 		check();
 	return 0;

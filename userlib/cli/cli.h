@@ -101,7 +101,7 @@ static inline void *nonnull(void *result)
 static inline bool is_table(enum shmgc_value_kind kind)
 {
 	return kind == SHMGC_VALUE_MAP || kind == SHMGC_VALUE_SORTED_MAP ||
-	       kind == SHMGC_VALUE_CACHE;
+	       kind == SHMGC_VALUE_WEAK_MAP || kind == SHMGC_VALUE_CACHE;
 }
 
 /* survey.c */

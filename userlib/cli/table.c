@@ -101,6 +101,8 @@ enum status run_put(const struct request *request)
 	struct shmgc_change change = { .op = SHMGC_OP_PUT };
 	shmgc_handle value;
 
+	if (target.kind == SHMGC_VALUE_WEAK_MAP)
+		die(STATUS_BAD_DATA, "this is a weak map, so nothing would keep the new value");
 	while (!(value = shmgc_json_parse(target.heap, json, strlen(json), NULL))) {
 		if (errno == EBADMSG || errno == ERANGE)
 			die(STATUS_BAD_DATA, "the value must be JSON, such as 1 or '\"text\"': %s",

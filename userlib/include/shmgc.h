@@ -30,5 +30,6 @@
 #include <shmgc/map.h>
 #include <shmgc/cache.h>
 #include <shmgc/sorted.h>
+#include <shmgc/weak_map.h>
 
 #endif /* SHMGC_H */

@@ -5,9 +5,9 @@
  * not at all, and one that fails changes nothing. A writer that is killed or stopped blocks nobody,
  * and no writer starves another. Updates of different keys seldom meet at all.
  *
- * Every call here takes a cache (<shmgc/cache.h>) and an ordered map (<shmgc/sorted.h>) too. Those
- * that only read take a snapshot, and work in a read-only client. Errors are those of
- * <shmgc/value.h>, and:
+ * Every call here takes a cache (<shmgc/cache.h>), an ordered map (<shmgc/sorted.h>) and a weak map
+ * (<shmgc/weak_map.h>) too. Those that only read take a snapshot, and work in a read-only client.
+ * Errors are those of <shmgc/value.h>, and:
  *
  *   ENOENT     the key is absent
  *   EEXIST     the key is present
@@ -34,7 +34,10 @@ shmgc_value shmgc_map_copy(shmgc_thread *t, shmgc_value map);
 
 shmgc_value shmgc_map_get(shmgc_thread *t, shmgc_value map, struct shmgc_key key);
 
-/* Takes constant time, plus in a cache the time to count what has expired but is still there. */
+/*
+ * Takes constant time, plus in a cache the time to count what has expired but is still there. In a
+ * weak map it looks at every entry.
+ */
 ssize_t shmgc_map_count(shmgc_thread *t, shmgc_value map);
 
 int shmgc_map_put(shmgc_thread *t, shmgc_value map, struct shmgc_key key, shmgc_value value);
@@ -139,8 +142,9 @@ int shmgc_map_next(shmgc_thread *t, shmgc_value snapshot, uint64_t *cursor, stru
 
 /*
  * For a value that a builder or an import could not make, with ENOMEM, when it was meant for @map.
- * A cache evicts and returns 1: try again. The result is 0 if evicting cannot help, as in any other
- * map. The calls above do this by themselves, also for a NULL value, and then fail with EAGAIN.
+ * A cache evicts, or a weak map removes dead entries, and returns 1: try again. The result is 0 if
+ * that cannot help, as in any other map. The calls above do this by themselves, also for a NULL
+ * value, and then fail with EAGAIN.
  */
 int shmgc_map_make_room(shmgc_thread *t, shmgc_value map);
 

@@ -64,9 +64,10 @@ enum shmgc_value_kind {
 	SHMGC_VALUE_ARRAY = 9,
 	SHMGC_VALUE_MAP = 10,
 	SHMGC_VALUE_CACHE = 11,
-	SHMGC_VALUE_SNAPSHOT = 12, /* of a map, an ordered map or a cache */
+	SHMGC_VALUE_SNAPSHOT = 12, /* of any kind of map, or of a cache */
 	SHMGC_VALUE_OBJECT = 13, /* of a program's own type, or from shmgc_pin_new() */
 	SHMGC_VALUE_SORTED_MAP = 14,
+	SHMGC_VALUE_WEAK_MAP = 15,
 	SHMGC_VALUE_TAGGED = 16,
 	SHMGC_VALUE_KEY = 17, /* a dictionary's key that is neither a string nor an integer */
 };

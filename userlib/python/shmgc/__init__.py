@@ -17,7 +17,7 @@ from ._channel import Channel, Message
 from ._heap import Heap, Stats, unlink
 from ._json import json_default, to_json
 from ._lock import Lock, Semaphore
-from ._maps import Cache, CacheStats, Map, Snapshot, SortedMap
+from ._maps import Cache, CacheStats, Map, Snapshot, SortedMap, WeakMap
 from ._memoize import memoize
 from ._objects import Object, ObjectType, type_of
 from ._proxy import Proxy
@@ -32,7 +32,7 @@ __all__ = [
     "Array", "Bytes", "Cache", "CacheStats", "Channel", "Dict", "Heap", "List", "Map", "Message",
     "Object", "ObjectType", "Proxy", "Roots", "Snapshot", "StaleTicketError", "Stats", "Watch",
     "set_ticket_linger", "to_json", "to_python", "type_of", "unlink",
-    "Job", "Lock", "Semaphore", "SortedMap",
+    "Job", "Lock", "Semaphore", "SortedMap", "WeakMap",
     "FrozenSet", "Pickled", "Set", "Tagged", "Tuple", "json_default", "memoize", "register",
     "share",
 ]
@@ -44,7 +44,7 @@ for _name in __all__:
 _shmgc.configure(
     {"bytes": Bytes, "list": List, "dictionary": Dict, "array": Array, "map": Map, "cache": Cache,
      "snapshot": Snapshot, "object": Object, "tuple": Tuple, "set": Set, "frozenset": FrozenSet,
-     "tagged array": _arrays.TaggedArray, "sorted_map": SortedMap},
+     "tagged array": _arrays.TaggedArray, "sorted_map": SortedMap, "weak_map": WeakMap},
     _convert.simplify, _convert.locate, _tagged.restore, _plain.copy_plain, _keys.pack,
     _keys.unpack)
 _os.register_at_fork(after_in_child=_shmgc.after_fork)

@@ -12,7 +12,7 @@ from . import _images, _json, _shmgc, _tickets
 from ._awaiting import interrupt
 from ._channel import Channel
 from ._lock import Lock, Semaphore
-from ._maps import Cache, Map, SortedMap, lifetime
+from ._maps import Cache, Map, SortedMap, WeakMap, lifetime
 from ._roots import Roots
 from ._units import to_bytes
 from ._values import ABSENT
@@ -145,6 +145,10 @@ class Heap:
     def sorted_map(self, name: str | None = None) -> SortedMap:
         """As map(), for a map whose keys are in order."""
         return self._table(SortedMap, name, self._client.new_sorted_map)
+
+    def weak_map(self, name: str | None = None) -> WeakMap:
+        """As map(), for a map that does not keep its values alive."""
+        return self._table(WeakMap, name, self._client.new_weak_map)
 
     def cache(self, name: str | None = None, *, max_bytes: int | str,
               ttl: float | None = None) -> Cache:

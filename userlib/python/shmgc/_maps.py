@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from . import _shmgc
+from ._proxy import Proxy
 from ._ranges import Ranges
 from ._sizes import estimate_size
 from ._units import FOREVER, to_bytes, to_nanoseconds
@@ -142,6 +143,32 @@ class SortedMap(Ranges, Map):
             except KeyError:
                 continue
         raise KeyError("the map is empty")
+
+
+class WeakMap(Map):
+    """A map whose entries go when their values are collected, as in a WeakValueDictionary.
+
+    A value must be a proxy of the same heap, since nothing would keep a copy. setdefault() also
+    takes a plain container, and returns the proxy that keeps it.
+    """
+
+    __slots__ = ()
+
+    def __setitem__(self, key: Key, value: object) -> None:
+        self._apply((_shmgc.PUT, key, value, 0))
+
+    def __bool__(self) -> bool:
+        """Unlike len(), this stops at the first entry."""
+        return any(True for _ in self)
+
+    def _apply(self, *changes: tuple[Any, ...]) -> bool:
+        for operation, _, value, *_ in changes:
+            if operation in (_shmgc.PUT, _shmgc.ADD) and not (
+                    isinstance(value, Proxy) and value._client.heap_id == self._client.heap_id):
+                raise TypeError(
+                    f"a weak map takes only proxies of its own heap, since nothing would keep a "
+                    f"copy of this {type(value).__name__}; heap.put() gives one for a list or dict")
+        return super()._apply(*changes)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 from . import _keys, _tagged
 from ._lock import Lock
-from ._maps import Cache, Map
+from ._maps import Cache, Map, WeakMap
 from ._values import ABSENT
 
 Function = Callable[..., Any]
@@ -34,6 +34,8 @@ class Call:
 
     def keep(self, value: object) -> Any:
         """Return the value as later callers will get it, unless it is evicted at once."""
+        if isinstance(self.table, WeakMap):
+            return self.table.setdefault(self.key, value)
         if isinstance(self.table, Cache):
             self.table.set(self.key, value, self.ttl)
         else:

@@ -339,6 +339,7 @@ static PyMethodDef client_methods[] = {
 	METHOD("put", client_put, METH_O, NULL),
 	METHOD("read_json", client_read_json, METH_VARARGS, NULL),
 	METHOD("new_map", client_new_map, METH_NOARGS, NULL),
+	METHOD("new_weak_map", client_new_weak_map, METH_NOARGS, NULL),
 	METHOD("new_sorted_map", client_new_sorted_map, METH_NOARGS, NULL),
 	METHOD("new_cache", client_new_cache, METH_VARARGS, NULL),
 	METHOD("describe", client_describe, METH_VARARGS, NULL),

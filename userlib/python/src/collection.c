@@ -199,7 +199,7 @@ static shmgc_value take_snapshot(shmgc_thread *t, void *proxy)
 struct proxy *collection_freeze(struct proxy *proxy)
 {
 	if (proxy->kind == SHMGC_VALUE_MAP || proxy->kind == SHMGC_VALUE_CACHE ||
-	    proxy->kind == SHMGC_VALUE_SORTED_MAP)
+	    proxy->kind == SHMGC_VALUE_SORTED_MAP || proxy->kind == SHMGC_VALUE_WEAK_MAP)
 		return (struct proxy *)section_fetch_value(proxy->client, take_snapshot, proxy);
 	Py_INCREF(proxy);
 	return proxy;

@@ -102,7 +102,7 @@ static int commit(shmgc_thread *t, struct proxy *map, struct shmgc_change *chang
 {
 	if (!shmgc_map_apply(t, proxy_value(t, map), changes, count))
 		return 1;
-	/* Keys and operations were checked, which leaves a counter that is no number. */
+	/* Keys and operations were checked, which leaves a value of the wrong kind. */
 	if (errno == EINVAL)
 		return raise_library_error_as(PyExc_TypeError);
 	return errno == EEXIST || errno == ESTALE || errno == ENOENT ? 0 : -1;
@@ -478,6 +478,18 @@ static shmgc_value new_map(shmgc_thread *t, void *unused __always_unused)
 PyObject *client_new_map(struct client *client, PyObject *unused __always_unused)
 {
 	return client_check_writable(client) ? NULL : section_fetch_value(client, new_map, NULL);
+}
+
+static shmgc_value new_weak_map(shmgc_thread *t, void *unused __always_unused)
+{
+	return shmgc_weak_map_new(t);
+}
+
+PyObject *client_new_weak_map(struct client *client, PyObject *unused __always_unused)
+{
+	if (client_check_writable(client))
+		return NULL;
+	return section_fetch_value(client, new_weak_map, NULL);
 }
 
 struct cache_query {

@@ -103,6 +103,7 @@ static int follow(shmgc_thread *t, shmgc_value value, const struct path *path,
 			break;
 		case SHMGC_VALUE_MAP:
 		case SHMGC_VALUE_SORTED_MAP:
+		case SHMGC_VALUE_WEAK_MAP:
 		case SHMGC_VALUE_CACHE:
 		case SHMGC_VALUE_SNAPSHOT:
 			value = map_step(t, value, key, path->textual);

@@ -10,6 +10,7 @@
 #include "runtime/section.h"
 #include "runtime/thread.h"
 #include "runtime/type.h"
+#include "runtime/weak.h"
 
 struct shmgc_weak {
 	void *target;
@@ -54,34 +55,38 @@ bool shmgc_is_weak(shmgc_thread *t, const void *ref)
 }
 
 /* The kernel no longer finds a dead object, and clears @weak before it reuses the address. */
-static void *get_stale(shmgc_heap *heap, const shmgc_weak *weak, void *target)
+static int read_stale(shmgc_heap *heap, const shmgc_weak *weak, void **target)
 {
-	struct shmgc_ioc_locate request = { .address = (uintptr_t)target };
+	struct shmgc_ioc_locate request = { .address = (uintptr_t)*target };
 	int saved = errno;
 
-	if (!shmgc__ioctl(&heap->fd, SHMGC_IOC_LOCATE, &request))
-		return shmgc_load(&weak->target);
-	if (errno == ENOENT)
-		errno = saved;
-	else
-		shmgc__fail_errno(heap, "read a weak reference");
-	return NULL;
+	if (!shmgc__ioctl(&heap->fd, SHMGC_IOC_LOCATE, &request)) {
+		*target = shmgc_load(&weak->target);
+		return 0;
+	}
+	if (errno != ENOENT)
+		return shmgc__fail_errno(heap, "read a weak reference");
+	errno = saved;
+	*target = NULL;
+	return 0;
+}
+
+int shmgc__weak_read(shmgc_thread *t, const shmgc_weak *weak, void **target)
+{
+	/* Pairs with the kernel's release, after it has cleared them all. */
+	bool is_stale = __atomic_load_n(&t->weak_is_stale, __ATOMIC_ACQUIRE);
+
+	if (!shmgc_is_weak(t, weak))
+		return shmgc__fail(EINVAL, "%p is not a weak reference", (const void *)weak);
+	*target = shmgc_load(&weak->target);
+	if (likely(!is_stale) || !shmgc_is_object(*target))
+		return 0;
+	return read_stale(shmgc__heap_of(t), weak, target);
 }
 
 void *shmgc_weak_get(shmgc_thread *t, const shmgc_weak *weak)
 {
-	/* Pairs with the kernel's release, after it has cleared them all. */
-	bool is_stale = __atomic_load_n(&t->weak_is_stale, __ATOMIC_ACQUIRE);
-	void *target;
+	void *target = NULL;
 
-	if (!weak)
-		return NULL;
-	if (!shmgc_is_weak(t, weak)) {
-		shmgc__fail(EINVAL, "%p is not a weak reference", (const void *)weak);
-		return NULL;
-	}
-	target = shmgc_load(&weak->target);
-	if (likely(!is_stale) || !shmgc_is_object(target))
-		return target;
-	return get_stale(shmgc__heap_of(t), weak, target);
+	return !weak || shmgc__weak_read(t, weak, &target) ? NULL : target;
 }

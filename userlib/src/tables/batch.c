@@ -126,8 +126,10 @@ static int make_change(struct update *update, struct shmgc_change *change, uint3
 	struct entry *live = old && policy->is_dead && policy->is_dead(update, old) ? NULL : old;
 	struct shmgc_key key = change->key;
 
-	change->previous = live ? live->value : NULL;
-	if (change->op == SHMGC_OP_TOUCH && !policy->admit)
+	change->previous = live ? entry_value(update->t, policy, live) : NULL;
+	if (live && !change->previous)
+		return -1;
+	if (change->op == SHMGC_OP_TOUCH && policy->kind != SHMGC_VALUE_CACHE)
 		return shmgc__fail(EINVAL, "only a cache's entries have a time to live");
 	if (check_conditions(update->t, change, expected))
 		return -1;

@@ -59,13 +59,15 @@ static void *new_notes(shmgc_thread *t)
 }
 
 /* Reading the clock is the dear part, and an entry that never expires does without. */
-static bool is_hidden(const struct entry *entry)
+static bool is_hidden(shmgc_thread *t, const struct entry *entry)
 {
+	(void)t;
 	return ages_of(entry)->expires != SHMGC_FOREVER && has_expired(entry, wall_clock());
 }
 
-static uint64_t count_hidden(const struct tree *tree)
+static uint64_t count_hidden(shmgc_thread *t, const struct tree *tree)
 {
+	(void)t;
 	if (((const struct ages *)tree->root)->expires == SHMGC_FOREVER)
 		return 0;
 	return shmgc__ages_count_expired(tree, wall_clock());

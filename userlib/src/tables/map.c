@@ -60,7 +60,7 @@ shmgc_value shmgc__view_snapshot(const struct view *view)
 
 static bool is_hidden(const struct view *view, const struct entry *entry)
 {
-	return view->policy->is_hidden && view->policy->is_hidden(entry);
+	return view->policy->is_hidden && view->policy->is_hidden(view->t, entry);
 }
 
 struct entry *shmgc__view_find(const struct view *view, const struct shmgc_key *key)
@@ -108,12 +108,12 @@ uint64_t shmgc__view_count(const struct view *view)
 	for (size_t i = 0; view->policy->count_hidden && i < view_parts(view); i++) {
 		struct tree tree = view_tree(view, shmgc__view_part(view, i));
 
-		count -= tree.root ? view->policy->count_hidden(&tree) : 0;
+		count -= tree.root ? view->policy->count_hidden(view->t, &tree) : 0;
 	}
 	return count;
 }
 
-static struct entry *next_in_parts(const struct view *view, uint64_t *cursor)
+inline struct entry *shmgc__view_next_stored(const struct view *view, uint64_t *cursor)
 {
 	const struct tree_type *type = view->policy->tree;
 	unsigned int shift = view->lanes ? type->cursor_shift(view->lanes) : 0;
@@ -134,7 +134,7 @@ struct entry *shmgc__view_next(const struct view *view, uint64_t *cursor)
 	struct entry *entry;
 
 	do {
-		entry = next_in_parts(view, cursor);
+		entry = shmgc__view_next_stored(view, cursor);
 	} while (entry && is_hidden(view, entry));
 	return entry;
 }

@@ -77,6 +77,9 @@ uint64_t shmgc__view_count(const struct view *view);
 /* The first entry at or after *@cursor, which then moves past it, or NULL. */
 struct entry *shmgc__view_next(const struct view *view, uint64_t *cursor);
 
+/* The same, with hidden entries too. If the view is not frozen, it may miss or repeat some. */
+struct entry *shmgc__view_next_stored(const struct view *view, uint64_t *cursor);
+
 /* The view as a value. */
 shmgc_value shmgc__view_snapshot(const struct view *view);
 /* Its entries, hidden ones too, and a cache's accounts unless @accounts is NULL. */

@@ -21,6 +21,7 @@ struct update;
  * @snapshot_form: the form of its versions, which start with a struct snapshot
  * @tree: what holds its entries
  * @new_notes: makes the object for a map's notes, which starts with a struct notes
+ * @unwrap: the value of an entry that holds something else in its place, or NULL with an error
  * @is_hidden: whether readers treat an entry as absent
  * @count_hidden: the number of those in a tree that is not empty
  * @looked_up: a writer has got @entry from the map, or has found none
@@ -31,6 +32,7 @@ struct update;
  * @maintain: makes a change whose operation is an enum maintenance
  * @after_puts: may make further changes, once all of an update that stores something are made
  * @seal: fills in the rest of the new version
+ * @published: a user's update of so many changes has taken place; it cannot fail now
  * @plan_lanes: gives the depth of the lanes to open, where a plain map would have @depth, or 0
  * @open_lanes: fills in the rest of new lanes that take the place of @base
  * @add_lane: adds what a lane's version has changed to @total
@@ -44,8 +46,9 @@ struct map_policy {
 	const struct tree_type *tree;
 	void *(*new_notes)(shmgc_thread *t);
 
-	bool (*is_hidden)(const struct entry *entry);
-	uint64_t (*count_hidden)(const struct tree *tree);
+	shmgc_value (*unwrap)(shmgc_thread *t, const struct entry *entry);
+	bool (*is_hidden)(shmgc_thread *t, const struct entry *entry);
+	uint64_t (*count_hidden)(shmgc_thread *t, const struct tree *tree);
 	void (*looked_up)(struct notes *notes, struct entry *entry);
 
 	void (*begin)(struct update *update, const struct snapshot *base);
@@ -56,6 +59,7 @@ struct map_policy {
 	int (*maintain)(struct update *update, struct shmgc_change *change);
 	int (*after_puts)(struct update *update);
 	void (*seal)(const struct accounts *accounts, struct snapshot *next);
+	void (*published)(shmgc_thread *t, struct map *map, size_t changes);
 
 	unsigned int (*plan_lanes)(const struct map *map, const struct snapshot *base,
 				   unsigned int depth, bool contended);
@@ -64,5 +68,12 @@ struct map_policy {
 
 	int (*make_room)(shmgc_thread *t, struct map *map, const struct batch *batch);
 };
+
+/* The value of an entry that is neither hidden nor dead, or NULL with an error. */
+static inline shmgc_value entry_value(shmgc_thread *t, const struct map_policy *policy,
+				      const struct entry *entry)
+{
+	return unlikely(policy->unwrap) ? policy->unwrap(t, entry) : entry->value;
+}
 
 #endif /* SHMGC_TABLES_POLICY_H */

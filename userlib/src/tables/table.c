@@ -11,6 +11,7 @@
 #include "tables/notes.h"
 #include "tables/publish.h"
 #include "tables/table.h"
+#include "tables/weak_map.h"
 #include "values/format.h"
 #include "values/scalar.h"
 #include "values/value.h"
@@ -21,7 +22,7 @@ static const struct map_policy *policy_of(enum form form)
 	static const struct map_policy *const policies[FORMS] = {
 		[FORM_MAP] = &shmgc__plain_map,		[FORM_MAP_1] = &shmgc__plain_map,
 		[FORM_CACHE] = &shmgc__cache_policy,	[FORM_CACHE_1] = &shmgc__cache_policy,
-		[FORM_SORTED_MAP] = &shmgc__sorted_map,
+		[FORM_SORTED_MAP] = &shmgc__sorted_map, [FORM_WEAK_MAP] = &shmgc__weak_map,
 	};
 
 	return policies[form];
@@ -30,7 +31,7 @@ static const struct map_policy *policy_of(enum form form)
 static int view_snapshot(struct view *view, shmgc_value snapshot, enum form form)
 {
 	static const struct map_policy *const all[] = { &shmgc__plain_map, &shmgc__cache_policy,
-							&shmgc__sorted_map };
+							&shmgc__sorted_map, &shmgc__weak_map };
 
 	if (snapshot == EMPTY_SNAPSHOT)
 		return 0;
@@ -143,7 +144,7 @@ shmgc_value shmgc_map_get(shmgc_thread *t, shmgc_value map, struct shmgc_key key
 	if (shmgc__table_view(t, map, &shmgc__plain_map, &view))
 		return NULL;
 	entry = shmgc__table_lookup(&view, map, &key);
-	return entry ? entry->value : NULL;
+	return entry ? entry_value(t, view.policy, entry) : NULL;
 }
 
 ssize_t shmgc_map_count(shmgc_thread *t, shmgc_value map)
@@ -177,8 +178,8 @@ int shmgc_map_next(shmgc_thread *t, shmgc_value snapshot, uint64_t *cursor, stru
 	if (key)
 		*key = entry_key(&view.policy->tree->entry, entry);
 	if (value)
-		*value = entry->value;
-	return 1;
+		*value = entry_value(t, view.policy, entry);
+	return !value || *value ? 1 : -1;
 }
 
 static int make_room(shmgc_thread *t, shmgc_value map, const struct batch *batch)
@@ -210,7 +211,7 @@ static SHMGC_COLD_ int fail_or_make_room(shmgc_thread *t, shmgc_value map, struc
 	}
 	for (size_t i = 0; i < batch->count; i++)
 		batch->changes[i].error = batch->changes[i].error ? EAGAIN : 0;
-	return shmgc__fail(EAGAIN, "the cache has made room: leave the section and try again");
+	return shmgc__fail(EAGAIN, "the table has made room: leave the section and try again");
 }
 
 static inline int apply(shmgc_thread *t, shmgc_value map, struct batch *batch)
@@ -219,9 +220,11 @@ static inline int apply(shmgc_thread *t, shmgc_value map, struct batch *batch)
 						  NULL :
 						  shmgc__table_for_update(t, map);
 
-	if (likely(policy && !shmgc__publish(t, policy, object_of(map), batch)))
-		return 0;
-	return errno == ENOMEM ? fail_or_make_room(t, map, batch) : -1;
+	if (unlikely(!policy || shmgc__publish(t, policy, object_of(map), batch)))
+		return errno == ENOMEM ? fail_or_make_room(t, map, batch) : -1;
+	if (unlikely(policy->published))
+		policy->published(t, object_of(map), batch->count);
+	return 0;
 }
 
 int shmgc_map_apply(shmgc_thread *t, shmgc_value map, struct shmgc_change *changes, size_t count)

@@ -60,4 +60,10 @@ static inline uint64_t trie_cursor(uint32_t hash)
 	return (uint64_t)hash << 32;
 }
 
+/* Whether the entry that has just been given was its bucket's first. One less leads to it again. */
+static inline bool trie_has_entered_bucket(uint64_t cursor)
+{
+	return (uint32_t)cursor == 1;
+}
+
 #endif /* SHMGC_TABLES_TRIE_H */

@@ -74,6 +74,11 @@ static const struct shmgc_type_spec *const specs[FORMS] = {
 				    SHMGC_U64(height), SHMGC_REF(keys), SHMGC_REF(children[0])),
 	[FORM_BTREE_LEAF] = SIZED("sorted_leaf", struct btree_leaf, slots, SHMGC_U64(height),
 				  SHMGC_U64(slots[0].rank), SHMGC_REF(slots[0].entry)),
+	[FORM_WEAK_MAP] = FIXED("weak_map", struct map, SHMGC_REF(current), SHMGC_REF(notes)),
+	[FORM_WEAK_SNAPSHOT] = FIXED("weak_snapshot", struct snapshot, SHMGC_REF(root),
+				     SHMGC_U64(seed), SHMGC_U64(count)),
+	[FORM_WEAK_NOTES] = FIXED("weak_notes", struct weak_notes, SHMGC_U64(base.streak),
+				  SHMGC_U64(changes), SHMGC_U64(cursor)),
 	[FORM_LANES] = SIZED("lanes", struct lanes, words, SHMGC_REF(directory), SHMGC_U16(kind),
 			     SHMGC_U16(level), SHMGC_U32(state), SHMGC_U64(seed), SHMGC_U64(count),
 			     SHMGC_U64(sealed_count), SHMGC_U64(accounts.bytes),
@@ -110,6 +115,8 @@ static const uint8_t kinds[FORMS] = {
 	[FORM_CACHE_SNAPSHOT] = SHMGC_VALUE_SNAPSHOT,
 	[FORM_SORTED_MAP] = SHMGC_VALUE_SORTED_MAP,
 	[FORM_SORTED_SNAPSHOT] = SHMGC_VALUE_SNAPSHOT,
+	[FORM_WEAK_MAP] = SHMGC_VALUE_WEAK_MAP,
+	[FORM_WEAK_SNAPSHOT] = SHMGC_VALUE_SNAPSHOT,
 	[FORM_LANES] = SHMGC_VALUE_SNAPSHOT,
 	[FORM_BUNDLE] = SHMGC_VALUE_SNAPSHOT,
 	[FORM_MAP_1] = SHMGC_VALUE_MAP,
@@ -134,6 +141,7 @@ static const char *const kind_names[] = {
 	[SHMGC_VALUE_TAGGED] = "tagged",
 	[SHMGC_VALUE_KEY] = "key",
 	[SHMGC_VALUE_SORTED_MAP] = "sorted_map",
+	[SHMGC_VALUE_WEAK_MAP] = "weak_map",
 };
 
 static struct formats *need_formats(shmgc_thread *t)
@@ -181,6 +189,12 @@ static enum form form_of_type(shmgc_thread *t, const struct shmgc_type_spec *spe
 
 	if (strncmp(spec->name, PREFIX, strlen(PREFIX)) || !strcmp(spec->name, SHMGC__PINNED_TYPE))
 		return FORM_FOREIGN;
+	/* It is not foreign, since whoever followed its field could get a dead object. */
+	if (!strcmp(spec->name, SHMGC_WEAK_TYPE_NAME)) {
+		shmgc__fail(EPROTO,
+			    "a weak reference is no value; only shmgc_weak_get() reads one");
+		return FORM_ERROR;
+	}
 	for (enum form form = FORM_INT; form < FORMS; form++) {
 		if (strcmp(spec->name, specs[form]->name))
 			continue;

@@ -124,6 +124,7 @@ struct bucket {
 	struct entry *entries[];
 };
 
+/* In a weak map, @value is a weak reference to the value. */
 struct entry {
 	shmgc_value value;
 };
@@ -293,6 +294,13 @@ struct cache_notes {
 	struct tally tallies[];
 };
 
+/* The changes that a weak map has had, and how far its sweep has come (tables/weak_map.c). */
+struct weak_notes {
+	struct notes base;
+	uint64_t changes;
+	uint64_t cursor;
+};
+
 /* @current is a version, lanes, an announcement, or NULL. tables/notes.h describes @notes. */
 struct map {
 	void *current;
@@ -355,6 +363,9 @@ enum form {
 	FORM_SORTED_SNAPSHOT,
 	FORM_BTREE_BRANCH,
 	FORM_BTREE_LEAF,
+	FORM_WEAK_MAP,
+	FORM_WEAK_SNAPSHOT,
+	FORM_WEAK_NOTES,
 	FORM_LANES,
 	FORM_ANNOUNCEMENT,
 	FORM_MAP_1,
