@@ -98,7 +98,7 @@ static void a_trace_clears_or_updates_them(void)
 
 static volatile uint64_t *stale_reads;
 
-/* Makes dropped lists strong again for a moment, whatever a trace is doing about them. */
+/* Makes dropped lists strong again, whatever a trace is doing about them. List 0 is never dropped. */
 static void revive_for_ever(void *arg)
 {
 	struct scene *scene = arg;
@@ -111,6 +111,8 @@ static void revive_for_ever(void *arg)
 		bool is_stale = t->weak_is_stale;
 		struct cell *list = shmgc_weak_get(t, weak);
 
+		CHECK_EQ(shmgc_weak_get(t, *weak_slot(t, scene, 0)),
+			 *lists_slot(t, &scene->lists, 0));
 		cells_check(&scene->lists, shmgc_handle_get(t, kept));
 		cells_check(&scene->lists, list);
 		/* What is read while they are being cleared is kept until the next time. */
@@ -133,7 +135,7 @@ static void readers_never_get_a_dead_target(void)
 	for (int i = 0; i < READERS; i++)
 		readers[i] = spawn(revive_for_ever, scene);
 	while (*stale_reads < repeats(8, 2000)) {
-		for (size_t i = 0; i < WEAKS; i++) {
+		for (size_t i = 1; i < WEAKS; i++) {
 			lists_renew(&scene->lists, i);
 			weaken(scene, i);
 			lists_drop(&scene->lists, i);
