@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Weak references, under full cycles and under traces. */
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "lib/cells.h"
@@ -109,6 +110,7 @@ static void revive_for_ever(void *arg)
 		SHMGC_SCOPE(t, scene->lists.heap);
 		shmgc_weak *weak = shmgc_load(weak_slot(MUST(t), scene, rng_below(&rng, WEAKS)));
 		bool is_stale = t->weak_is_stale;
+		void *word = shmgc_load((void **)weak);
 		struct cell *list = shmgc_weak_get(t, weak);
 
 		CHECK_EQ(shmgc_weak_get(t, *weak_slot(t, scene, 0)),
@@ -120,7 +122,8 @@ static void revive_for_ever(void *arg)
 			CHECK(!shmgc_drop(scene->lists.heap, kept));
 			kept = MUST(shmgc_hold(t, list));
 		}
-		*stale_reads += is_stale;
+		/* It counts only if it was dead, and had not been cleared yet. */
+		*stale_reads += is_stale && word && !list;
 	}
 }
 
@@ -141,6 +144,7 @@ static void readers_never_get_a_dead_target(void)
 			lists_drop(&scene->lists, i);
 		}
 		CHECK(!shmgc_collect(scene->lists.heap));
+		CHECK_EQ(waitpid(-1, NULL, WNOHANG), 0);
 	}
 	for (int i = 0; i < READERS; i++)
 		kill_and_join(readers[i]);
