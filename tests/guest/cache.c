@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Caches: the bound, the order of eviction, expiry, and the accounts under kills. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -188,6 +189,76 @@ static void evicts_nothing_for_a_batch_that_cannot_fit(void)
 	} while (err == EAGAIN);
 	CHECK_EQ(err, ENOMEM);
 	CHECK_EQ(count_present(heap, cache, -100, 100), 100);
+}
+
+#define FULL_KEYS 2900
+
+static const char piece[1000];
+
+/* It takes three quarters of a heap of 4 MiB. */
+static shmgc_handle fill_cache(shmgc_heap *heap)
+{
+	shmgc_handle cache = MUST(shmgc_cache_open(heap, "cache", SHMGC_CREATE, GIB, 0));
+
+	for (int key = 0; key < FULL_KEYS; key++)
+		CHECK(!shmgc_map_write(heap, cache, shmgc_key_int(key), piece, sizeof(piece)));
+	CHECK_EQ(count_present(heap, cache, 0, FULL_KEYS), FULL_KEYS);
+	return cache;
+}
+
+/* With @gives_up it abandons the value at the first failure, so its size stays unknown. */
+static shmgc_handle build_pieces(shmgc_heap *heap, int count, bool gives_up)
+{
+	shmgc_builder *b = MUST(shmgc_builder_new(heap));
+	int err = shmgc_build_list(b);
+	shmgc_handle value = 0;
+
+	for (int i = 0; i < count && !(err && gives_up); i++)
+		err = shmgc_build_bytes(b, piece, sizeof(piece));
+	if (!(err && gives_up)) {
+		shmgc_build_end(b);
+		value = shmgc_builder_finish(b);
+	}
+	shmgc_builder_free(b);
+	return value;
+}
+
+static shmgc_handle parse_pieces(shmgc_heap *heap, int count)
+{
+	char *text = MUST(malloc(count * 1000 + 2)), *end = text;
+	shmgc_handle value;
+
+	for (int i = 0; i < count; i++)
+		end += sprintf(end, "%c\"%997d\"", i ? ',' : '[', i);
+	*end++ = ']';
+	value = shmgc_json_parse(heap, text, end - text, NULL);
+	free(text);
+	return value;
+}
+
+static bool has_made_room(shmgc_heap *heap, shmgc_handle cache)
+{
+	CHECK_EQ(errno, ENOMEM);
+	return ALONE(heap, shmgc_map_make_room(t, CACHE(cache))) == 1;
+}
+
+static void makes_room_only_for_a_built_value_that_can_fit(void)
+{
+	for (int way = 0; way < 3; way++) {
+		shmgc_heap *heap = new_heap(4 * MIB);
+		shmgc_handle cache = fill_cache(heap), value;
+
+		while (!(way == 2 ? parse_pieces(heap, 5000) : build_pieces(heap, 5000, way)) &&
+		       has_made_room(heap, cache))
+			;
+		CHECK_EQ(count_present(heap, cache, 0, FULL_KEYS), FULL_KEYS);
+		if (way == 1)
+			continue;
+		while (!(value = way ? parse_pieces(heap, 1100) : build_pieces(heap, 1200, false)))
+			CHECK(has_made_room(heap, cache));
+		CHECK_OP(count_present(heap, cache, 0, FULL_KEYS), <, FULL_KEYS);
+		CHECK_OP(count_present(heap, cache, 0, FULL_KEYS), >, FULL_KEYS / 3);
+	}
 }
 
 static void takes_its_openers_settings(void)
@@ -453,6 +524,7 @@ static const struct test_case cases[] = {
 	TEST(makes_room_when_the_heap_fills_first),
 	TEST(evicts_nothing_for_what_cannot_fit),
 	TEST(evicts_nothing_for_a_batch_that_cannot_fit),
+	TEST(makes_room_only_for_a_built_value_that_can_fit),
 	TEST(takes_its_openers_settings),
 	TEST(each_write_keeps_or_sets_the_time_to_live),
 	TEST(charges),

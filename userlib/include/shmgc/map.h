@@ -145,6 +145,9 @@ int shmgc_map_next(shmgc_thread *t, shmgc_value snapshot, uint64_t *cursor, stru
  * A cache evicts, or a weak map removes dead entries, and returns 1: try again. The result is 0 if
  * that cannot help, as in any other map. The calls above do this by themselves, also for a NULL
  * value, and then fail with EAGAIN.
+ *
+ * It has to know the value's size, so it acts only after shmgc_builder_finish() or
+ * shmgc_json_parse() has failed. Make all of the value's calls before finishing, failed or not.
  */
 int shmgc_map_make_room(shmgc_thread *t, shmgc_value map);
 

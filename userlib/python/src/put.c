@@ -355,6 +355,14 @@ static int finish(shmgc_thread *t __always_unused, void *context)
 	return call->result ? 0 : -1;
 }
 
+/* A cache makes room only once a failed builder is finished. Cache._could_fit() judges the rest. */
+static void finish_failed(shmgc_builder *builder)
+{
+	errno = ENOMEM;
+	shmgc_build_value(builder, NULL);
+	shmgc_builder_finish(builder);
+}
+
 static shmgc_handle build(struct client *client, PyObject *object)
 {
 	struct put put = { .client = client, .builder = shmgc_builder_new(client->heap) };
@@ -364,6 +372,8 @@ static shmgc_handle build(struct client *client, PyObject *object)
 		raise_library_error();
 	else if (!put_object(&put, object, NULL))
 		section_run(client, finish, &call);
+	else if (PyErr_ExceptionMatches(PyExc_MemoryError))
+		finish_failed(put.builder);
 	shmgc_builder_free(put.builder);
 	seen_clear(&put.seen);
 	if (put.path)

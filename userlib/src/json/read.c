@@ -7,6 +7,8 @@
 #include "runtime/section.h"
 #include "values/builder.h"
 
+#define BYTES_PER_CHARACTER 4 /* of a value for its text, as in "[1,2,3]"; most take far less */
+
 struct source {
 	shmgc_builder *builder;
 	shmgc_json_reader *reader;
@@ -21,8 +23,9 @@ static ssize_t read_between_sections(void *context, void *buffer, size_t size)
 	return source->reader(source->context, buffer, size);
 }
 
+/* @size is the whole text's, or 0 if that is not known, and then no cache makes room for it. */
 static shmgc_handle read_value(shmgc_heap *heap, enum json_layout layout, shmgc_json_reader *reader,
-			       void *context, struct shmgc_json_position *position)
+			       void *context, size_t size, struct shmgc_json_position *position)
 {
 	struct source source = { shmgc_builder_new(heap), reader, context };
 	struct shmgc_json_position stop = { .line = 1, .column = 1 };
@@ -33,6 +36,9 @@ static shmgc_handle read_value(shmgc_heap *heap, enum json_layout layout, shmgc_
 		if (!shmgc__build_json(source.builder, layout, read_between_sections, &source,
 				       &stop))
 			handle = shmgc_builder_finish(source.builder);
+		else if (size && source.builder->lacks)
+			shmgc__note_refused_bytes(source.builder->lacks +
+						  BYTES_PER_CHARACTER * (size - stop.offset));
 	}
 	shmgc_builder_free(source.builder);
 	if (position)
@@ -43,13 +49,13 @@ static shmgc_handle read_value(shmgc_heap *heap, enum json_layout layout, shmgc_
 shmgc_handle shmgc_json_read(shmgc_heap *heap, shmgc_json_reader *reader, void *context,
 			     struct shmgc_json_position *position)
 {
-	return read_value(heap, LAYOUT_DOCUMENT, reader, context, position);
+	return read_value(heap, LAYOUT_DOCUMENT, reader, context, 0, position);
 }
 
 shmgc_handle shmgc_json_read_lines(shmgc_heap *heap, shmgc_json_reader *reader, void *context,
 				   struct shmgc_json_position *position)
 {
-	return read_value(heap, LAYOUT_LINES, reader, context, position);
+	return read_value(heap, LAYOUT_LINES, reader, context, 0, position);
 }
 
 static ssize_t read_fd(void *context, void *buffer, size_t size)
@@ -90,11 +96,13 @@ static ssize_t read_memory(void *context, void *buffer, size_t size)
 shmgc_handle shmgc_json_parse(shmgc_heap *heap, const char *text, size_t size,
 			      struct shmgc_json_position *position)
 {
-	return shmgc_json_read(heap, read_memory, &(struct unread){ text, size }, position);
+	return read_value(heap, LAYOUT_DOCUMENT, read_memory, &(struct unread){ text, size }, size,
+			  position);
 }
 
 shmgc_handle shmgc_json_parse_lines(shmgc_heap *heap, const char *text, size_t size,
 				    struct shmgc_json_position *position)
 {
-	return shmgc_json_read_lines(heap, read_memory, &(struct unread){ text, size }, position);
+	return read_value(heap, LAYOUT_LINES, read_memory, &(struct unread){ text, size }, size,
+			  position);
 }

@@ -73,6 +73,7 @@ void shmgc_builder_reset(shmgc_builder *b)
 	free(b->message);
 	b->message = NULL;
 	b->error = 0;
+	b->lacks = 0;
 }
 
 void shmgc_builder_free(shmgc_builder *b)
@@ -84,10 +85,14 @@ void shmgc_builder_free(shmgc_builder *b)
 	free(b);
 }
 
-/* Keeps the failure that was just reported, so that later calls repeat it. */
+/*
+ * Keeps the failure that was just reported, so that later calls repeat it. No cache is to make room
+ * yet: the rest of the value may be more than evicting could ever give.
+ */
 static int stick(shmgc_builder *b)
 {
 	b->error = errno ?: EINVAL;
+	b->lacks = shmgc__take_refused_bytes();
 	b->message = strdup(shmgc_error());
 	shmgc__builder_pause(b);
 	forget(b);
@@ -95,8 +100,25 @@ static int stick(shmgc_builder *b)
 	return -1;
 }
 
-static int repeat_failure(const shmgc_builder *b)
+/* About what adding an item takes. It errs high, since it takes no string for shared. */
+static uint64_t bytes_for(const struct item *item)
 {
+	uint64_t slot = sizeof(shmgc_value);
+
+	if (!item)
+		return 0;
+	if (is_list(item->form) || is_dict(item->form) || item->form == FORM_TAGGED)
+		return 2 * slot + SHMGC_HEADER_SIZE;
+	if (item->form == FORM_BYTES || item->form == FORM_ARRAY ||
+	    (item->form == FORM_STRING && item->blob.size > SHORT_STRING_MAX))
+		return 2 * slot + SHMGC_HEADER_SIZE + item->blob.size;
+	return slot;
+}
+
+static int repeat_failure(shmgc_builder *b, const struct item *item)
+{
+	if (b->lacks && __builtin_add_overflow(b->lacks, bytes_for(item), &b->lacks))
+		b->lacks = UINT64_MAX;
 	return b->message ? shmgc__fail(b->error, "%s", b->message) : shmgc__fail_no_memory();
 }
 
@@ -123,7 +145,7 @@ static int find_home(shmgc_builder *b)
 static int run(shmgc_builder *b, step_function *step, struct item *item)
 {
 	if (b->error)
-		return repeat_failure(b);
+		return repeat_failure(b, item);
 	for (;;) {
 		bool nested;
 		int result = 0;
@@ -276,8 +298,12 @@ shmgc_handle shmgc_builder_finish(shmgc_builder *b)
 {
 	struct item item = { .handle = 0 };
 
-	if (run(b, finish_step, &item) && b->error)
+	if (run(b, finish_step, &item) && b->error) {
+		uint64_t lacks = b->lacks;
+
 		shmgc_builder_reset(b);
+		shmgc__note_refused_bytes(lacks);
+	}
 	return item.handle;
 }
 
@@ -286,7 +312,7 @@ int shmgc_build_value(shmgc_builder *b, shmgc_value value)
 	if (value)
 		return run(b, add_step, &(struct item){ .form = FORM_FOREIGN, .value = value });
 	if (b->error)
-		return repeat_failure(b);
+		return repeat_failure(b, NULL);
 	return errno == EAGAIN ? -1 : stick(b);
 }
 

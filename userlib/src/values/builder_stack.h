@@ -64,6 +64,9 @@ struct shmgc_builder {
 
 	int error;
 	char *message;
+
+	/* If the heap was full, about what the calls from then on would have needed. */
+	uint64_t lacks;
 };
 
 static inline void **stack_of(const shmgc_builder *b)
