@@ -251,6 +251,33 @@ static void a_thread_without_room_waits_for_a_trace(void)
 	check_lists(&lists, lists.count / 8);
 }
 
+static bool pin_a_list(shmgc_thread *t, void *arg)
+{
+	struct lists *lists = arg;
+	struct cell *cell = *lists_slot(t, lists, 0);
+
+	return shmgc_pin_open(t, cell, &cell->id, sizeof(cell->id));
+}
+
+/* New cells are made between the pinned ones, while those are traced and swept. */
+static void cells_between_pins_survive_traces(void)
+{
+	struct lists lists = old_lists(16 * MIB, MIB);
+	uint64_t traces = stats_of(lists.heap).traces;
+
+	set_parameter("trace_always", 1);
+	for (int i = 0; i < 300 || stats_of(lists.heap).traces < traces + 3; i++) {
+		lists_renew(&lists, 0);
+		CHECK(in_section(lists.heap, pin_a_list, &lists));
+		make_garbage(lists.heap, 64 * KIB, KIB);
+		lists_churn(&lists, 2);
+		if (i % 50 == 0)
+			collect_verified(lists.heap, SHMGC_COLLECT_YOUNG);
+	}
+	CHECK_OP(stats_of(lists.heap).used_bytes, <, 8 * MIB);
+	check_lists(&lists, lists.count);
+}
+
 static const struct test_case cases[] = {
 	TEST_WITHIN(collecting_reclaims_all_by_a_trace, 150),
 	TEST_WITHIN(too_many_dirty_cards_are_not_scanned, 150),
@@ -261,6 +288,7 @@ static const struct test_case cases[] = {
 			   "cycles around a stopped section"),
 	MODULE_TEST_WITHIN(a_frozen_cell_keeps_what_is_evacuated_after_the_thaw, 150,
 			   "cycles around a stopped section"),
+	TEST_WITHIN(cells_between_pins_survive_traces, 150),
 	TEST_WITHIN(a_thread_without_room_waits_for_a_trace, 150),
 };
 

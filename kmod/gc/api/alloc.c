@@ -3,6 +3,7 @@
 #include "gc/api/commit.h"
 #include "gc/api/large.h"
 #include "gc/api/spare.h"
+#include "gc/heap/gaps.h"
 #include "gc/heap/gate.h"
 #include "gc/heap/layout.h"
 #include "gc/heap/space.h"
@@ -12,11 +13,10 @@ struct request {
 	struct shmgc_mutator_thread *thread;
 	u32 flags;
 	u32 words;
+	u32 wanted; /* of the buffer; 0 until that has been decided */
 	bool own; /* the region is part of the thread's reservation, and is not shared */
 	int denied; /* the error with which a cgroup or a quota refused another region */
-	struct shmgc_region *region;
-	u32 start;
-	u32 end;
+	struct shmgc_buffer buffer;
 };
 
 static u32 buffer_words(struct shmgc_gc *gc, const struct request *request)
@@ -28,58 +28,70 @@ static u32 buffer_words(struct shmgc_gc *gc, const struct request *request)
 	return shmgc_pace_buffer_words(request->thread);
 }
 
+/* NULL if there is no @room, or if no free region has memory and none can be recycled. */
+static struct shmgc_region *choose_region(struct shmgc_gc *gc, struct request *request, long room)
+{
+	struct shmgc_region *region = gc->space->current_region;
+
+	if (!request->own && region && region->capacity - region->top >= request->words)
+		return region;
+	if (room <= 0)
+		return shmgc_space_recycle(gc, request->words, 0);
+
+	region = shmgc_space_take(gc);
+	if (region) {
+		shmgc_reservation_spend(request->thread, 1, 0);
+		return region;
+	}
+	/* A denial is slow, so the room that is found after one has to last a while. */
+	if (request->denied)
+		return shmgc_space_recycle(gc, max(request->words, shmgc_granule(gc)), room);
+	/* Trimming such regions would multiply the metadata. */
+	if (shmgc_space_committed(gc) >= shmgc_space_limit(gc))
+		return shmgc_space_recycle(gc, gc->region_words / 2, room);
+	return NULL;
+}
+
 /* -ENOENT: there is room, but no free region has memory, and none has been denied yet. */
-static int choose_region(struct shmgc_gc *gc, struct request *request)
+static int find_buffer(struct shmgc_gc *gc, struct request *request)
 {
 	const struct shmgc_reservation *reservation = &request->thread->reservation;
 	long room = shmgc_reservation_room(gc, request->thread, request->flags);
-	struct shmgc_region *region = gc->space->current_region;
-	/* A denial is slow, so the room that is found after one has to last a while. */
-	u32 least = max(request->words, shmgc_granule(gc));
+	struct shmgc_buffer *buffer = &request->buffer;
 
 	request->own = shmgc_reservation_is_spending(reservation) && reservation->regions;
 	/* Reservations are of whole regions, so they do not keep anyone out of the current one. */
 	if (shmgc_space_room(gc, request->flags) < 0)
 		return -ENOSPC;
 
-	if (!request->own && region && region->capacity - region->top >= request->words) {
-		request->region = region;
-	} else if (room > 0) {
-		request->region = shmgc_space_take(gc);
-		if (request->region)
-			shmgc_reservation_spend(request->thread, 1, 0);
-		else if (request->denied)
-			request->region = shmgc_space_recycle(gc, least, room);
-		else if (shmgc_space_committed(gc) >= shmgc_space_limit(gc))
-			/* Trimming such regions would multiply the metadata. */
-			request->region = shmgc_space_recycle(gc, gc->region_words / 2, room);
-	} else {
-		request->region = shmgc_space_recycle(gc, request->words, 0);
-	}
-	if (request->region)
+	if (!request->own && (room <= 0 || request->denied || shmgc_pace_wants_holes(gc)) &&
+	    shmgc_gaps_cut(gc, request->words, request->wanted, room, buffer))
 		return 0;
-	return room > 0 ? request->denied ?: -ENOENT : -ENOSPC;
+	buffer->region = choose_region(gc, request, room);
+	if (!buffer->region)
+		return room > 0 ? request->denied ?: -ENOENT : -ENOSPC;
+	buffer->start = shmgc_space_cut(gc, buffer->region, request->wanted, !request->own);
+	buffer->end = buffer->region->top;
+	return 0;
 }
 
 static int cut_buffer(struct shmgc_gc *gc, struct request *request)
 {
-	struct shmgc_region *region;
+	const struct shmgc_buffer *buffer = &request->buffer;
+	int err = shmgc_reservation_admit(request->thread);
 	u64 bytes;
-	int err;
 
-	err = shmgc_reservation_admit(request->thread) ?: choose_region(gc, request);
+	if (err)
+		return err;
+	request->wanted = request->wanted ?: max(request->words, buffer_words(gc, request));
+	err = find_buffer(gc, request);
 	if (err)
 		return err;
 
-	region = request->region;
-	request->start = shmgc_space_cut(gc, region, max(request->words, buffer_words(gc, request)),
-					 !request->own);
-	request->end = region->top;
-
 	/* A walk stops here until the rest has been cleared. */
-	WRITE_ONCE(region->mem[request->start], 0);
+	WRITE_ONCE(buffer->region->mem[buffer->start], 0);
 	WRITE_ONCE(gc->mutators->clearing, gc->mutators->clearing + 1);
-	bytes = (request->end - request->start) * SHMGC_WORD_SIZE;
+	bytes = (buffer->end - buffer->start) * SHMGC_WORD_SIZE;
 	shmgc_reservation_spend(request->thread, 0, bytes);
 	shmgc_pace_count_bytes(request->thread, bytes);
 	return 0;
@@ -89,22 +101,23 @@ static int cut_buffer(struct shmgc_gc *gc, struct request *request)
 static u64 lend_buffer(struct shmgc_gc *gc, const struct request *request, u64 header)
 {
 	struct shmgc_slot *slot = request->thread->slot;
-	struct shmgc_region *region = request->region;
+	const struct shmgc_buffer *buffer = &request->buffer;
+	struct shmgc_region *region = buffer->region;
 
 	if (!region->fresh)
-		memset64(region->mem + request->start + 1, 0, request->end - request->start - 1);
+		memset64(region->mem + buffer->start + 1, 0, buffer->end - buffer->start - 1);
 
 	shmgc_gc_lock(gc);
-	WRITE_ONCE(region->mem[request->start], header);
+	WRITE_ONCE(region->mem[buffer->start], header);
 	if (!READ_ONCE(request->thread->mutator->gone)) {
-		WRITE_ONCE(slot->cur, shmgc_address_of(region, request->start + request->words));
-		WRITE_ONCE(slot->end, shmgc_address_of(region, request->end));
+		WRITE_ONCE(slot->cur, shmgc_address_of(region, buffer->start + request->words));
+		WRITE_ONCE(slot->end, shmgc_address_of(region, buffer->end));
 	}
 	WRITE_ONCE(gc->mutators->clearing, gc->mutators->clearing - 1);
 	if (!gc->mutators->clearing && READ_ONCE(request->thread->mutator->gone))
 		wake_up_all(&gc->wait);
 	shmgc_gc_unlock(gc);
-	return shmgc_address_of(region, request->start + 1);
+	return shmgc_address_of(region, buffer->start + 1);
 }
 
 /* Makes sure that a region is free, in the place of one that is no use here, if there is one. */

@@ -76,6 +76,7 @@ static struct shmgc_region *make_region(struct shmgc_gc *gc, size_t index)
 	INIT_LIST_HEAD(&region->link);
 	INIT_LIST_HEAD(&region->recyclable);
 	INIT_LIST_HEAD(&region->trimmable);
+	INIT_LIST_HEAD(&region->lending);
 	INIT_LIST_HEAD(&region->offered);
 	INIT_LIST_HEAD(&region->parking);
 	INIT_LIST_HEAD(&region->trace.owing);

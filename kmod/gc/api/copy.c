@@ -47,7 +47,9 @@ static void describe(struct shmgc_gc *gc, struct shmgc_region *region,
 					    READ_ONCE(region->blocks[block].starts);
 
 		to->starts[block] = starts & shmgc_surviving_words(gc, region, block);
-		if (shmgc_gc_card_is_dirty(gc, shmgc_address_of(region, block * SHMGC_BLOCK_WORDS)))
+		/* The objects in gaps pass for old ones, but need no cards. */
+		if (shmgc_is_in_gap(gc, region, block * SHMGC_BLOCK_WORDS) ||
+		    shmgc_gc_card_is_dirty(gc, shmgc_address_of(region, block * SHMGC_BLOCK_WORDS)))
 			to->dirty[block / 64] |= BIT_ULL(block % 64);
 	}
 }

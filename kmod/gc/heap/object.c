@@ -5,15 +5,19 @@
 #include "gc/heap/object.h"
 #include "gc/heap/space.h"
 
-/* The buffer that holds @word, which is from the floor up to the top. */
+/* The buffer that holds @word, which is in a gap or from the floor up to the top. */
 static void buffer_around(const struct shmgc_gc *gc, const struct shmgc_region *region, u32 word,
 			  u32 *start, u32 *end)
 {
 	u32 granule = shmgc_granule(gc);
-	u64 before = region->buffers & shmgc_low_bits(word / granule + 1);
-	u64 after = region->buffers & ~before;
+	u64 so_far = shmgc_low_bits(word / granule + 1);
+	u64 before = region->buffers & so_far, after = region->buffers & ~so_far;
 
-	*start = before ? (fls64(before) - 1) * granule : region->floor;
+	*start = before ? (fls64(before) - 1) * granule : 0;
+	if (word < region->floor)
+		after |= ~region->gaps & ~so_far;
+	else
+		*start = max(*start, region->floor);
 	*end = after ? __ffs64(after) * granule : region->top;
 }
 
@@ -46,9 +50,13 @@ static u64 walk(struct shmgc_gc *gc, struct shmgc_region *region, u32 *word, u32
 bool shmgc_object_walk(struct shmgc_gc *gc, struct shmgc_region *region, bool mark,
 		       struct shmgc_damage *damage)
 {
-	u32 word, end = region->floor;
+	u32 word, end = shmgc_first_buffer(gc, region);
 
 	while (end < region->top) {
+		if (shmgc_is_old_word(gc, region, end)) {
+			end = min(end + shmgc_granule(gc), region->floor);
+			continue;
+		}
 		buffer_around(gc, region, end, &word, &end);
 		damage->value = walk(gc, region, &word, end - 1, end, mark);
 		if (damage->value) {
@@ -61,13 +69,13 @@ bool shmgc_object_walk(struct shmgc_gc *gc, struct shmgc_region *region, bool ma
 }
 
 /* Before marking, a start bit must mean that the object is live. */
-void shmgc_object_forget_walks(struct shmgc_region *region)
+void shmgc_object_forget_walks(const struct shmgc_gc *gc, struct shmgc_region *region)
 {
 	u32 i;
 
 	if (!region->parsed)
 		return;
-	for (i = region->floor / SHMGC_BLOCK_WORDS; i < shmgc_blocks_in(region->top); i++)
+	shmgc_for_each_block(i, shmgc_first_buffer(gc, region), region->top)
 		region->blocks[i].starts &= region->blocks[i].live;
 	region->parsed = false;
 }
@@ -78,7 +86,7 @@ static int start_before(struct shmgc_gc *gc, struct shmgc_region *region, u32 wo
 	u32 start, end, from;
 	int known;
 
-	if (word < region->floor)
+	if (shmgc_is_old_word(gc, region, word))
 		return shmgc_marks_start_before(region, word, 0);
 
 	buffer_around(gc, region, word, &start, &end);

@@ -15,7 +15,7 @@
 
 bool shmgc_object_walk(struct shmgc_gc *gc, struct shmgc_region *region, bool mark,
 		       struct shmgc_damage *damage);
-void shmgc_object_forget_walks(struct shmgc_region *region);
+void shmgc_object_forget_walks(const struct shmgc_gc *gc, struct shmgc_region *region);
 u64 shmgc_object_find(struct shmgc_gc *gc, u64 address);
 bool shmgc_object_exists(struct shmgc_gc *gc, u64 ref);
 u64 shmgc_object_header(struct shmgc_gc *gc, u64 ref);

@@ -13,7 +13,7 @@
  * for each word of a marked object. A start that is not live is an object that
  * marking has reached but not scanned or, between cycles, a young one that
  * shmgc_object_find() has come across. In an old region @live is stale, unless the
- * region offers its holes.
+ * region offers its holes or lends gaps.
  */
 struct shmgc_block {
 	u64 starts;
@@ -67,19 +67,21 @@ struct shmgc_region_trace {
  * @head: the first region of the large object that this is part of, or NULL
  * @live: words in marked objects
  * @top: end of what has been allocated or lent
- * @capacity: end of what has memory, which is less than a region once it has been trimmed
- * @slack: how much of a whole region does not count as used
- * @floor: below this, only objects with a start bit exist; above lie buffers
+ * @gaps: the granules below @floor that have been lent as buffers since the last cycle
+ * @floor: below this, only objects with a start bit exist, except in @gaps; above lie buffers
  * @state: enum shmgc_region_state
  * @parsed: has start bits that are not live
  * @fresh: still all zero
  * @trace: its part in the current trace; tracers read its first word together with the above
+ * @capacity: end of what has memory, which is less than a region once it has been trimmed
+ * @slack: how much of a whole region does not count as used
  * @size: in a head, the large object's size
  * @birth: the heap's clock when the region came into use
- * @buffers: the sixty-fourths of the region at which a buffer starts
+ * @buffers: the granules, or sixty-fourths of the region, at which a buffer starts
  * @link: in a free list, the young or the old list, or a cycle's collection set
  * @recyclable: in the heap's list of old regions that have room at the end
  * @trimmable: in the heap's list of old regions that have whole pages of it
+ * @lending: in the heap's list of regions that lend gaps
  * @offered: in one of the heap's lists of regions with holes
  * @hole_words: the sum of the holes that it offers, or 0
  * @largest_hole: none of them is longer
@@ -95,19 +97,21 @@ struct shmgc_region {
 	struct shmgc_region *head;
 	u32 live;
 	u32 top;
-	u32 capacity;
-	u32 slack;
+	u64 gaps;
 	u32 floor;
 	u8 state;
 	bool parsed;
 	bool fresh;
 	struct shmgc_region_trace trace;
+	u32 capacity;
+	u32 slack;
 	u64 size;
 	u64 birth;
 	u64 buffers;
 	struct list_head link;
 	struct list_head recyclable;
 	struct list_head trimmable;
+	struct list_head lending;
 	struct list_head offered;
 	u32 hole_words;
 	u32 largest_hole;
@@ -118,6 +122,11 @@ struct shmgc_region {
 static inline bool shmgc_region_in_use(const struct shmgc_region *region)
 {
 	return region && region->state >= SHMGC_REGION_YOUNG;
+}
+
+static inline bool shmgc_region_lends(const struct shmgc_region *region)
+{
+	return !list_empty(&region->lending);
 }
 
 static inline struct shmgc_block *shmgc_block_of(const struct shmgc_region *region, u32 word)

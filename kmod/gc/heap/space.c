@@ -24,6 +24,7 @@ void shmgc_space_init(struct shmgc_gc *gc)
 	INIT_LIST_HEAD(&space->old);
 	INIT_LIST_HEAD(&space->recyclable);
 	INIT_LIST_HEAD(&space->trimmable);
+	INIT_LIST_HEAD(&space->lenders);
 	space->high_hint = gc->regions.count;
 	space->high_start = gc->regions.count;
 }
@@ -164,7 +165,7 @@ static void reopen(struct shmgc_gc *gc, struct shmgc_region *region)
 
 	shmgc_holes_withdraw(gc, region);
 	/* Nothing below the floor will be marked again, so all of it can count as live. */
-	for (i = 0; i < shmgc_region_blocks(gc); i++)
+	for (i = 0; i < shmgc_region_blocks(gc) && !shmgc_region_lends(region); i++)
 		region->blocks[i].live = shmgc_words_below(i, region->floor);
 
 	region->state = SHMGC_REGION_YOUNG;
@@ -173,14 +174,23 @@ static void reopen(struct shmgc_gc *gc, struct shmgc_region *region)
 	list_move(&region->link, &gc->space->young);
 }
 
+/* The same, unless its slack, which then counts as used, would take more than @room regions. */
+bool shmgc_space_try_reopen(struct shmgc_gc *gc, struct shmgc_region *region, long room)
+{
+	u64 spare = gc->space->slack_words % gc->region_words + max(room, 0L) * gc->region_words;
+
+	if (region->capacity - needed_capacity(region) > spare)
+		return false;
+	reopen(gc, region);
+	return true;
+}
+
 /*
- * Reopens an old region that has @words free at its end, or returns NULL. Its slack then
- * counts as used, which may take up to @room regions. Those that it passes over
- * are offered again by the next full cycle.
+ * Reopens an old region that has @words free at its end, within @room, or returns NULL. Those
+ * that it passes over are offered again by the next full cycle.
  */
 struct shmgc_region *shmgc_space_recycle(struct shmgc_gc *gc, u32 words, long room)
 {
-	u64 spare = gc->space->slack_words % gc->region_words + max(room, 0L) * gc->region_words;
 	struct list_head *list = &gc->space->recyclable;
 	struct shmgc_region *region;
 	int tries;
@@ -188,11 +198,9 @@ struct shmgc_region *shmgc_space_recycle(struct shmgc_gc *gc, u32 words, long ro
 	for (tries = 0; tries < RECYCLE_TRIES && !list_empty(list); tries++) {
 		region = list_first_entry(list, struct shmgc_region, recyclable);
 		list_del_init(&region->recyclable);
-		if (region->capacity - region->top >= words && region->slack <= spare &&
-		    !shmgc_region_frozen(gc, region)) {
-			reopen(gc, region);
+		if (region->capacity - region->top >= words && !shmgc_region_frozen(gc, region) &&
+		    shmgc_space_try_reopen(gc, region, room))
 			return region;
-		}
 	}
 	return NULL;
 }
@@ -226,6 +234,8 @@ static void make_free(struct shmgc_gc *gc, struct shmgc_region *region, unsigned
 	region->state = SHMGC_REGION_FREE;
 	region->head = NULL;
 	region->fresh = false;
+	region->gaps = 0;
+	list_del_init(&region->lending);
 	list_del_init(&region->recyclable);
 	update_slack(gc, region);
 	list_move(&region->link, &space->free[kind]);
@@ -535,6 +545,7 @@ void shmgc_space_rejuvenate(struct shmgc_gc *gc, struct shmgc_region *region)
 	shmgc_marks_clear(region, shmgc_region_blocks(gc));
 	region->state = SHMGC_REGION_YOUNG;
 	region->floor = 0;
+	list_del_init(&region->lending);
 	update_slack(gc, region);
 	list_move_tail(&region->link, &gc->space->young);
 }
@@ -586,6 +597,7 @@ void shmgc_space_promote(struct shmgc_gc *gc, struct shmgc_region *region, u32 t
 	region->top = top;
 	region->floor = top;
 	region->buffers = 0;
+	region->gaps = 0;
 	region->fresh = false;
 	shmgc_table_set(&gc->ages, region->address, SHMGC_AGE_OLD);
 	update_slack(gc, region);

@@ -29,6 +29,7 @@ enum {
  * @old: the other regions in use
  * @recyclable: old regions with room at the end
  * @trimmable: old regions with slack that still has memory
+ * @lenders: regions that lend gaps, those with the most left first; see gaps.h
  * @current_region: where buffers are being cut from, or NULL
  * @survivors: where the last cycle's survivors ended, and the next one's should go on
  * @committed: regions that have memory
@@ -57,6 +58,7 @@ struct shmgc_space {
 	struct list_head old;
 	struct list_head recyclable;
 	struct list_head trimmable;
+	struct list_head lenders;
 	struct shmgc_region *current_region;
 	struct shmgc_region *survivors;
 	long committed;
@@ -117,13 +119,41 @@ static inline bool shmgc_region_unswept(const struct shmgc_gc *gc,
 	return region->trace.sweeps != gc->space->sweeps;
 }
 
+static inline bool shmgc_is_in_gap(const struct shmgc_gc *gc, const struct shmgc_region *region,
+				   u32 word)
+{
+	return unlikely(region->gaps) && (region->gaps & BIT_ULL(word / shmgc_granule(gc)));
+}
+
+/* Whether @word is in no buffer, so that only an old object can be there. */
+static inline bool shmgc_is_old_word(const struct shmgc_gc *gc, const struct shmgc_region *region,
+				     u32 word)
+{
+	return word < region->floor && !shmgc_is_in_gap(gc, region, word);
+}
+
+/* The mask of such words in @block. */
+static inline u64 shmgc_old_words(const struct shmgc_gc *gc, const struct shmgc_region *region,
+				  u32 block)
+{
+	if (shmgc_is_in_gap(gc, region, block * SHMGC_BLOCK_WORDS))
+		return 0;
+	return shmgc_words_below(block, region->floor);
+}
+
+/* No buffer starts before this word. */
+static inline u32 shmgc_first_buffer(const struct shmgc_gc *gc, const struct shmgc_region *region)
+{
+	return unlikely(region->gaps) ? __ffs64(region->gaps) * shmgc_granule(gc) : region->floor;
+}
+
 /* The mask of the words in @block that are not known to be dead. What is dead leads anywhere. */
 static inline u64 shmgc_surviving_words(const struct shmgc_gc *gc,
 					const struct shmgc_region *region, u32 block)
 {
 	if (likely(!shmgc_region_unswept(gc, region)))
 		return ~0ULL;
-	return shmgc_traced_words(region, block) | ~shmgc_words_below(block, region->floor);
+	return shmgc_traced_words(region, block) | ~shmgc_old_words(gc, region, block);
 }
 
 static inline u64 shmgc_space_used_bytes(const struct shmgc_gc *gc)
@@ -168,6 +198,7 @@ bool shmgc_space_next_stretch(const struct shmgc_gc *gc, size_t *first, size_t *
 
 /* Allocation needs the gate. A cycle may also take a region. */
 struct shmgc_region *shmgc_space_take(struct shmgc_gc *gc);
+bool shmgc_space_try_reopen(struct shmgc_gc *gc, struct shmgc_region *region, long room);
 struct shmgc_region *shmgc_space_recycle(struct shmgc_gc *gc, u32 words, long room);
 u32 shmgc_space_cut(struct shmgc_gc *gc, struct shmgc_region *region, u32 words, bool shared);
 bool shmgc_space_claim_run(struct shmgc_gc *gc, struct shmgc_run *run);

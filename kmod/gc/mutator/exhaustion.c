@@ -43,8 +43,9 @@ static bool has_dirty_old_card(struct shmgc_gc *gc, const struct shmgc_region *r
 
 	if (!shmgc_region_in_use(region) || shmgc_region_frozen(gc, region))
 		return false;
-	blocks = region->state == SHMGC_REGION_OLD ? shmgc_blocks_in(region->floor) :
-						     region->floor / SHMGC_BLOCK_WORDS;
+	blocks = region->state == SHMGC_REGION_OLD ?
+			 shmgc_blocks_in(region->floor) :
+			 shmgc_first_buffer(gc, region) / SHMGC_BLOCK_WORDS;
 	return memchr_inv(shmgc_cards_at(gc, region->address), 0, blocks);
 }
 

@@ -73,6 +73,17 @@ bool shmgc_census_unpark(struct shmgc_cycle *cycle)
 	return false;
 }
 
+/* New objects in gaps have no marks yet, and are scanned whole if they live. */
+static void skip_gaps(const struct shmgc_gc *gc, const struct shmgc_region *region, u64 *map)
+{
+	u32 block;
+
+	shmgc_for_each_block(block, shmgc_first_buffer(gc, region), region->floor) {
+		if (!region->blocks[block].live)
+			map[block / 64] &= ~BIT_ULL(block % 64);
+	}
+}
+
 static void take_region(struct shmgc_cycle *cycle, struct shmgc_region *region)
 {
 	bool frozen = shmgc_region_frozen(cycle->gc, region);
@@ -85,6 +96,8 @@ static void take_region(struct shmgc_cycle *cycle, struct shmgc_region *region)
 
 	map = shmgc_census_map(cycle, region);
 	shmgc_cards_take(cycle->gc, region, map);
+	if (region->gaps && !frozen)
+		skip_gaps(cycle->gc, region, map);
 	for (i = 0; i < SHMGC_BLOCK_MAP_WORDS; i++)
 		cycle->census.cards += hweight64(map[i]);
 	cycle->census.regions++;

@@ -13,6 +13,7 @@
 #ifndef _SHMGC_GC_CYCLE_H
 #define _SHMGC_GC_CYCLE_H
 
+#include "gc/heap/space.h"
 #include "gc/mutator/roots.h"
 #include "gc/mutator/safepoint.h"
 #include "gc/phases/compact.h"
@@ -228,7 +229,7 @@ static inline u32 shmgc_cycle_first_block(const struct shmgc_cycle *cycle,
 	/* A new large object was all zero, so its cards say where it has references. */
 	if (region->head || region->state == SHMGC_REGION_OLD)
 		return shmgc_region_blocks(cycle->gc);
-	return region->floor / SHMGC_BLOCK_WORDS;
+	return shmgc_first_buffer(cycle->gc, region) / SHMGC_BLOCK_WORDS;
 }
 
 void shmgc_cycle_fail(struct shmgc_cycle *cycle, u32 cause, u64 address, u64 value);

@@ -58,7 +58,7 @@ static void tenure(struct shmgc_cycle *cycle, struct shmgc_region *region)
 	struct shmgc_scratch *scratch = scratch_of(region);
 
 	keep_all(cycle, region);
-	scratch->used = region->head ? region->top : shmgc_marks_end(region);
+	scratch->used = region->head ? region->top : max(shmgc_marks_end(region), region->floor);
 	scratch->fill = scratch->used;
 	scratch->kept = region->live;
 }
@@ -71,7 +71,7 @@ static void select_region(struct shmgc_cycle *cycle, struct shmgc_region *region
 	u8 role = scratch->owner + 1;
 
 	shmgc_space_select(gc, region);
-	shmgc_object_forget_walks(region);
+	shmgc_object_forget_walks(gc, region);
 	shmgc_census_map(cycle, region);
 	scratch->frozen = shmgc_region_frozen(gc, region);
 	scratch->pinned = false;
@@ -90,8 +90,10 @@ static void select_region(struct shmgc_cycle *cycle, struct shmgc_region *region
 		tenure(cycle, region);
 	} else {
 		/* Marking clears the bits when it first comes here, if it ever does. */
-		if (shmgc_cycle_full(cycle))
+		if (shmgc_cycle_full(cycle)) {
 			region->live = 0;
+			list_del_init(&region->lending);
+		}
 		scratch->next_owned = worker->owned;
 		worker->owned = region;
 	}
@@ -123,7 +125,7 @@ bool shmgc_gather_regions(struct shmgc_cycle *cycle)
 		select_region(cycle, region);
 		/* Freezing and tenuring walk the young objects. */
 		if ((scratch_of(region)->frozen || shmgc_cycle_tenures(cycle)) &&
-		    region->floor < region->top)
+		    shmgc_first_buffer(cycle->gc, region) < region->top)
 			budget -= 4 * SHMGC_STEP_REGIONS;
 		else
 			budget--;

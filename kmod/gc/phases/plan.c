@@ -40,7 +40,9 @@ static enum shmgc_step survey_step(struct shmgc_worker *worker)
 			scratch_of(region)->used = !!region->live;
 			survey->large += region->live;
 		} else if (region->live) {
-			scratch_of(region)->used = shmgc_marks_end(region);
+			scratch_of(region)->used = max(shmgc_marks_end(region),
+						       scratch_of(region)->has_old ? region->floor :
+										     0);
 			survey->small += region->live;
 			if (shmgc_plan_may_move(cycle, region))
 				survey->gain += region->capacity - region->live;
@@ -173,7 +175,7 @@ static void plan_region(struct shmgc_cycle *cycle, struct shmgc_region *region)
 		rebalance(cycle, region);
 	} else if (plan->compact && shmgc_plan_may_move(cycle, region)) {
 		shmgc_plan_move(plan, region, gc->region_words);
-	} else if (!plan->dest && scratch->has_old) {
+	} else if (!plan->dest && scratch->has_old && !shmgc_region_lends(region)) {
 		plan->dest = region;
 	}
 

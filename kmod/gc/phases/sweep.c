@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "gc/heap/cards.h"
+#include "gc/heap/gaps.h"
 #include "gc/heap/holes.h"
 #include "gc/heap/space.h"
 #include "gc/phases/sweep.h"
@@ -10,15 +11,24 @@ static void promote(struct shmgc_gc *gc, struct shmgc_region *region)
 	struct shmgc_scratch *scratch = scratch_of(region);
 	/* Up to here its objects have stayed in place. Those beyond have slid in, end to end. */
 	u32 stayed = region->head || scratch->moves || !region->live ? 0 : scratch->used;
+	bool is_exact = stayed == scratch->fill &&
+			(!scratch->has_old || shmgc_region_lends(region));
+	u64 gaps = region->gaps;
+	unsigned int i;
 
 	/* The census has passed over such a region. */
 	if (!scratch->has_old && !region->head)
 		shmgc_cards_clean(gc, region);
+	shmgc_for_each_bit(i, gaps)
+		shmgc_shade_promoted(gc, region, i * shmgc_granule(gc), (i + 1) * shmgc_granule(gc),
+				     false);
 	shmgc_shade_promoted(gc, region, region->floor, stayed, false);
 	shmgc_shade_promoted(gc, region, stayed, scratch->fill, true);
 	shmgc_space_promote(gc, region, scratch->fill, scratch->kept);
-	if (stayed == scratch->fill && !scratch->has_old)
+	if (is_exact)
 		shmgc_holes_offer(gc, region);
+	if (is_exact && (scratch->pinned || shmgc_region_lends(region)))
+		shmgc_gaps_offer(gc, region);
 }
 
 static void sweep_region(struct shmgc_cycle *cycle, struct shmgc_region *region)

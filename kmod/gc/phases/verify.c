@@ -15,13 +15,14 @@
 #include "gc/heap/weak.h"
 #include "gc/phases/verify.h"
 
-static bool is_young(const struct shmgc_region *region, u32 word)
+static bool is_young(const struct shmgc_gc *gc, const struct shmgc_region *region, u32 word)
 {
 	if (region->state != SHMGC_REGION_YOUNG)
 		return false;
 	if (region->head)
 		return !region->head->live;
-	return word >= region->floor && !(shmgc_block_of(region, word)->live & shmgc_bit_of(word));
+	return !shmgc_is_old_word(gc, region, word) &&
+	       !(shmgc_block_of(region, word)->live & shmgc_bit_of(word));
 }
 
 static void check_slot(struct shmgc_cycle *cycle, struct shmgc_region *region, u32 word)
@@ -35,8 +36,8 @@ static void check_slot(struct shmgc_cycle *cycle, struct shmgc_region *region, u
 		return;
 	if (!shmgc_object_exists(gc, ref))
 		shmgc_cycle_fail(cycle, SHMGC_DAMAGE_REFERENCE, place, ref);
-	else if (!is_young(region, word) && !shmgc_card_is_dirty(gc, place) &&
-		 is_young(shmgc_region_at(gc, target), shmgc_word_of(gc, target)))
+	else if (!is_young(gc, region, word) && !shmgc_card_is_dirty(gc, place) &&
+		 is_young(gc, shmgc_region_at(gc, target), shmgc_word_of(gc, target)))
 		shmgc_cycle_fail(cycle, SHMGC_DAMAGE_CARD, place, ref);
 }
 

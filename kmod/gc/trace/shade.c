@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Threads write to the objects meanwhile, but headers, floors and the start bits below
- * them change only in a cycle. References to young objects are passed over: those are born
+ * Threads write to the objects meanwhile, but old objects' headers and start bits
+ * change only in a cycle. References to young objects are passed over: those are born
  * traced if they survive.
  *
  * Only small objects are scanned from the stack. A long one, or one that the stack has no
@@ -162,7 +162,7 @@ static __always_inline struct shmgc_region *find_old(const struct shmgc_gc *gc, 
 		return NULL;
 	region = shmgc_table_at(&gc->regions, struct shmgc_region *, address);
 	*word = shmgc_word_of(gc, address);
-	return *word < region->floor ? region : NULL;
+	return shmgc_is_old_word(gc, region, *word) ? region : NULL;
 }
 
 static __always_inline bool is_in_heap(const struct shmgc_gc *gc, u64 ref)
@@ -264,7 +264,7 @@ void shmgc_shade_roots(struct shmgc_gc *gc, const struct shmgc_root_run *run)
 	}
 }
 
-/* The objects above a frozen region's floor are roots, since no cycle has promoted them yet. */
+/* The objects in a frozen region's buffers are roots, since no cycle has promoted them yet. */
 void shmgc_shade_frozen(struct shmgc_gc *gc, struct shmgc_region *region)
 {
 	struct shmgc_scan scan = SHMGC_SCAN_INIT;
@@ -272,10 +272,11 @@ void shmgc_shade_frozen(struct shmgc_gc *gc, struct shmgc_region *region)
 
 	if (!shmgc_scan_worthwhile(gc, region))
 		return;
-	shmgc_for_each_block(block, region->floor, region->top)
+	shmgc_for_each_block(block, shmgc_first_buffer(gc, region), region->top)
 		visit_slots(stand_in(gc), region, block * SHMGC_BLOCK_WORDS,
 			    shmgc_scan_block(gc, &scan, region, block) &
-				    shmgc_words_between(block, region->floor, region->top));
+				    shmgc_words_below(block, region->top) &
+				    ~shmgc_old_words(gc, region, block));
 }
 
 static __always_inline struct shmgc_region *region_of(const struct shmgc_gc *gc, u64 ref)
@@ -350,7 +351,7 @@ static noinline int scan_owed(struct shmgc_tracer *tracer, int budget)
 		if (next < end)
 			shmgc_scan_prefetch(region, next);
 
-		mask = shmgc_words_below(block, region->floor);
+		mask = shmgc_old_words(gc, region, block);
 		if (gc->trace->state == SHMGC_TRACE_MARKING)
 			mask &= shmgc_traced_words(region, block);
 		if (mask)

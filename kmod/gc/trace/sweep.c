@@ -41,7 +41,7 @@ static void sweep_small(struct shmgc_gc *gc, struct shmgc_region *region)
 	shmgc_for_each_block(block, 0, region->floor) {
 		traced = region->trace.bits[block];
 		region->trace.bits[block] = 0;
-		region->blocks[block].starts &= traced | ~shmgc_words_below(block, region->floor);
+		region->blocks[block].starts &= traced | ~shmgc_old_words(gc, region, block);
 		if (is_old)
 			region->blocks[block].live = traced;
 		live += hweight64(traced);
