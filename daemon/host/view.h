@@ -57,6 +57,11 @@ static inline bool shmgc_view_revoke(struct shmgc_view *view)
 	return true;
 }
 
+static inline u64 shmgc_view_mapped(const struct shmgc_view *view)
+{
+	return 0;
+}
+
 static inline void shmgc_view_unmap(struct shmgc_view *view, u64 address, u64 size)
 {
 }

@@ -41,6 +41,13 @@ static bool revoke(void *context)
 	return shmgc_view_revoke(&client->view);
 }
 
+static u64 mapped(void *context)
+{
+	struct shmgc_client *client = context;
+
+	return shmgc_view_mapped(&client->view);
+}
+
 static void unmap(void *context, u64 address, u64 size)
 {
 	struct shmgc_client *client = context;
@@ -61,6 +68,7 @@ static const struct shmgc_mutator_ops mutator_ops = {
 	.observe = observe,
 	.identify = identify,
 	.revoke = revoke,
+	.mapped = mapped,
 	.unmap = unmap,
 	.restore = restore,
 };

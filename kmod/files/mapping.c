@@ -61,12 +61,13 @@ static int insert(struct shmgc_client *client, struct vm_area_struct *vma, u64 a
 	} else {
 		if (!shmgc_gc_memory_at(heap->gc, address, &region))
 			return -EFAULT;
-		if (client->checking)
-			return insert_run(vma, &region, address, address + PAGE_SIZE);
 		/* The page that is wanted comes first, or a present one could keep it out. */
-		err = insert_run(vma, &region, address, region.address + region.size);
-		if (!err)
+		err = insert_run(vma, &region, address,
+				 client->checking ? address + PAGE_SIZE :
+						    region.address + region.size);
+		if (!err && !client->checking)
 			insert_run(vma, &region, region.address, address);
+		shmgc_view_note_mapped(&client->view, address);
 		return err;
 	}
 	return page ? vm_insert_page(vma, address, page) : -EFAULT;

@@ -306,7 +306,8 @@ enum shmgc_task_state {
  * @identify: fills in a thread's pid, tid and comm
  * @revoke: holds back the client's faults and unmaps all but the objects, or
  *	returns false rather than wait
- * @unmap: then unmaps a range of the objects
+ * @mapped: at least as many bytes of objects as the client has mapped
+ * @unmap: unmaps a range of the objects. Unless it is revoked, faults may bring some back.
  * @restore: lets its faults go on
  *
  * The first two may sleep and reclaim. The rest are called by collectors or under
@@ -318,6 +319,7 @@ struct shmgc_mutator_ops {
 	enum shmgc_task_state (*observe)(void *client, void *task, u64 *switches);
 	void (*identify)(void *task, struct shmgc_straggler *who);
 	bool (*revoke)(void *client);
+	u64 (*mapped)(void *client);
 	void (*unmap)(void *client, u64 address, u64 size);
 	void (*restore)(void *client);
 };

@@ -5,6 +5,7 @@
 #include <linux/mount.h>
 #include <linux/pseudo_fs.h>
 
+#include "gc/gc.h"
 #include "host/view.h"
 
 #define SHMGC_FS_MAGIC 0x73686763
@@ -28,8 +29,11 @@ static struct file_system_type fs_type = {
 /* shmgc_view_file() sets view->mapping afterwards. */
 void shmgc_view_init(struct shmgc_view *view, const struct shmgc_client_layout *layout, u64 tables)
 {
+	u64 chunk = DIV_ROUND_UP(tables - layout->data, SHMGC_VIEW_CHUNKS);
+
 	view->layout = layout;
 	view->tables = tables;
+	view->chunk_shift = order_base_2(max_t(u64, chunk, BIT(SHMGC_REGION_SHIFT_MAX)));
 	init_rwsem(&view->fault_lock);
 	init_waitqueue_head(&view->wait);
 }
@@ -71,10 +75,41 @@ void shmgc_view_file_released(struct shmgc_view *view)
 	simple_release_fs(&mount, &mount_users);
 }
 
-/* For a view that has been revoked, so that no fault can race with it. */
-void shmgc_view_unmap(struct shmgc_view *view, u64 address, u64 size)
+static void unmap(struct shmgc_view *view, u64 address, u64 size)
 {
 	unmap_mapping_range(view->mapping, address - view->layout->data, size, 1);
+}
+
+static unsigned int chunk_of(const struct shmgc_view *view, u64 address)
+{
+	return (address - view->layout->data) >> view->chunk_shift;
+}
+
+/* A fault has mapped pages of the region at @address, and still has the lock. */
+void shmgc_view_note_mapped(struct shmgc_view *view, u64 address)
+{
+	/* Pairs with test_and_clear_bit() below: the pages are unmapped, or the bit stays. */
+	smp_mb__before_atomic();
+	set_bit(chunk_of(view, address), view->mapped);
+}
+
+/* An upper bound, in bytes of objects. */
+u64 shmgc_view_mapped(const struct shmgc_view *view)
+{
+	return (u64)bitmap_weight(view->mapped, SHMGC_VIEW_CHUNKS) << view->chunk_shift;
+}
+
+/* Unmaps at least this range of the objects. Only in a revoked view do they stay unmapped. */
+void shmgc_view_unmap(struct shmgc_view *view, u64 address, u64 size)
+{
+	unsigned int chunk = chunk_of(view, address);
+	u64 start;
+
+	for_each_set_bit_from(chunk, view->mapped, chunk_of(view, address + size - 1) + 1) {
+		start = view->layout->data + ((u64)chunk << view->chunk_shift);
+		if (test_and_clear_bit(chunk, view->mapped))
+			unmap(view, start, min(BIT_ULL(view->chunk_shift), view->tables - start));
+	}
 }
 
 /* Unmaps pages that a new fault can no longer look up. */
@@ -82,7 +117,7 @@ void shmgc_view_zap(struct shmgc_view *view, u64 address, u64 size)
 {
 	down_write(&view->fault_lock);
 	up_write(&view->fault_lock);
-	shmgc_view_unmap(view, address, size);
+	unmap(view, address, size);
 }
 
 /* Takes the heap away for good. The control pages stay, so that the client can be told. */
@@ -104,7 +139,7 @@ bool shmgc_view_revoke(struct shmgc_view *view)
 		return false;
 	WRITE_ONCE(view->revoked, true);
 	up_write(&view->fault_lock);
-	shmgc_view_unmap(view, view->tables, end - view->tables);
+	unmap(view, view->tables, end - view->tables);
 	return true;
 }
 

@@ -15,6 +15,8 @@
 
 #include "uapi/shmgc.h"
 
+#define SHMGC_VIEW_CHUNKS 8192
+
 /**
  * struct shmgc_view - a client's mappings
  * @link: in its heap's struct shmgc_backing
@@ -25,6 +27,8 @@
  * @revoked: faults wait
  * @detached: faults in the data mapping fail
  * @wait: woken when @revoked is cleared
+ * @chunk_shift: the objects' addresses are cut into chunks of this size
+ * @mapped: a bit for each chunk in which pages may be mapped
  */
 struct shmgc_view {
 	struct list_head link;
@@ -35,12 +39,16 @@ struct shmgc_view {
 	bool revoked;
 	bool detached;
 	wait_queue_head_t wait;
+	unsigned int chunk_shift;
+	DECLARE_BITMAP(mapped, SHMGC_VIEW_CHUNKS);
 };
 
 void shmgc_view_init(struct shmgc_view *view, const struct shmgc_client_layout *layout, u64 tables);
 struct file *shmgc_view_file(struct shmgc_view *view, const struct file_operations *fops,
 			     void *private_data);
 void shmgc_view_file_released(struct shmgc_view *view);
+void shmgc_view_note_mapped(struct shmgc_view *view, u64 address);
+u64 shmgc_view_mapped(const struct shmgc_view *view);
 void shmgc_view_unmap(struct shmgc_view *view, u64 address, u64 size);
 void shmgc_view_zap(struct shmgc_view *view, u64 address, u64 size);
 void shmgc_view_detach(struct shmgc_view *view);

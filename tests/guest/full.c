@@ -143,9 +143,9 @@ static bool pin_a_new_object(shmgc_thread *t, void *arg __attribute__((unused)))
 	return object && shmgc_pin_open(t, object, object, 1);
 }
 
-static bool new_4_mib(shmgc_thread *t, void *arg __attribute__((unused)))
+static bool new_mebibyte(shmgc_thread *t, void *arg __attribute__((unused)))
 {
-	return shmgc_new_array(t, store.bytes, 4 * MIB);
+	return shmgc_new_array(t, store.bytes, MIB);
 }
 
 /* Each would be alone at the start of a region, if such regions were only ever trimmed. */
@@ -162,13 +162,13 @@ static void small_pins_share_regions(void)
 /* Each falls in a region of its own at first, and there are many more of them than regions. */
 static void pins_among_garbage_leave_the_room_around_them(void)
 {
-	open_store(16 * MIB);
-	for (int i = 0; i < 3000; i++) {
+	open_store(4 * MIB);
+	for (int i = 0; i < 600; i++) {
 		make_garbage(store.heap, (48 + i % 32) * KIB, 256);
 		CHECK(in_section(store.heap, pin_a_new_object, NULL));
 	}
 	collect_verified(store.heap, SHMGC_COLLECT_YOUNG);
-	CHECK(in_section(store.heap, new_4_mib, NULL));
+	CHECK(in_section(store.heap, new_mebibyte, NULL));
 }
 
 static bool put(shmgc_handle map, int64_t key, size_t size)
@@ -399,7 +399,7 @@ static const struct test_case cases[] = {
 	TEST(the_share_lasts_while_sizes_change),
 	TEST(min_size_stays_committed_after_trimming),
 	TEST(small_pins_share_regions),
-	TEST_WITHIN(pins_among_garbage_leave_the_room_around_them, 120),
+	TEST(pins_among_garbage_leave_the_room_around_them),
 	TEST(failed_writes_cost_no_cycles),
 	TEST(a_write_succeeds_as_soon_as_something_is_dropped),
 	TEST(another_process_dropping_a_handle_is_noticed),

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* What could stop a large heap for long, and does not: no case here may need a full cycle. */
 #include <signal.h>
+#include <stdio.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "lib/cells.h"
 
@@ -154,6 +156,49 @@ static void a_trace_closes_around_a_stopped_section(void)
 	check_lists(&lists, lists.count);
 }
 
+static void stop_with_much_mapped(void *heap)
+{
+	shmgc_thread *t = MUST(shmgc_enter(heap));
+	size_t size = stats_of(heap).max_size / 2;
+	char *bytes = MUST(shmgc_new_array(t, bytes_type(heap), size));
+
+	for (size_t i = 0; i < size; i += 4 * KIB)
+		bytes[i] = 1;
+	raise(SIGSTOP);
+	for (size_t i = 0; i < size; i += 4 * KIB)
+		CHECK_EQ(bytes[i], 1);
+	shmgc_leave(t);
+}
+
+static uint64_t resident_bytes(pid_t pid)
+{
+	unsigned long pages;
+	char path[32];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/statm", pid);
+	file = MUST(fopen(path, "r"));
+	CHECK_EQ(fscanf(file, "%*u %lu", &pages), 1);
+	fclose(file);
+	return pages * getpagesize();
+}
+
+/* The KUnit suite checks that the others run meanwhile. */
+static void a_sleeper_that_maps_much_is_unmapped_whole(void)
+{
+	shmgc_heap *heap = new_heap(repeats(64, 1024) * MIB);
+	pid_t stopped = spawn(stop_with_much_mapped, heap);
+	uint64_t resident, size = stats_of(heap).max_size / 2;
+
+	CHECK_EQ(waitpid(stopped, NULL, WUNTRACED), stopped);
+	resident = resident_bytes(stopped);
+	collect_young(heap);
+	CHECK_OP(resident - resident_bytes(stopped), >, size - size / 32);
+	note("the pause took %llu us", stats_of(heap).pause_last_ns / 1000);
+	CHECK(!kill(stopped, SIGCONT));
+	join(stopped);
+}
+
 static void stop_reading(void *heap)
 {
 	CHECK(!shmgc_make_read_only(heap) && shmgc_enter(heap));
@@ -285,6 +330,8 @@ static const struct test_case cases[] = {
 	MODULE_TEST_WITHIN(cards_do_not_pile_up_for_a_stopped_section, 150,
 			   "cycles around a stopped section"),
 	MODULE_TEST_WITHIN(a_trace_closes_around_a_stopped_section, 150,
+			   "cycles around a stopped section"),
+	MODULE_TEST_WITHIN(a_sleeper_that_maps_much_is_unmapped_whole, 150,
 			   "cycles around a stopped section"),
 	MODULE_TEST_WITHIN(a_frozen_cell_keeps_what_is_evacuated_after_the_thaw, 150,
 			   "cycles around a stopped section"),

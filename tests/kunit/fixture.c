@@ -42,12 +42,27 @@ static void restore(void *client)
 	fake->revoked = false;
 }
 
-/* No region is ever committed, so none is unmapped. */
+static u64 mapped(void *client)
+{
+	struct fake_thread *fake = client;
+
+	return fake->mapped;
+}
+
+static void unmap(void *client, u64 address, u64 size)
+{
+	struct fake_thread *fake = client;
+
+	fake->mapped = 0;
+}
+
 static const struct shmgc_mutator_ops mutator_ops = {
 	.alloc = alloc,
 	.free = release,
 	.observe = observe,
 	.revoke = revoke,
+	.mapped = mapped,
+	.unmap = unmap,
 	.restore = restore,
 };
 

@@ -23,6 +23,7 @@ struct fake_thread {
 	struct shmgc_slot slot;
 	enum shmgc_task_state state;
 	u64 switches;
+	u64 mapped;
 	bool revoked;
 	bool refuses_revoking;
 };

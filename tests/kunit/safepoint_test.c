@@ -161,6 +161,29 @@ FIXTURE_CASE(a_sleeper_is_run_around_and_in_time_adds_what_it_retains)
 	KUNIT_EXPECT_EQ(test, shmgc_space_limit(f->gc), FIXTURE_REGIONS);
 }
 
+FIXTURE_CASE(a_sleeper_that_maps_much_is_unmapped_before_the_others_stop)
+{
+	struct fake_thread *sleeper = &f->threads[0], *other = &f->threads[1];
+
+	f->gc->space->low_end = 1;
+	sleeper->mapped = SZ_1G;
+	other->mapped = SZ_1G;
+	fake_enter(sleeper, SHMGC_TASK_ASLEEP);
+	begin(f);
+	KUNIT_EXPECT_EQ(test, step(f, 1), IDLE);
+
+	KUNIT_EXPECT_EQ(test, begin(f), SHMGC_SAFEPOINT_UNMAPPING);
+	KUNIT_EXPECT_FALSE(test, sleeper->mapped || sleeper->revoked);
+	KUNIT_EXPECT_FALSE(test, other->slot.poll || f->gc->gate->closed);
+	KUNIT_EXPECT_EQ(test, step(f, 50), REVOKING);
+	KUNIT_EXPECT_EQ(test, step(f, 0), COLLECTING);
+	KUNIT_EXPECT_TRUE(test, sleeper->revoked && other->mapped);
+	end_cycle(f);
+	KUNIT_EXPECT_EQ(test, f->gc->stats.pause_last_ns, 0);
+
+	KUNIT_EXPECT_EQ(test, begin(f), REVOKING);
+}
+
 FIXTURE_CASE(a_thread_that_wakes_while_it_is_revoked_opens_the_gate)
 {
 	struct fake_thread *sleeper = &f->threads[0];
@@ -258,6 +281,7 @@ static struct kunit_case safepoint_cases[] = {
 	KUNIT_CASE(a_running_thread_gets_twice_as_long_each_time),
 	KUNIT_CASE(a_preempted_thread_never_raises_the_limit),
 	KUNIT_CASE(a_sleeper_is_run_around_and_in_time_adds_what_it_retains),
+	KUNIT_CASE(a_sleeper_that_maps_much_is_unmapped_before_the_others_stop),
 	KUNIT_CASE(a_thread_that_wakes_while_it_is_revoked_opens_the_gate),
 	KUNIT_CASE(packing_is_dropped_if_a_client_cannot_be_revoked),
 	KUNIT_CASE(a_full_heap_waits_for_a_short_sleep),

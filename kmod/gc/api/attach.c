@@ -171,7 +171,7 @@ void shmgc_mutator_detach(struct shmgc_mutator *mutator, bool evicted)
 	struct shmgc_mutator_thread *thread;
 	struct shmgc_gc *gc = mutator->gc;
 
-	shmgc_gate_enter_nofail(gc);
+	shmgc_safepoint_enter_to_detach(mutator);
 	WRITE_ONCE(mutator->gone, true);
 	shmgc_walk_skip(&gc->trace->walk, mutator);
 	list_del_init(&mutator->link);

@@ -148,7 +148,7 @@ int shmgc_gc_sync(struct shmgc_mutator_thread *thread, bool wait)
 	report(gc, thread);
 
 	err = -EAGAIN;
-	delay = shmgc_safepoint_is_idle(gc) ? thread->buffers.not_before - ktime_get_ns() : 0;
+	delay = shmgc_safepoint_holds_threads(gc) ? 0 : thread->buffers.not_before - ktime_get_ns();
 	if ((delay > 0 || must_wait_for_room(gc, thread)) && !wait)
 		goto unlock;
 	if (delay > 0)
@@ -160,11 +160,11 @@ int shmgc_gc_sync(struct shmgc_mutator_thread *thread, bool wait)
 	shmgc_thread_set_must_sync(thread, false);
 	if (thread->mutator->gone)
 		err = -ENOTCONN;
-	else if (!shmgc_safepoint_is_idle(gc) && wait)
+	else if (shmgc_safepoint_holds_threads(gc) && wait)
 		return shmgc_safepoint_stand_by_and_unlock(gc);
 	else if (shmgc_mutator_stands_still(thread->mutator) && wait)
 		return stand_still_and_unlock(thread->mutator);
-	else if (!shmgc_safepoint_is_idle(gc) || shmgc_mutator_stands_still(thread->mutator))
+	else if (shmgc_safepoint_holds_threads(gc) || shmgc_mutator_stands_still(thread->mutator))
 		err = -EAGAIN;
 unlock:
 	shmgc_gc_unlock(gc);

@@ -324,6 +324,7 @@ static enum shmgc_step step_locked(struct shmgc_cycle *cycle)
 		case SHMGC_SAFEPOINT_STOPPING:
 			cycle->job.deadline = now + SHMGC_SAFEPOINT_LOOK_NS;
 			return SHMGC_STEP_IDLE;
+		case SHMGC_SAFEPOINT_UNMAPPING:
 		case SHMGC_SAFEPOINT_REVOKING_ALL:
 		case SHMGC_SAFEPOINT_REVOKING:
 			return SHMGC_STEP_WORKED;

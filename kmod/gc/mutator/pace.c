@@ -108,6 +108,8 @@ static unsigned int pressure(const struct shmgc_gc *gc)
 	long room = max(capacity(gc) - pace->before_marking, 1L);
 	long excess = pace->after_cycle.occupied - pace->before_marking - room / 4;
 
+	if (pace->is_deferred)
+		return PRESSURE_MAX;
 	if (!pace->is_racing || gc->space->horizon > pace->race_horizon || excess <= 0)
 		return 0;
 	return min(1 + excess * 2 * (PRESSURE_MAX - 1) / room, PRESSURE_MAX);
@@ -188,6 +190,11 @@ void shmgc_pace_record_crowd(struct shmgc_gc *gc, u64 threads)
 void shmgc_pace_rest_until(struct shmgc_gc *gc, u64 time)
 {
 	gc->pace->rest_until = time;
+}
+
+void shmgc_pace_defer_cycle(struct shmgc_gc *gc, bool deferred)
+{
+	gc->pace->is_deferred = deferred;
 }
 
 /* How far the heap may grow from @base before a major collection. */

@@ -36,6 +36,7 @@ struct shmgc_fill {
  * @race_horizon: the trace can close around stragglers up to this horizon
  * @frozen_streak: how many of the last cycles, in a row, have run around stragglers
  * @is_racing: it is marking or sweeping, and has to finish that before the room runs out
+ * @is_deferred: the cycle that is due cannot begin yet, so the nursery should grow slowly
  * @is_fragmented: that trace left it sparse, and another one could evacuate some of it
  * @allocated_at_tick: the running total at the last tick
  * @allocated_at_major: and when the last major collection began
@@ -62,6 +63,7 @@ struct shmgc_pace {
 	u64 race_horizon;
 	u64 frozen_streak;
 	bool is_racing;
+	bool is_deferred;
 	bool is_fragmented;
 	u64 allocated_at_tick;
 	u64 allocated_at_major;
@@ -95,6 +97,7 @@ void shmgc_pace_count_bytes(struct shmgc_mutator_thread *thread, u64 bytes);
 void shmgc_pace_record_pause(struct shmgc_gc *gc, unsigned int kind, u64 ns);
 void shmgc_pace_record_crowd(struct shmgc_gc *gc, u64 threads);
 void shmgc_pace_rest_until(struct shmgc_gc *gc, u64 time);
+void shmgc_pace_defer_cycle(struct shmgc_gc *gc, bool deferred);
 bool shmgc_pace_wants_major(const struct shmgc_gc *gc);
 bool shmgc_pace_prefers_trace(const struct shmgc_gc *gc);
 bool shmgc_pace_wants_holes(const struct shmgc_gc *gc);

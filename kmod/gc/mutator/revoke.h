@@ -3,11 +3,20 @@
  * Taking clients' mappings away for a cycle, so that a thread which wakes up in its section
  * faults and waits. It happens in steps while the gate is closed. Each is chosen under the
  * GC lock, and carried out without it.
+ *
+ * Unmapping takes a time in proportion to what is mapped. So a sleeper that maps much is
+ * unmapped beforehand, in the same steps, while the others run and its faults are let through.
  */
 #ifndef _SHMGC_GC_REVOKE_H
 #define _SHMGC_GC_REVOKE_H
 
 #include "gc/heap/heap.h"
+
+enum shmgc_revoke_scope {
+	SHMGC_REVOKE_SLEEPERS, /* only unmaps, and only the clients that that is worth it for */
+	SHMGC_REVOKE_SECTIONS, /* the clients that have an open section */
+	SHMGC_REVOKE_ALL,
+};
 
 enum shmgc_revoke_result {
 	SHMGC_REVOKE_DONE,
@@ -17,21 +26,25 @@ enum shmgc_revoke_result {
 
 /**
  * struct shmgc_revocation - how far revoking has come
+ * @scope: whom it is for
  * @client: the link of the client that is being revoked
  * @first: the regions that the next step unmaps start at this index
  * @end: and end at this one
  * @step: where the step that was chosen last stands
  */
 struct shmgc_revocation {
+	enum shmgc_revoke_scope scope;
 	struct list_head *client;
 	size_t first;
 	size_t end;
 	enum shmgc_revoke_result step;
 };
 
-void shmgc_revoke_begin(struct shmgc_gc *gc, struct shmgc_revocation *revocation);
-enum shmgc_revoke_result shmgc_revoke_step(struct shmgc_gc *gc, struct shmgc_revocation *revocation,
-					   bool all);
+bool shmgc_revoke_has_sleepers(struct shmgc_gc *gc);
+void shmgc_revoke_begin(struct shmgc_gc *gc, struct shmgc_revocation *revocation,
+			enum shmgc_revoke_scope scope);
+enum shmgc_revoke_result shmgc_revoke_step(struct shmgc_gc *gc,
+					   struct shmgc_revocation *revocation);
 void shmgc_revoke_unlocked(struct shmgc_gc *gc, struct shmgc_revocation *revocation);
 void shmgc_revoke_undo(struct shmgc_gc *gc);
 

@@ -51,11 +51,9 @@ void shmgc_safepoint_request(struct shmgc_gc *gc, u32 requests)
 	gc->safepoint->requests |= requests;
 }
 
-/* IDLE to STOPPING: asks every thread to stay outside sections. */
-void shmgc_safepoint_begin(struct shmgc_gc *gc, u64 now)
+/* To STOPPING: asks every thread to stay outside sections. */
+static void start_stopping(struct shmgc_gc *gc, u64 now)
 {
-	shmgc_assert_locked(gc);
-
 	gc->safepoint->state = SHMGC_SAFEPOINT_STOPPING;
 	gc->safepoint->attempt = (struct shmgc_attempt){
 		.began = now,
@@ -65,6 +63,43 @@ void shmgc_safepoint_begin(struct shmgc_gc *gc, u64 now)
 	shmgc_mutators_poll(gc, true);
 	/* Pairs with the exchange in enter: the thread sees its poll, or is seen to be inside. */
 	smp_mb();
+}
+
+/* From IDLE. */
+void shmgc_safepoint_begin(struct shmgc_gc *gc, u64 now)
+{
+	shmgc_assert_locked(gc);
+
+	if (!shmgc_revoke_has_sleepers(gc))
+		return start_stopping(gc, now);
+	gc->safepoint->state = SHMGC_SAFEPOINT_UNMAPPING;
+	shmgc_revoke_begin(gc, &gc->safepoint->attempt.revocation, SHMGC_REVOKE_SLEEPERS);
+	shmgc_pace_defer_cycle(gc, true);
+}
+
+static void step_unmapping(struct shmgc_gc *gc, u64 now)
+{
+	if (shmgc_revoke_step(gc, &gc->safepoint->attempt.revocation) == SHMGC_REVOKE_MORE)
+		return;
+	shmgc_pace_defer_cycle(gc, false);
+	start_stopping(gc, now);
+	shmgc_gate_open(gc);
+}
+
+/* Enters the gate, at a time when no step is using the client's mappings or its link. */
+void shmgc_safepoint_enter_to_detach(struct shmgc_mutator *mutator)
+{
+	struct shmgc_gc *gc = mutator->gc;
+	u64 openings;
+
+	shmgc_gate_enter_nofail(gc);
+	while (gc->safepoint->state == SHMGC_SAFEPOINT_UNMAPPING &&
+	       gc->safepoint->attempt.revocation.client == &mutator->link) {
+		openings = gc->gate->openings;
+		shmgc_gate_leave(gc);
+		wait_event(gc->wait, READ_ONCE(gc->gate->openings) != openings);
+		shmgc_gate_enter_nofail(gc);
+	}
 }
 
 /*
@@ -225,7 +260,9 @@ static void start_revoking(struct shmgc_gc *gc, enum shmgc_safepoint_state state
 {
 	gc->safepoint->state = state;
 	shmgc_gate_close(gc);
-	shmgc_revoke_begin(gc, &gc->safepoint->attempt.revocation);
+	shmgc_revoke_begin(gc, &gc->safepoint->attempt.revocation,
+			   state == SHMGC_SAFEPOINT_REVOKING_ALL ? SHMGC_REVOKE_ALL :
+								   SHMGC_REVOKE_SECTIONS);
 }
 
 /* Where memory is tied to addresses, one that is still being decommitted must not be filled. */
@@ -314,7 +351,7 @@ static void step_revoking(struct shmgc_gc *gc, u64 now, u32 *flags)
 	struct shmgc_mutator_thread *obstacle;
 	bool expired;
 
-	switch (shmgc_revoke_step(gc, &safepoint->attempt.revocation, all)) {
+	switch (shmgc_revoke_step(gc, &safepoint->attempt.revocation)) {
 	case SHMGC_REVOKE_MORE:
 		return;
 	case SHMGC_REVOKE_DONE:
@@ -359,12 +396,14 @@ enum shmgc_safepoint_state shmgc_safepoint_step(struct shmgc_gc *gc, u64 now, u3
 
 	shmgc_assert_locked(gc);
 
+	if (safepoint->state == SHMGC_SAFEPOINT_UNMAPPING)
+		step_unmapping(gc, now);
 	if (safepoint->state == SHMGC_SAFEPOINT_STOPPING) {
 		step_stopping(gc, now);
 		/* This look has judged the stragglers for the threads that are waiting now. */
 		*flags = gc->reservations->waiting ? SHMGC_CYCLE_FULL | SHMGC_CYCLE_THOROUGH : 0;
 	}
-	if (shmgc_safepoint_is_revoking(gc))
+	if (shmgc_safepoint_is_revoking(gc) && shmgc_safepoint_holds_threads(gc))
 		step_revoking(gc, now, flags);
 	return safepoint->state;
 }

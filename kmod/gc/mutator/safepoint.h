@@ -11,6 +11,7 @@
 
 enum shmgc_safepoint_state {
 	SHMGC_SAFEPOINT_IDLE,
+	SHMGC_SAFEPOINT_UNMAPPING, /* sleepers lose their pages, while the others still run */
 	SHMGC_SAFEPOINT_STOPPING, /* threads may not enter sections */
 	/* From here on the gate is closed. */
 	SHMGC_SAFEPOINT_REVOKING_ALL, /* every client loses its mappings, for SHMGC_CYCLE_REMAP */
@@ -72,9 +73,15 @@ static inline bool shmgc_safepoint_is_idle(const struct shmgc_gc *gc)
 	return gc->safepoint->state == SHMGC_SAFEPOINT_IDLE;
 }
 
+static inline bool shmgc_safepoint_holds_threads(const struct shmgc_gc *gc)
+{
+	return gc->safepoint->state >= SHMGC_SAFEPOINT_STOPPING;
+}
+
 static inline bool shmgc_safepoint_is_revoking(const struct shmgc_gc *gc)
 {
-	return gc->safepoint->state == SHMGC_SAFEPOINT_REVOKING ||
+	return gc->safepoint->state == SHMGC_SAFEPOINT_UNMAPPING ||
+	       gc->safepoint->state == SHMGC_SAFEPOINT_REVOKING ||
 	       gc->safepoint->state == SHMGC_SAFEPOINT_REVOKING_ALL;
 }
 
@@ -95,5 +102,8 @@ bool shmgc_safepoint_report(struct shmgc_mutator_thread *thread, u64 now);
 bool shmgc_safepoint_dismiss(struct shmgc_mutator_thread *thread);
 int shmgc_safepoint_wait(struct shmgc_gc *gc, long timeout);
 int shmgc_safepoint_stand_by_and_unlock(struct shmgc_gc *gc);
+
+/* Takes the lock itself. */
+void shmgc_safepoint_enter_to_detach(struct shmgc_mutator *mutator);
 
 #endif /* _SHMGC_GC_SAFEPOINT_H */

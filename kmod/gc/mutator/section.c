@@ -83,6 +83,19 @@ enum shmgc_task_state shmgc_section_observe(struct shmgc_mutator_thread *thread,
 	return task;
 }
 
+/* Whether the thread has slept ever since it got its horizon. Changes nothing. */
+bool shmgc_section_still_sleeps(const struct shmgc_mutator_thread *thread)
+{
+	enum shmgc_task_state task;
+	u64 switches = 0;
+
+	if (thread->section.state < SHMGC_SECTION_PARKED)
+		return false;
+	task = observe(thread, &switches);
+	return (task == SHMGC_TASK_ASLEEP || task == SHMGC_TASK_BLOCKED) &&
+	       switches == thread->section.switches;
+}
+
 /* An attempt has been given up, or a cycle starts, with the section still open. */
 void shmgc_section_straggle(struct shmgc_mutator_thread *thread)
 {

@@ -73,6 +73,7 @@ void shmgc_section_init(struct shmgc_section *section);
 void shmgc_section_forget(struct shmgc_section *section);
 bool shmgc_section_look(struct shmgc_mutator_thread *thread, u64 now);
 enum shmgc_task_state shmgc_section_observe(struct shmgc_mutator_thread *thread, u64 now);
+bool shmgc_section_still_sleeps(const struct shmgc_mutator_thread *thread);
 void shmgc_section_straggle(struct shmgc_mutator_thread *thread);
 struct shmgc_straggler_sum shmgc_stragglers_sum(const struct shmgc_gc *gc);
 struct shmgc_mutator_thread *shmgc_stragglers_oldest(const struct shmgc_gc *gc);

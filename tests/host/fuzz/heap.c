@@ -100,11 +100,18 @@ static bool revoke(void *context)
 	return true;
 }
 
-/* The ranges must leave out no region. */
+static u64 mapped(void *context)
+{
+	return world.gc->stats.cycles % 2 ? U64_MAX : 0;
+}
+
+/* The ranges of a client that has been revoked must leave out no region. */
 static void unmap(void *context, u64 address, u64 size)
 {
 	struct client *client = context;
 
+	if (!client->unmapped)
+		return;
 	for (; client->unmapped_to < address; client->unmapped_to += shmgc_region_size(world.gc))
 		expect(!shmgc_region_at(world.gc, client->unmapped_to));
 	client->unmapped_to = address + size;
@@ -135,6 +142,7 @@ static const struct shmgc_mutator_ops mutator_ops = {
 	.free = free_counted,
 	.observe = observe,
 	.revoke = revoke,
+	.mapped = mapped,
 	.unmap = unmap,
 	.restore = restore,
 };
