@@ -274,6 +274,36 @@ FIXTURE_CASE(a_thread_that_outlasts_the_patience_is_the_culprit)
 	KUNIT_EXPECT_NULL(test, f->gc->safepoint->culprit);
 }
 
+/* The tracer has had no CPU for 4 ms, and only the first thread has made much use of that. */
+FIXTURE_CASE(a_writer_is_held_back_in_proportion_to_its_run)
+{
+	struct shmgc_mutator_thread *busy = f->threads[0].thread, *rare = f->threads[1].thread;
+	u64 now = ktime_get_ns() + 3600 * NSEC_PER_SEC, section = SHMGC_DEPTH_MASK + 1;
+
+	shmgc_pace_begin_race(f->gc);
+	busy->slot->state += 1000000 * section;
+	rare->slot->state += section;
+	shmgc_pace_hold_writers(f->gc, 0, now);
+	KUNIT_EXPECT_EQ(test, busy->buffers.held_until - now, NSEC_PER_MSEC);
+	KUNIT_EXPECT_TRUE(test, busy->slot->poll && !f->threads[2].slot.poll);
+
+	shmgc_thread_set_must_sync(busy, false);
+	shmgc_thread_set_must_sync(rare, false);
+	busy->slot->state += 40000 * section;
+	rare->slot->state += 4 * section;
+	now += 5 * NSEC_PER_MSEC;
+	shmgc_pace_hold_writers(f->gc, 1, now);
+	KUNIT_EXPECT_EQ(test, busy->buffers.held_until - now, 64 * 4 * NSEC_PER_MSEC);
+	KUNIT_EXPECT_EQ(test, rare->buffers.held_until - now, NSEC_PER_MSEC);
+
+	/* A cycle does not let it go, but the end of the trace does. */
+	KUNIT_EXPECT_EQ(test, begin(f), COLLECTING);
+	end_cycle(f);
+	KUNIT_EXPECT_TRUE(test, busy->slot->poll && shmgc_pace_delay(busy));
+	shmgc_pace_end_race(f->gc, false);
+	KUNIT_EXPECT_EQ(test, shmgc_pace_delay(busy), 0);
+}
+
 static struct kunit_case safepoint_cases[] = {
 	KUNIT_CASE(with_no_section_open_the_cycle_starts_at_once),
 	KUNIT_CASE(a_collector_serves_others_while_the_lock_is_taken),
@@ -287,6 +317,7 @@ static struct kunit_case safepoint_cases[] = {
 	KUNIT_CASE(a_full_heap_waits_for_a_short_sleep),
 	KUNIT_CASE(a_long_sleep_ends_the_wait_with_a_higher_limit),
 	KUNIT_CASE(a_thread_that_outlasts_the_patience_is_the_culprit),
+	KUNIT_CASE(a_writer_is_held_back_in_proportion_to_its_run),
 	{}
 };
 

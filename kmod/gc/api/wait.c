@@ -140,7 +140,7 @@ int shmgc_gc_sync(struct shmgc_mutator_thread *thread, bool wait)
 {
 	struct shmgc_gc *gc = thread->mutator->gc;
 	int err = -ENOTCONN;
-	s64 delay;
+	u64 delay;
 
 	shmgc_gc_lock(gc);
 	if (thread->mutator->gone)
@@ -148,10 +148,10 @@ int shmgc_gc_sync(struct shmgc_mutator_thread *thread, bool wait)
 	report(gc, thread);
 
 	err = -EAGAIN;
-	delay = shmgc_safepoint_holds_threads(gc) ? 0 : thread->buffers.not_before - ktime_get_ns();
-	if ((delay > 0 || must_wait_for_room(gc, thread)) && !wait)
+	delay = shmgc_safepoint_holds_threads(gc) ? 0 : shmgc_pace_delay(thread);
+	if ((delay || must_wait_for_room(gc, thread)) && !wait)
 		goto unlock;
-	if (delay > 0)
+	if (delay)
 		return hold_back_and_unlock(thread, delay);
 	err = wait_for_room(gc, thread);
 	if (err)

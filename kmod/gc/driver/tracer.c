@@ -164,8 +164,8 @@ static void hold_writers_back(struct shmgc_gc *gc, u64 now)
 {
 	if (now < gc->trace->leader.hold_at || !mutex_trylock(&gc->lock))
 		return;
-	if (shmgc_safepoint_is_idle(gc) && gc->space->horizon <= gc->trace->sparing)
-		shmgc_pace_hold_writers(gc, now);
+	if (shmgc_safepoint_is_idle(gc))
+		shmgc_pace_hold_writers(gc, gc->trace->misses, now);
 	gc->trace->leader.hold_at = now + HOLD_INTERVAL_NS + gc->stats.threads * HOLD_NS_PER_THREAD;
 	mutex_unlock(&gc->lock);
 }

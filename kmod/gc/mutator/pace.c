@@ -43,6 +43,15 @@
 #define DELAY_NS NSEC_PER_MSEC
 #define PRESSURE_MAX 7L
 
+/*
+ * A writer that is held back waits for 2^shift times as long as it has run. The shift grows with
+ * each closing that misses. A section counts for a short time at most, so that a thread which
+ * enters only now and then waits no longer than DELAY_NS.
+ */
+#define HOLD_SHIFT_MIN 5U
+#define HOLD_SHIFT_MAX 12U
+#define HOLD_NS_PER_SECTION 128
+
 /* A trace that is behind is given up only if this many cycles in a row have had stragglers. */
 #define FROZEN_STREAK 4
 
@@ -97,10 +106,15 @@ static long capacity(const struct shmgc_gc *gc)
 	return (gc->space->horizon ? shmgc_space_limit(gc) : gc->space->max) - gc->space->emergency;
 }
 
+/* They would not help a trace that stragglers keep from closing. */
+static bool delays_help(const struct shmgc_gc *gc)
+{
+	return gc->pace->is_racing && gc->space->horizon <= gc->pace->race_horizon;
+}
+
 /*
  * How far promotion has outrun the trace: 0 until it has used a quarter of the room that
- * there was, and PRESSURE_MAX from three quarters on. Delays would not help a trace that
- * stragglers keep from closing.
+ * there was, and PRESSURE_MAX from three quarters on.
  */
 static unsigned int pressure(const struct shmgc_gc *gc)
 {
@@ -110,7 +124,7 @@ static unsigned int pressure(const struct shmgc_gc *gc)
 
 	if (pace->is_deferred)
 		return PRESSURE_MAX;
-	if (!pace->is_racing || gc->space->horizon > pace->race_horizon || excess <= 0)
+	if (!delays_help(gc) || excess <= 0)
 		return 0;
 	return min(1 + excess * 2 * (PRESSURE_MAX - 1) / room, PRESSURE_MAX);
 }
@@ -269,6 +283,10 @@ void shmgc_pace_before_trace(struct shmgc_gc *gc)
 
 void shmgc_pace_begin_race(struct shmgc_gc *gc)
 {
+	struct shmgc_mutator_thread *thread;
+
+	shmgc_for_each_thread(gc, thread)
+		thread->buffers.held_until = 0;
 	gc->pace->before_marking = fill_of(gc, gc->pace->allocated).occupied;
 	gc->pace->is_racing = true;
 	gc->pace->race_horizon = 0;
@@ -279,25 +297,51 @@ void shmgc_pace_race_around(struct shmgc_gc *gc, u64 horizon)
 	gc->pace->race_horizon = horizon;
 }
 
+/* For how long a thread that has had @sections since it was last held back has been writing. */
+static u64 time_run(const struct shmgc_buffer_pace *pace, u64 sections, u64 now)
+{
+	if (!pace->held_until)
+		return 0;
+	return min3(now - pace->held_until, min_t(u64, sections, U32_MAX) * HOLD_NS_PER_SECTION,
+		    (u64)NSEC_PER_SEC);
+}
+
 /*
  * The trace is not catching up with the dirty cards, and nothing says who dirties them. So each
- * writer that has had a section since it was last held back is delayed at its next one.
+ * writer that has had a section since it was last held back is delayed at its next one. One that
+ * has run for long, because the tracer had no CPU, makes up for that.
  */
-void shmgc_pace_hold_writers(struct shmgc_gc *gc, u64 now)
+void shmgc_pace_hold_writers(struct shmgc_gc *gc, unsigned int misses, u64 now)
 {
+	unsigned int shift = min(HOLD_SHIFT_MIN + misses, HOLD_SHIFT_MAX);
 	struct shmgc_mutator_thread *thread;
-	u64 sequence;
+	struct shmgc_buffer_pace *pace;
+	u64 sections, hold;
 
+	if (!delays_help(gc))
+		return;
 	shmgc_for_each_thread(gc, thread) {
-		if (thread->mutator->read_only || thread->must_sync)
+		pace = &thread->buffers;
+		if (thread->mutator->read_only || thread->must_sync || now < pace->held_until)
 			continue;
-		sequence = shmgc_slot_sequence(thread->slot);
-		if (sequence == thread->buffers.held_in)
+		sections = shmgc_slot_sequence(thread->slot) - pace->held_in;
+		if (!sections)
 			continue;
-		thread->buffers.held_in = sequence;
-		thread->buffers.not_before = now + DELAY_NS;
+		hold = min(time_run(pace, sections, now) << shift, shmgc_gc_patience(gc));
+		pace->held_until = now + max_t(u64, hold, DELAY_NS);
+		pace->held_in += sections;
 		shmgc_thread_set_must_sync(thread, true);
 	}
+}
+
+/* How long the thread should sleep before it asks again, or 0 if it may enter a section. */
+u64 shmgc_pace_delay(const struct shmgc_mutator_thread *thread)
+{
+	u64 until = thread->buffers.not_before, now = ktime_get_ns();
+
+	if (delays_help(thread->mutator->gc))
+		until = max(until, thread->buffers.held_until);
+	return until > now ? min_t(u64, until - now, DELAY_NS) : 0;
 }
 
 /* After a sweep the next major collection is reckoned from here, though evacuation goes on. */

@@ -78,13 +78,15 @@ struct shmgc_pace {
  * struct shmgc_buffer_pace - one thread's
  * @cycle: 1 more than the heap's count of cycles at the thread's last request
  * @words: the size of its last buffer
- * @not_before: it is held back, and may not enter a section before this time
- * @held_in: the number of its section when it was last held back for dirtying cards
+ * @not_before: it has allocated under pressure, and may not enter a section before this time
+ * @held_until: the same for dirtying cards; 0 if this trace has not held it back yet
+ * @held_in: the number of its section when that was set
  */
 struct shmgc_buffer_pace {
 	u64 cycle;
 	u32 words;
 	u64 not_before;
+	u64 held_until;
 	u64 held_in;
 };
 
@@ -104,7 +106,8 @@ bool shmgc_pace_wants_holes(const struct shmgc_gc *gc);
 void shmgc_pace_before_trace(struct shmgc_gc *gc);
 void shmgc_pace_begin_race(struct shmgc_gc *gc);
 void shmgc_pace_race_around(struct shmgc_gc *gc, u64 horizon);
-void shmgc_pace_hold_writers(struct shmgc_gc *gc, u64 now);
+void shmgc_pace_hold_writers(struct shmgc_gc *gc, unsigned int misses, u64 now);
+u64 shmgc_pace_delay(const struct shmgc_mutator_thread *thread);
 void shmgc_pace_end_race(struct shmgc_gc *gc, bool has_swept);
 bool shmgc_pace_trace_is_overdue(const struct shmgc_gc *gc);
 void shmgc_pace_after_trace(struct shmgc_gc *gc, u64 duration);

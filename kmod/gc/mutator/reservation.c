@@ -213,7 +213,7 @@ int shmgc_reservation_hold(struct shmgc_mutator_thread *thread, u64 bytes, bool 
 	return err;
 }
 
-/* Ends the reservations whose sections are over. Only those who want room still have to sync. */
+/* Ends the reservations whose sections are over. Only those who must wait still have to sync. */
 void shmgc_reservations_after_cycle(struct shmgc_gc *gc)
 {
 	struct shmgc_mutator_thread *thread;
@@ -233,7 +233,7 @@ void shmgc_reservations_after_cycle(struct shmgc_gc *gc)
 		default:
 			break;
 		}
-		if (thread->must_sync)
+		if (thread->must_sync && !shmgc_pace_delay(thread))
 			shmgc_thread_set_must_sync(thread, false);
 	}
 }
