@@ -340,6 +340,7 @@ struct shmgc_heap_stats {
 	__u64 evacuated_bytes; /* old objects moved out of sparse regions */
 	__u64 hole_bytes; /* of used_bytes, the room between old objects that survivors can fill */
 	__u64 tenuring_cycles; /* young cycles that kept every object, for want of time */
+	__u64 resets; /* how often the heap has been emptied */
 };
 
 #define SHMGC_PAUSE_YOUNG 0
@@ -492,7 +493,7 @@ struct shmgc_ioc_locate {
  * @address: where clients see the region
  * @size: how many of its bytes have been copied
  * @young: objects from this offset on have been made since the last cycle
- * @dirty: a bit for each block whose card is dirty
+ * @dirty: a bit for each block whose card is dirty, or that may have such objects before @young
  * @starts: a bit for each word that is an object's header. In a damaged heap some are missing.
  */
 struct shmgc_captured_region {
@@ -535,11 +536,14 @@ struct shmgc_capture_entry {
  * @entries: address of @entries_size bytes, for a series of struct shmgc_capture_entry
  * @entries_size: in and out
  * @standstill_ns: out: how long the writers were kept out of their sections
- * @straggler: out: the client and the age of a writer's section that stayed open, or zeroes
+ * @straggler: out: the client, command and age of a writer's section that stayed open, or zeroes
  *
- * Readers go on, and nobody ever waits for the caller. ENOBUFS: one of the two sizes is too small,
- * and has been set to what was needed. EBUSY: @straggler has outlasted the heap's patience.
- * ESTALE: the heap was reset meanwhile.
+ * Readers go on, and nobody ever waits for the caller. A section whose thread has not run for half
+ * of the heap's patience is copied as far as it has come. All of @memory and @regions is pinned
+ * during the call.
+ *
+ * ENOBUFS: one of the two sizes is too small, and has been set to what was needed. EBUSY:
+ * @straggler has kept running for the heap's patience. ESTALE: the heap was reset meanwhile.
  */
 struct shmgc_ioc_capture {
 	__u32 flags;

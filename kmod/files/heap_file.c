@@ -107,7 +107,7 @@ static const struct shmgc_command table[] = {
 	{ SHMGC_IOC_CHANNEL_UNLINK, NEEDS_WRITE, .on_heap = shmgc_ioctl_channel_unlink },
 	{ SHMGC_IOC_CLAIM_NEXT, 0, .on_heap = shmgc_ioctl_claim_next },
 	{ SHMGC_IOC_CAPTURE, 0, .on_heap = shmgc_ioctl_capture },
-	{ SHMGC_IOC_LINK, NEEDS_OWNER, .on_heap = shmgc_ioctl_link },
+	{ SHMGC_IOC_LINK, NEEDS_WRITE, .on_heap = shmgc_ioctl_link },
 };
 
 static long heap_ioctl(struct file *file, unsigned int number, unsigned long arg)

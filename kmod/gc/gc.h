@@ -230,14 +230,16 @@ bool shmgc_gc_memory_at(struct shmgc_gc *gc, u64 address, struct shmgc_extent *e
 
 /* Standstills, during which readers go on and writers do not; see api/standstill.c */
 
-u64 shmgc_standstill_delay(struct shmgc_gc *gc);
-int shmgc_standstill_begin(struct shmgc_gc *gc);
-void shmgc_standstill_wait(struct shmgc_gc *gc, u64 grace, const bool *is_cancelled,
+bool shmgc_standstill_is_futile(struct shmgc_gc *gc);
+u64 shmgc_standstill_delay(struct shmgc_gc *gc, bool for_owner);
+int shmgc_standstill_begin(struct shmgc_gc *gc, bool for_owner);
+bool shmgc_standstill_wait(struct shmgc_gc *gc, u64 grace, const bool *is_cancelled,
 			   struct shmgc_straggler *who);
-u64 shmgc_standstill_end(struct shmgc_gc *gc);
+bool shmgc_standstill_is_broken(struct shmgc_gc *gc);
+u64 shmgc_standstill_end(struct shmgc_gc *gc, bool has_copied);
 size_t shmgc_gc_regions_in_use(struct shmgc_gc *gc);
 bool shmgc_gc_copy_next(struct shmgc_gc *gc, size_t *cursor, struct shmgc_captured_region *to,
-			void *memory);
+			void (*copy)(void *context, const void *memory), void *context);
 
 /* The gate, and what needs it */
 

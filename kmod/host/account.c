@@ -14,7 +14,9 @@
 
 /* What a cgroup must have left, for the page tables and stacks of those who use the pages. */
 #define HEADROOM SZ_1M
-#define HEADROOM_PAGES (HEADROOM >> PAGE_SHIFT)
+
+/* The kernel's estimate of the available memory is believed down to this. */
+#define SYSTEM_HEADROOM SZ_256M
 
 /* All the ids in a user's own namespaces share that user's quota. */
 static kuid_t paying_user(void)
@@ -222,23 +224,35 @@ void shmgc_account_free(struct shmgc_account *account, const void *memory, size_
 	uncharge(account, size);
 }
 
-/* Near the limit, only trying tells whether the cgroup can reclaim enough. */
-static bool has_headroom(struct shmgc_ledger *payer)
+/* Near a limit, only trying tells whether enough can be reclaimed. */
+static bool can_allocate(size_t bytes)
 {
 	struct page *page, *next;
 	LIST_HEAD(ballast);
-	unsigned int count;
+	size_t got;
 
-	if (shmgc_ledger_kernel_has_room(payer, HEADROOM))
-		return true;
-
-	for (count = 0; count < HEADROOM_PAGES && (page = alloc_page(SHMGC_GFP)); count++)
+	for (got = 0; got < bytes && (page = alloc_page(SHMGC_GFP)); got += PAGE_SIZE)
 		list_add(&page->lru, &ballast);
 	list_for_each_entry_safe(page, next, &ballast, lru) {
 		list_del(&page->lru);
 		__free_page(page);
 	}
-	return count == HEADROOM_PAGES;
+	return got >= bytes;
+}
+
+static bool has_headroom(struct shmgc_ledger *payer)
+{
+	return shmgc_ledger_kernel_has_room(payer, HEADROOM) || can_allocate(HEADROOM);
+}
+
+/* Whether the caller, who has opened @account, can fault in a few more @bytes of its own. */
+bool shmgc_account_has_room(struct shmgc_account *account, size_t bytes)
+{
+	bytes += HEADROOM;
+	if (shmgc_ledger_kernel_has_room(account->home, bytes) &&
+	    si_mem_available() > (long)((bytes + SYSTEM_HEADROOM) >> PAGE_SHIFT))
+		return true;
+	return can_allocate(bytes);
 }
 
 /* Contiguous pages if they come without effort, and otherwise single ones. Returns how many. */

@@ -58,6 +58,7 @@ void shmgc_account_join(struct shmgc_account *heap, struct shmgc_account *member
 void shmgc_account_leave(struct shmgc_account *heap, struct shmgc_account *member);
 void shmgc_account_disinherit(struct shmgc_account *heap, struct shmgc_account *member);
 
+bool shmgc_account_has_room(struct shmgc_account *account, size_t bytes);
 void *shmgc_account_alloc(struct shmgc_account *account, size_t size);
 void shmgc_account_free(struct shmgc_account *account, const void *memory, size_t size);
 int shmgc_account_get_pages(struct shmgc_account *account, struct page **pages, unsigned int order);

@@ -3,41 +3,39 @@
  * Nothing that the writers wait for depends on the caller, who may be stopped, throttled or
  * paged out. So a capture takes three steps:
  *
- * 1. The caller allocates kernel memory for the copy.
- * 2. A worker brings the heap to a standstill, fills that memory, and lets the heap go on.
- * 3. The caller moves the copy to user space, and frees each region as it goes.
+ * 1. The caller opens windows on its buffers, which gives them memory.
+ * 2. A worker brings the heap to a standstill, fills the windows, and lets the heap go on.
+ * 3. The caller closes them.
  *
  * If a writer stays in its section, step 2 gives up, and is repeated with more grace.
  */
-#include <linux/cred.h>
 #include <linux/sched/signal.h>
-#include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "host/window.h"
 #include "services/capture.h"
 #include "services/channel.h"
+#include "services/registry.h"
 #include "services/root.h"
 
 #define FIRST_GRACE_NS (8 * NSEC_PER_MSEC)
 #define ANY_MOMENT_GRACE_NS (32 * NSEC_PER_MSEC)
+#define SLEEPER_LOOK_NS (10 * NSEC_PER_MSEC)
 #define HELD_BATCH 160
-
-struct region_copy {
-	struct shmgc_captured_region *description;
-	void *memory;
-};
 
 /**
  * struct capture - one call
  * @heap: the heap
  * @arg: the caller's request. The worker sets its @standstill_ns and @straggler.
  * @info: the heap's sizes and settings
- * @quota: the caller's
- * @charged: bytes of it
- * @regions: room for @capacity
- * @capacity: see @regions
+ * @account: the caller's
+ * @is_owners: the caller owns the heap
+ * @memory: room for @capacity regions
+ * @descriptions: and for their descriptions
+ * @capacity: see @memory
  * @count: how many have been filled or, after -ENOBUFS, are needed
+ * @description: that of the region which is being copied
  * @entries: the references from outside the heap
  * @held: a batch of those
  * @grace: for the next attempt
@@ -50,11 +48,13 @@ struct capture {
 	struct shmgc_heap *heap;
 	struct shmgc_ioc_capture *arg;
 	struct shmgc_heap_info info;
-	struct shmgc_quota quota;
-	u64 charged;
-	struct region_copy *regions;
+	struct shmgc_account account;
+	bool is_owners;
+	struct shmgc_window *memory;
+	struct shmgc_window *descriptions;
 	size_t capacity;
 	size_t count;
+	struct shmgc_captured_region description;
 	struct shmgc_entries entries;
 	struct shmgc_held held[HELD_BATCH];
 	u64 grace;
@@ -63,53 +63,6 @@ struct capture {
 	int result;
 	bool is_cancelled;
 };
-
-static int allocate(struct capture *capture)
-{
-	size_t each = capture->info.region_size + sizeof(struct shmgc_captured_region);
-	u64 bytes = capture->capacity * each + capture->entries.capacity;
-	struct region_copy *copy;
-	int err;
-
-	err = shmgc_quota_take_copy(&capture->quota, bytes);
-	if (err)
-		return err;
-	capture->charged = bytes;
-	capture->entries.bytes = kvzalloc(capture->entries.capacity + 1, SHMGC_GFP);
-	capture->regions = kvcalloc(capture->capacity + 1, sizeof(*copy), SHMGC_GFP);
-	if (!capture->entries.bytes || !capture->regions)
-		return -ENOMEM;
-
-	for (copy = capture->regions; copy < capture->regions + capture->capacity; copy++) {
-		copy->description = kvzalloc(sizeof(*copy->description), SHMGC_GFP);
-		copy->memory = kvzalloc(capture->info.region_size, SHMGC_GFP);
-		if (!copy->description || !copy->memory)
-			return -ENOMEM;
-		if (fatal_signal_pending(current))
-			return -EINTR;
-		cond_resched();
-	}
-	return 0;
-}
-
-static void free_region(struct region_copy *copy)
-{
-	kvfree(copy->description);
-	kvfree(copy->memory);
-	*copy = (struct region_copy){};
-	cond_resched();
-}
-
-static void release(struct capture *capture)
-{
-	size_t i;
-
-	for (i = 0; capture->regions && i < capture->capacity; i++)
-		free_region(&capture->regions[i]);
-	kvfree(capture->regions);
-	kvfree(capture->entries.bytes);
-	shmgc_quota_give_copy(&capture->quota, capture->charged);
-}
 
 static int add_held(void *context, u32 count)
 {
@@ -128,13 +81,24 @@ static int add_held(void *context, u32 count)
 	return 0;
 }
 
+static void add_region(void *context, const void *memory)
+{
+	struct capture *capture = context;
+	struct shmgc_captured_region *description = &capture->description;
+
+	shmgc_window_write(capture->memory, capture->count * capture->info.region_size, memory,
+			   description->size);
+	shmgc_window_write(capture->descriptions, capture->count * sizeof(*description),
+			   description, sizeof(*description));
+}
+
 static int copy_heap(struct capture *capture)
 {
 	struct shmgc_gc *gc = capture->heap->gc;
-	struct region_copy *copy = capture->regions;
 	size_t cursor = 0;
 	int err = 0;
 
+	capture->entries.size = 0;
 	shmgc_root_capture(capture->heap, &capture->entries);
 	shmgc_channel_capture(capture->heap, &capture->entries);
 	if (capture->arg->flags & SHMGC_CAPTURE_HELD)
@@ -144,10 +108,10 @@ static int copy_heap(struct capture *capture)
 	    capture->entries.size > capture->entries.capacity)
 		return err ?: -ENOBUFS;
 
-	for (capture->count = 0; capture->count < capture->capacity; capture->count++, copy++) {
+	for (capture->count = 0; capture->count < capture->capacity; capture->count++) {
 		if (READ_ONCE(capture->is_cancelled))
 			return -EINTR;
-		if (!shmgc_gc_copy_next(gc, &cursor, copy->description, copy->memory))
+		if (!shmgc_gc_copy_next(gc, &cursor, &capture->description, add_region, capture))
 			break;
 	}
 	return 0;
@@ -155,25 +119,37 @@ static int copy_heap(struct capture *capture)
 
 static bool takes_any_moment(const struct capture *capture)
 {
-	return (capture->arg->flags & SHMGC_CAPTURE_ANY_MOMENT) &&
-	       capture->grace >= ANY_MOMENT_GRACE_NS;
+	return capture->arg->flags & SHMGC_CAPTURE_ANY_MOMENT;
+}
+
+/* A standstill has begun, and this ends it. */
+static int use_standstill(struct capture *capture)
+{
+	struct shmgc_ioc_capture *arg = capture->arg;
+	struct shmgc_gc *gc = capture->heap->gc;
+	bool copies;
+	int err;
+
+	copies = shmgc_standstill_wait(gc, capture->grace, &capture->is_cancelled,
+				       &arg->straggler) ||
+		 (takes_any_moment(capture) && capture->grace >= ANY_MOMENT_GRACE_NS);
+	err = copies ? copy_heap(capture) : -EBUSY;
+	if (!err && !takes_any_moment(capture) && shmgc_standstill_is_broken(gc))
+		err = -EBUSY;
+	arg->standstill_ns = shmgc_standstill_end(gc, copies);
+	/* The worker's PID namespace need not be the caller's. */
+	arg->straggler.pid = 0;
+	arg->straggler.tid = 0;
+	return err;
 }
 
 static void attempt(struct work_struct *work)
 {
 	struct capture *capture = container_of(work, struct capture, work);
-	struct shmgc_ioc_capture *arg = capture->arg;
 	struct shmgc_heap *heap = capture->heap;
 	u64 resets = atomic64_read(&heap->resets);
-	int err = shmgc_standstill_begin(heap->gc);
+	int err = shmgc_standstill_begin(heap->gc, capture->is_owners) ?: use_standstill(capture);
 
-	if (!err) {
-		shmgc_standstill_wait(heap->gc, capture->grace, &capture->is_cancelled,
-				      &arg->straggler);
-		err = arg->straggler.client && !takes_any_moment(capture) ? -EBUSY :
-									    copy_heap(capture);
-		arg->standstill_ns = shmgc_standstill_end(heap->gc);
-	}
 	/* The count is odd during a reset, which does not wait for a standstill. */
 	if (!err && (resets % 2 || resets != (u64)atomic64_read(&heap->resets)))
 		err = -ESTALE;
@@ -181,12 +157,17 @@ static void attempt(struct work_struct *work)
 	wake_up_all(&capture->wait);
 }
 
+/* Returns false if the caller has been killed. */
+static bool sleep_for(struct capture *capture, u64 delay)
+{
+	return wait_event_killable_timeout(capture->wait, false, nsecs_to_jiffies(delay) + 1) >= 0;
+}
+
 static int run_attempt(struct capture *capture)
 {
-	u64 delay = shmgc_standstill_delay(capture->heap->gc);
+	u64 delay = shmgc_standstill_delay(capture->heap->gc, capture->is_owners);
 
-	if (delay &&
-	    wait_event_killable_timeout(capture->wait, false, nsecs_to_jiffies(delay) + 1) < 0)
+	if (delay && !sleep_for(capture, delay))
 		return -EINTR;
 	capture->result = -EINPROGRESS;
 	queue_work(shmgc_workqueue, &capture->work);
@@ -196,14 +177,22 @@ static int run_attempt(struct capture *capture)
 	return capture->is_cancelled ? -EINTR : capture->result;
 }
 
-/* The grace periods add up to about the heap's patience. */
+/*
+ * The grace periods add up to about the heap's patience. For as long again, the caller waits for
+ * a writer that is stopped or asleep by itself, and the other writers go on.
+ */
 static int persist(struct capture *capture)
 {
 	u64 patience = (u64)capture->info.config.patience_ms * NSEC_PER_MSEC;
+	u64 deadline = takes_any_moment(capture) ? 0 : ktime_get_ns() + patience;
 	int err;
 
 	capture->grace = FIRST_GRACE_NS;
 	for (;;) {
+		while (ktime_get_ns() < deadline && shmgc_standstill_is_futile(capture->heap->gc)) {
+			if (!sleep_for(capture, SLEEPER_LOOK_NS))
+				return -EINTR;
+		}
 		err = run_attempt(capture);
 		if (err == -EAGAIN)
 			continue;
@@ -217,39 +206,59 @@ static int persist(struct capture *capture)
 	}
 }
 
-static int hand_over(struct capture *capture)
+static int open_buffers(struct capture *capture)
 {
-	struct shmgc_captured_region __user *description = u64_to_user_ptr(capture->arg->regions);
-	char __user *memory = u64_to_user_ptr(capture->arg->memory);
-	struct region_copy *copy;
+	capture->entries.bytes = kvzalloc(capture->entries.capacity + 1, SHMGC_GFP);
+	if (!capture->entries.bytes)
+		return -ENOMEM;
+	capture->descriptions = shmgc_window_open(&capture->account, capture->arg->regions,
+						  capture->capacity * sizeof(capture->description));
+	if (IS_ERR(capture->descriptions))
+		return PTR_ERR(capture->descriptions);
+	capture->memory = shmgc_window_open(&capture->account, capture->arg->memory,
+					    capture->capacity * capture->info.region_size);
+	return PTR_ERR_OR_ZERO(capture->memory);
+}
 
-	for (copy = capture->regions; copy < capture->regions + capture->count; copy++) {
-		if (copy_to_user(description++, copy->description, sizeof(*description)) ||
-		    copy_to_user(memory, copy->memory, copy->description->size))
-			return -EFAULT;
-		memory += capture->info.region_size;
-		free_region(copy);
-	}
-	if (copy_to_user(u64_to_user_ptr(capture->arg->entries), capture->entries.bytes,
-			 capture->entries.size))
-		return -EFAULT;
-	return 0;
+/* The caller gets what is in them unless there has been an error, @err. */
+static int close_buffers(struct capture *capture, int err)
+{
+	size_t count = err ? 0 : capture->count;
+
+	if (shmgc_window_close(capture->memory, count * capture->info.region_size))
+		err = -EFAULT;
+	if (shmgc_window_close(capture->descriptions, count * sizeof(capture->description)))
+		err = -EFAULT;
+	if (!err && copy_to_user(u64_to_user_ptr(capture->arg->entries), capture->entries.bytes,
+				 capture->entries.size))
+		err = -EFAULT;
+	kvfree(capture->entries.bytes);
+	return err;
+}
+
+static int fill_buffers(struct capture *capture)
+{
+	u64 bytes = capture->capacity * (capture->info.region_size + sizeof(capture->description)) +
+		    capture->entries.capacity;
+	int err = shmgc_quota_take_copy(&capture->account.quota, bytes);
+
+	if (err)
+		return err;
+	err = close_buffers(capture, open_buffers(capture) ?: persist(capture));
+	shmgc_quota_give_copy(&capture->account.quota, bytes);
+	return err;
 }
 
 static int run(struct capture *capture)
 {
 	struct shmgc_ioc_capture *arg = capture->arg;
-	int err = -ENOBUFS;
+	int err;
 
 	shmgc_gc_describe(capture->heap->gc, &capture->info);
 	capture->capacity = min(arg->region_count, capture->info.span / capture->info.region_size);
 	capture->entries.capacity = arg->entries_size;
 	capture->count = shmgc_gc_regions_in_use(capture->heap->gc);
-	if (capture->count <= capture->capacity) {
-		err = allocate(capture) ?: persist(capture);
-		err = err ?: hand_over(capture);
-		release(capture);
-	}
+	err = capture->count <= capture->capacity ? fill_buffers(capture) : -ENOBUFS;
 	arg->region_count = capture->count;
 	arg->entries_size = capture->entries.size;
 	return err;
@@ -276,13 +285,14 @@ int shmgc_ioctl_capture(struct shmgc_heap *heap, void *data)
 		return -ENOMEM;
 	capture->heap = heap;
 	capture->arg = arg;
+	capture->is_owners = shmgc_registry_is_owner(heap);
 	INIT_WORK(&capture->work, attempt);
 	init_waitqueue_head(&capture->wait);
 
-	err = shmgc_quota_open(&capture->quota, current_euid(), capable(CAP_SYS_RESOURCE));
+	err = shmgc_account_open(&capture->account);
 	if (!err) {
 		err = run(capture);
-		shmgc_quota_close(&capture->quota);
+		shmgc_account_close(&capture->account);
 	}
 	kvfree(capture);
 	return err;

@@ -10,7 +10,7 @@
 
 /**
  * struct shmgc_entries - a series of struct shmgc_capture_entry
- * @bytes: zeroed at first
+ * @bytes: the series
  * @capacity: their number
  * @size: how many the entries take, which may be more
  */
@@ -31,8 +31,10 @@ static inline void shmgc_entries_add(struct shmgc_entries *entries,
 	if (entries->size > entries->capacity)
 		return;
 	memcpy(entries->bytes + start, &entry, sizeof(entry));
-	if (name)
-		memcpy(entries->bytes + start + sizeof(entry), name, strlen(name));
+	if (!name)
+		return;
+	memset(entries->bytes + start + sizeof(entry), 0, entry.name_size);
+	memcpy(entries->bytes + start + sizeof(entry), name, strlen(name));
 }
 
 #endif /* _SHMGC_ENTRIES_H */

@@ -24,6 +24,7 @@ static void complete_stats(struct shmgc_heap *heap, struct shmgc_heap_stats *sta
 				min(charged, stats->committed_bytes);
 	stats->host = SHMGC_THIS_HOST;
 	stats->roots = shmgc_root_count(heap);
+	stats->resets = (atomic64_read(&heap->resets) + 1) / 2;
 }
 
 /* All but the straggler. It takes no lock, so the numbers may not agree. */

@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: MIT
 /* What an image holds, what becomes of its file, and how a bad one is refused. */
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -441,6 +445,17 @@ static void restore_as_bob(void *fd)
 	CHECK(config.uid == BOB && config.gid == BOB && config.mode == 0600);
 }
 
+/* Root in a container is like this. It is no longer the heap's owner when it names the heap. */
+static void restore_with_chown_alone(void *fd)
+{
+	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
+	struct __user_cap_data_struct sets[2] = { { 1 << CAP_CHOWN, 1 << CAP_CHOWN, 0 } };
+
+	use_private_names();
+	CHECK(!syscall(SYS_capset, &header, sets));
+	CHECK_EQ(info_of(MUST(restore(*(int *)fd, "given", 0))).config.uid, ALICE);
+}
+
 static void owners_come_back_only_for_the_privileged(void)
 {
 	shmgc_heap *heap = new_heap(MIB);
@@ -456,6 +471,7 @@ static void owners_come_back_only_for_the_privileged(void)
 	config = info_of(MUST(restore(fd, NULL, 0))).config;
 	CHECK(config.uid == ALICE && config.gid == ALICE && config.mode == 0660);
 	join(spawn(restore_as_bob, &fd));
+	join(spawn(restore_with_chown_alone, &fd));
 }
 
 static void a_capture_shows_a_missed_barrier(void)
@@ -482,10 +498,75 @@ static void a_capture_shows_a_missed_barrier(void)
 	CHECK(strstr(shmgc_error(), shmgc_damage_text(SHMGC_DAMAGE_CARD)));
 }
 
-static void a_stopped_writer_has_no_moment(void)
+static void stop_after_allocating(void *heap)
 {
-	shmgc_heap *heap = MUST(shmgc_open(NULL, SHMGC_CREATE, &SHMGC_OPTIONS(.patience_ms = 50)));
-	pid_t writer = spawn_stopped_in_section(heap);
+	shmgc_type type = bytes_type(heap);
+	shmgc_thread *t = MUST(shmgc_enter(heap));
+
+	set_root(t, "first", MUST(shmgc_new_array(t, type, 8)));
+	CHECK(!raise(SIGSTOP));
+	set_root(t, "second", get_root(t, "first"));
+	shmgc_leave(t);
+}
+
+static pid_t spawn_stopped_halfway(shmgc_heap *heap)
+{
+	pid_t pid = spawn(stop_after_allocating, heap);
+
+	CHECK_EQ(waitpid(pid, NULL, WUNTRACED), pid);
+	return pid;
+}
+
+/* An object in a frozen region is old after a cycle, though the region is still young. */
+static void a_frozen_object_needs_no_card(void)
+{
+	shmgc_heap *heap = new_heap(4 * MIB);
+	pid_t writer = spawn_stopped_halfway(heap);
+	struct list list = list_new(heap);
+	shmgc_thread *t;
+
+	collect_verified(heap, 0);
+	list_grow(&list, 5000, 500);
+	t = MUST(shmgc_enter(heap));
+	shmgc_store(t, &((struct cell *)shmgc_handle_get(t, list.head))->next,
+		    (struct cell *)get_root(t, "first"));
+	shmgc_leave(t);
+	collect_verified(heap, 0);
+	CHECK(!shmgc_capture_verify(
+		MUST(shmgc_capture_take(heap, SHMGC_CAPTURE_HELD | SHMGC_CAPTURE_ANY_MOMENT))));
+	kill_and_join(writer);
+}
+
+static void a_stopped_writer_is_saved_as_if_killed(void)
+{
+	shmgc_heap *heap = MUST(shmgc_open(NULL, SHMGC_CREATE, &SHMGC_OPTIONS(.patience_ms = 400)));
+	pid_t writer = spawn_stopped_halfway(heap);
+	int fd = memfd_create("image", MFD_CLOEXEC);
+	struct shmgc_image_report report;
+	uint64_t began = now_ns();
+	shmgc_heap *copy;
+	shmgc_thread *t;
+
+	CHECK(!shmgc_save_fd(heap, fd, &SHMGC_IMAGE_OPTIONS(.report = &report)));
+	CHECK_OP(now_ns() - began, >=, 200000000);
+	CHECK_EQ(report.stopped_client, MUST(stats_of(heap).straggler.client));
+	copy = MUST(restore(fd, NULL, 0));
+	CHECK_EQ(stats_of(copy).roots, 1);
+	t = MUST(shmgc_enter(copy));
+	CHECK_EQ(shmgc_length(MUST(get_root(t, "first"))), 8);
+	shmgc_leave(t);
+
+	CHECK(!kill(writer, SIGCONT));
+	join(writer);
+	CHECK(!shmgc_save_fd(heap, fd, &SHMGC_IMAGE_OPTIONS(.report = &report)));
+	CHECK_EQ(report.stopped_client, 0);
+	collect_verified(heap, 0);
+}
+
+static void a_writer_that_stays_has_no_moment(void)
+{
+	shmgc_heap *heap = MUST(shmgc_open(NULL, SHMGC_CREATE, &SHMGC_OPTIONS(.patience_ms = 600)));
+	pid_t writer = spawn_running_in_section(heap);
 	int fd = memfd_create("image", MFD_CLOEXEC);
 	char culprit[32];
 
@@ -496,6 +577,68 @@ static void a_stopped_writer_has_no_moment(void)
 	shmgc_leave(MUST(shmgc_try_enter(heap)));
 	kill_and_join(writer);
 	image_of(heap);
+}
+
+static void saving_in_a_loop_takes_a_tenth(void)
+{
+	shmgc_heap *heap = new_heap(16 * MIB);
+	int fd = memfd_create("image", MFD_CLOEXEC);
+	struct shmgc_image_report report = {};
+	uint64_t held = 0, began;
+	shmgc_thread *t = MUST(shmgc_enter(heap));
+
+	/* It is copied but not written, so the standstill is much of each save. */
+	MUST(shmgc_hold(t, new_retrying(t, bytes_type(heap), 8 * MIB)));
+	shmgc_leave(t);
+	began = now_ns();
+	for (int i = 0; i < 4; i++) {
+		held += report.standstill_ns;
+		CHECK(!shmgc_save_fd(heap, fd, &SHMGC_IMAGE_OPTIONS(.report = &report)));
+	}
+	CHECK_OP(now_ns() - began, >=, 10 * MUST(held));
+}
+
+static void capture_in_a_small_cgroup(void *heap)
+{
+	cgroup_join("saver", 0);
+	cgroup_write("saver", "memory.max", "8M");
+	CHECK_FAILS(!shmgc_capture_take(heap, 0), ENOMEM, "cgroup");
+}
+
+static void a_copy_that_does_not_fit_kills_nobody(void)
+{
+	shmgc_heap *heap = new_heap(32 * MIB);
+	shmgc_thread *t = MUST(shmgc_enter(heap));
+
+	MUST(shmgc_hold(t, new_retrying(t, bytes_type(heap), 12 * MIB)));
+	shmgc_leave(t);
+	join(spawn(capture_in_a_small_cgroup, heap));
+	CHECK_EQ(cgroup_read("saver", "memory.events", "oom_kill "), 0);
+	cgroup_remove("saver");
+}
+
+static void a_capture_takes_any_buffer(void)
+{
+	shmgc_heap *heap = new_heap(MIB);
+	size_t page = getpagesize(), size = info_of(heap).region_size;
+	char *memory = mmap(NULL, size + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			    -1, 0);
+	int fd = shmgc_export_fd(heap, 0);
+	struct shmgc_captured_region region;
+	struct shmgc_ioc_capture request = { .regions = (uintptr_t)&region, .region_count = 1 };
+	shmgc_thread *t = MUST(shmgc_enter(heap));
+	char *object = memset(new_retrying(t, bytes_type(heap), 10000), 'x', 10000);
+
+	shmgc_leave(t);
+	request.memory = (uintptr_t)memory + 3;
+	CHECK(!ioctl(fd, SHMGC_IOC_CAPTURE, &request));
+	CHECK(!memory[2] && !memcmp(memory + 3, (void *)region.address, region.size));
+	CHECK_OP((uintptr_t)object + 10000 - region.address, <=, region.size);
+
+	CHECK(!mprotect(memory + size, page, PROT_READ));
+	CHECK_ERRNO(ioctl(fd, SHMGC_IOC_CAPTURE, &request), EFAULT);
+	request.memory = -page;
+	CHECK_ERRNO(ioctl(fd, SHMGC_IOC_CAPTURE, &request), EFAULT);
 }
 
 static const struct test_case cases[] = {
@@ -511,7 +654,12 @@ static const struct test_case cases[] = {
 	TEST(the_file_is_as_private_as_the_heap),
 	MODULE_TEST(owners_come_back_only_for_the_privileged, "a second user"),
 	TEST(a_capture_shows_a_missed_barrier),
-	TEST(a_stopped_writer_has_no_moment),
+	MODULE_TEST(a_frozen_object_needs_no_card, "cycles around a stopped section"),
+	MODULE_TEST(a_stopped_writer_is_saved_as_if_killed, "a proof that a thread has not run"),
+	TEST(a_writer_that_stays_has_no_moment),
+	TEST(saving_in_a_loop_takes_a_tenth),
+	MODULE_TEST(a_copy_that_does_not_fit_kills_nobody, "cgroups"),
+	MODULE_TEST(a_capture_takes_any_buffer, "raw ioctls"),
 };
 
 TEST_MAIN(cases)

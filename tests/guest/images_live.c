@@ -286,18 +286,18 @@ static bool writers_are_held(void)
 	return !t;
 }
 
-/* A stopped writer draws the standstill out, so that there is time to look at it. */
+/* A writer that stays in its section draws the standstill out, so that there is time to look at it. */
 static void live_readers_go_on(void)
 {
 	bool *is_done = shared_memory(sizeof(*is_done));
-	pid_t stopped, saver, reader;
+	pid_t holdout, saver, reader;
 	uint64_t before;
 
 	heap = MUST(shmgc_open(NULL, SHMGC_CREATE, &SHMGC_OPTIONS(.patience_ms = 600000)));
 	progress = shared_memory(sizeof(*progress));
 	reader = spawn(read_through_a_standstill, is_done);
 	WAIT_UNTIL(__atomic_load_n(progress, __ATOMIC_RELAXED));
-	stopped = spawn_stopped_in_section(heap);
+	holdout = spawn_running_in_section(heap);
 	saver = spawn(capture_for_ever, NULL);
 	do {
 		WAIT_UNTIL(writers_are_held());
@@ -306,9 +306,74 @@ static void live_readers_go_on(void)
 	} while (__atomic_load_n(progress, __ATOMIC_RELAXED) == before || !writers_are_held());
 	kill_and_join(saver);
 	WAIT_UNTIL(!writers_are_held());
-	kill_and_join(stopped);
+	kill_and_join(holdout);
 	__atomic_store_n(is_done, true, __ATOMIC_RELAXED);
 	join(reader);
+}
+
+static void live_writers_do_not_wait_for_a_stopped_one(void)
+{
+	pid_t stopped, saver;
+
+	heap = MUST(shmgc_open(NULL, SHMGC_CREATE, &SHMGC_OPTIONS(.patience_ms = 600000)));
+	stopped = spawn_stopped_in_section(heap);
+	saver = spawn(capture_for_ever, NULL);
+	WAIT_UNTIL(stats_of(heap).straggler.client);
+	/* The saver may have been about to try once more. */
+	for (int held = 0, was_held = 0, i = 0; i < 500; i++, sleep_ms(2)) {
+		bool is_held = writers_are_held();
+
+		held += is_held && !was_held;
+		was_held = is_held;
+		CHECK_OP(held, <=, 1);
+	}
+	kill_and_join(saver);
+	kill_and_join(stopped);
+}
+
+#define WIDE_WORDS (4 * MIB / sizeof(uint64_t))
+
+/* Raises the first word and then the last, which is copied later, and never leaves. */
+static void wake_and_count(void *longest_us)
+{
+	struct rng rng = rng_stream(0);
+	uint64_t *wide = get_root(MUST(shmgc_enter(heap)), "wide");
+
+	for (uint64_t count = 1;; count++) {
+		__atomic_store_n(&wide[0], count, __ATOMIC_RELEASE);
+		__atomic_store_n(&wide[WIDE_WORDS - 1], count, __ATOMIC_RELEASE);
+		usleep(rng_below(&rng, (uintptr_t)longest_us));
+	}
+}
+
+static void live_a_sleeper_that_wakes_tears_no_copy(void)
+{
+	struct shmgc_image_report report;
+	shmgc_thread *t;
+	pid_t sleeper;
+
+	heap = MUST(shmgc_open(NULL, SHMGC_CREATE, &SHMGC_OPTIONS(.patience_ms = 1)));
+	t = MUST(shmgc_enter(heap));
+	CHECK(!shmgc_root_set(t, MUST(shmgc_root_open(heap, "wide", SHMGC_CREATE)),
+			      new_retrying(t, bytes_type(heap), WIDE_WORDS * sizeof(uint64_t))));
+	shmgc_leave(t);
+	CHECK(!shmgc_save(heap, "/dev/null", &SHMGC_IMAGE_OPTIONS(.report = &report)));
+	sleeper = spawn(wake_and_count, (void *)(2000 + 3 * report.standstill_ns / 1000));
+
+	for (uint64_t taken = 0; taken < repeats(10, 1000);) {
+		shmgc_capture *capture = shmgc_capture_take(heap, 0);
+		const uint64_t *wide;
+
+		if (!capture) {
+			CHECK_EQ(errno, EBUSY);
+			continue;
+		}
+		wide = MUST(shmgc_capture_object(capture, shmgc_capture_next(capture, NULL)->ref));
+		CHECK_OP(wide[WIDE_WORDS - 1], <=, wide[0]);
+		taken += wide[0] > 0;
+		shmgc_capture_free(capture);
+	}
+	kill_and_join(sleeper);
 }
 
 static struct index words;
@@ -397,6 +462,8 @@ static const struct test_case cases[] = {
 	TEST_WITHIN(live_graphs_are_of_one_moment, 120),
 	TEST_WITHIN(live_savers_and_restorers_are_stopped_and_killed, 120),
 	TEST(live_readers_go_on),
+	MODULE_TEST(live_writers_do_not_wait_for_a_stopped_one, "a view of the scheduler"),
+	MODULE_TEST(live_a_sleeper_that_wakes_tears_no_copy, "a view of the scheduler"),
 	MODULE_TEST_WITHIN(reload_at_another_address, 120, "a module to unload"),
 };
 

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: MIT
 /*
- * The C side of test_interchange.py and test_jobs.py.
+ * The C side of test_interchange.py, test_jobs.py and test_images.py.
  *
  * usage: python-peer write HEAP         fill the roots "value", "binary" and "table"
  *        python-peer same HEAP A B      exit with 0 if two roots are equal
  *        python-peer spoil HEAP         send a bad string to the channel "jobs"
+ *        python-peer stay HEAP          print a line, and keep running in a section
  */
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include <shmgc.h>
 
@@ -130,6 +132,10 @@ int main(int argc, char **argv)
 		status = shmgc_equal(t, read_root(t, argv[3]), read_root(t, argv[4])) != 1;
 	} else if (!strcmp(argv[1], "spoil")) {
 		send_spoilt(heap, t);
+	} else if (!strcmp(argv[1], "stay")) {
+		dprintf(STDOUT_FILENO, "inside\n");
+		for (;;)
+			usleep(1000);
 	} else {
 		publish(t, "value", make_value(t));
 		publish(t, "binary", make_binary(t));

@@ -153,14 +153,23 @@ def test_get_keeps_no_large_value_alive(named):
         assert json.loads(first + slow.stdout.read()) == text
 
 
-def test_the_units_script_loses_no_image(tmp_path, name):
-    def persist(verb, status=0):
+@pytest.fixture
+def persist(tmp_path, name):
+    """Runs the unit's script, on a system that is in a given state."""
+    def run(verb, status=0, system="running"):
+        (tmp_path / "systemctl").write_text(f"#!/bin/sh\necho {system}\n")
+        (tmp_path / "systemctl").chmod(0o755)
         done = subprocess.run([f"{TOP}/packaging/systemd/shmgc-persist", verb, name],
-                              env={**os.environ, "STATE_DIRECTORY": str(tmp_path)},
+                              env={**os.environ, "STATE_DIRECTORY": str(tmp_path),
+                                   "PATH": f"{tmp_path}:{os.environ['PATH']}"},
                               capture_output=True)
         assert done.returncode == status, done
 
-    image = tmp_path / f"{name}.image"
+    return run
+
+
+def test_the_units_script_loses_no_image(tmp_path, name, persist):
+    image, unused = tmp_path / f"{name}.image", tmp_path / f"{name}.image.unused"
     persist("restore")
     with shmgc.Heap(name, exclusive=True) as heap:
         heap.roots["answer"] = 42
@@ -169,14 +178,38 @@ def test_the_units_script_loses_no_image(tmp_path, name):
     persist("save")
     persist("restore")
     assert command("get", name, "answer").stdout == b"42\n"
+    # The unit is restarted.
+    persist("save")
+    persist("restore")
+    assert not unused.exists()
 
-    # A program makes the heap before the unit has started.
     whole = image.read_bytes()
+    command("reset", name)
+    persist("save")
+    emptied = image.read_bytes()
+    assert unused.read_bytes() == whole != emptied
+
+    # A program makes the heap anew, or before the unit has started.
     shmgc.unlink(name)
     command("create", name)
-    persist("restore")
     persist("save")
-    assert image.with_name(f"{image.name}.unused").read_bytes() == whole != image.read_bytes()
+    assert unused.read_bytes() == emptied != image.read_bytes()
+    assert unused.with_name(f"{unused.name}.~1~").read_bytes() == whole
     shmgc.unlink(name)
     image.write_bytes(whole[:100])
     persist("restore", status=8)
+
+
+def test_no_writer_prevents_the_save_at_shutdown(tmp_path, name, persist):
+    command("create", name, "--patience=300ms")
+    command("load", name, "answer", "-", input=b"42")
+    with subprocess.Popen([f"{TOP}/build/tests/python-peer", "stay", name],
+                          stdout=subprocess.PIPE) as writer:
+        try:
+            assert writer.stdout.readline() == b"inside\n"
+            persist("save", status=10)
+            persist("save", system="stopping")
+        finally:
+            writer.kill()
+    with shmgc.Heap.restore(tmp_path / f"{name}.image") as copy:
+        assert copy.roots["answer"] == 42

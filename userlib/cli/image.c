@@ -40,10 +40,16 @@ enum status run_save(const struct request *request)
 			  shmgc_save(heap, path, &options);
 	end_progress(&progress);
 	checked(err);
+	if (report.stopped_client)
+		complain(
+			"client %" PRIu64
+			" is stopped or asleep in a section, which was saved as far as it had come",
+			report.stopped_client);
 
 	begin_record(NULL);
 	report_image(&report);
 	put_time("standstill_ns", NULL, report.standstill_ns);
+	put_count("stopped_client", NULL, report.stopped_client ?: UNKNOWN);
 	end_record();
 	return STATUS_OK;
 }

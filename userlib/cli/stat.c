@@ -37,6 +37,7 @@ const struct statistic statistics[] = {
 	STATISTIC(frozen_cycles, COUNT, "frozen_cycles_total", "Cycles around stopped sections."),
 	STATISTIC(abandoned_stops, COUNT, "abandoned_stops_total", "Cycles put off by a section."),
 	STATISTIC(evictions, COUNT, "evictions_total", "Clients that were evicted."),
+	STATISTIC(resets, COUNT, "resets_total", "Times that the heap was emptied."),
 	STATISTIC(deaths_in_section, COUNT, "deaths_in_section_total",
 		  "Clients that ended with a section open."),
 	STATISTIC(deaths_in_pause, COUNT, "deaths_in_pause_total",

@@ -40,13 +40,6 @@ void shmgc_gc_stats_racy(struct shmgc_gc *gc, struct shmgc_heap_stats *stats)
 	stats->types = gc->nr_layouts - 1;
 }
 
-static void identify(struct shmgc_mutator_thread *thread, u64 now, struct shmgc_straggler *who)
-{
-	who->client = thread->mutator->id;
-	who->age_ns = now - thread->section.seen;
-	thread->mutator->ops->identify(thread->task, who);
-}
-
 /* Fills in what the collector knows, and zeroes the rest. */
 void shmgc_gc_stats(struct shmgc_gc *gc, struct shmgc_heap_stats *stats)
 {
@@ -56,7 +49,7 @@ void shmgc_gc_stats(struct shmgc_gc *gc, struct shmgc_heap_stats *stats)
 	shmgc_gc_stats_racy(gc, stats);
 	thread = gc->safepoint->culprit ?: shmgc_stragglers_oldest(gc);
 	if (thread)
-		identify(thread, ktime_get_ns(), &stats->straggler);
+		shmgc_thread_identify(thread, ktime_get_ns(), &stats->straggler);
 	shmgc_gc_unlock(gc);
 }
 
@@ -103,7 +96,7 @@ int shmgc_mutator_describe(struct shmgc_mutator *mutator, struct shmgc_client_in
 		if (shmgc_section_is_straggling(&thread->section) &&
 		    thread->section.state >= SHMGC_SECTION_PARKED)
 			info->flags |= SHMGC_CLIENT_STOPPED;
-		identify(thread, now, &who);
+		shmgc_thread_identify(thread, now, &who);
 		if (!info->sections++ || who.age_ns > info->oldest_ns) {
 			info->oldest_ns = who.age_ns;
 			info->oldest_tid = who.tid;

@@ -18,8 +18,8 @@ bool shmgc_card_is_dirty(const struct shmgc_gc *gc, u64 address)
 				   shmgc_word_of(gc, address) / SHMGC_BLOCK_WORDS);
 }
 
-/* Cleans 64 cards, and returns a bit for each that was dirty. */
-static u64 take_64(u64 *cards)
+/* Returns a bit for each of 64 cards that is dirty, and if @cleans, cleans them. */
+static __always_inline u64 read_64(u64 *cards, bool cleans)
 {
 	u64 bits = 0, word;
 	unsigned int i, j;
@@ -28,15 +28,16 @@ static u64 take_64(u64 *cards)
 		word = READ_ONCE(cards[i]);
 		if (!word)
 			continue;
-		WRITE_ONCE(cards[i], 0);
+		if (cleans)
+			WRITE_ONCE(cards[i], 0);
 		for (j = 0; j < sizeof(word); j++)
 			bits |= ((u8 *)&word)[j] ? BIT_ULL(i * sizeof(word) + j) : 0;
 	}
 	return bits;
 }
 
-/* Adds the region's dirty cards to @map, and cleans them. The caller clears the summary. */
-void shmgc_cards_take(struct shmgc_gc *gc, const struct shmgc_region *region, u64 *map)
+static __always_inline void read_cards(const struct shmgc_gc *gc, const struct shmgc_region *region,
+				       u64 *map, bool cleans)
 {
 	u8 *summary = &shmgc_table_at(&gc->summary, u8, region->address);
 	u8 *cards = shmgc_cards_at(gc, region->address);
@@ -44,8 +45,21 @@ void shmgc_cards_take(struct shmgc_gc *gc, const struct shmgc_region *region, u6
 
 	for (block = 0; block < shmgc_region_blocks(gc); block += 64) {
 		if (READ_ONCE(summary[block / GROUP_CARDS]))
-			map[block / 64] |= take_64((u64 *)(cards + block));
+			map[block / 64] |= read_64((u64 *)(cards + block), cleans);
 	}
+}
+
+/* Sets @map to the region's blocks for which shmgc_card_is_dirty() holds. */
+void shmgc_cards_peek(const struct shmgc_gc *gc, const struct shmgc_region *region, u64 *map)
+{
+	memcpy(map, region->parked, sizeof(region->parked));
+	read_cards(gc, region, map, false);
+}
+
+/* Adds the region's dirty cards to @map, and cleans them. The caller clears the summary. */
+void shmgc_cards_take(struct shmgc_gc *gc, const struct shmgc_region *region, u64 *map)
+{
+	read_cards(gc, region, map, true);
 }
 
 void shmgc_cards_clean(struct shmgc_gc *gc, const struct shmgc_region *region)

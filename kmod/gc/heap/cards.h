@@ -31,6 +31,7 @@ struct shmgc_cards {
 
 void shmgc_cards_init(struct shmgc_gc *gc);
 bool shmgc_card_is_dirty(const struct shmgc_gc *gc, u64 address);
+void shmgc_cards_peek(const struct shmgc_gc *gc, const struct shmgc_region *region, u64 *map);
 void shmgc_cards_take(struct shmgc_gc *gc, const struct shmgc_region *region, u64 *map);
 void shmgc_cards_clean(struct shmgc_gc *gc, const struct shmgc_region *region);
 void shmgc_cards_park(struct shmgc_gc *gc, struct shmgc_region *region, const u64 *map);

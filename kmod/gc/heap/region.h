@@ -129,6 +129,16 @@ static inline bool shmgc_region_lends(const struct shmgc_region *region)
 	return !list_empty(&region->lending);
 }
 
+/* The objects below this word are old, except in gaps. So are the live ones from it on. */
+static inline u32 shmgc_region_first_young(const struct shmgc_region *region)
+{
+	if (region->state != SHMGC_REGION_YOUNG)
+		return region->top;
+	if (region->head)
+		return region->head->live ? region->top : 0;
+	return region->floor;
+}
+
 static inline struct shmgc_block *shmgc_block_of(const struct shmgc_region *region, u32 word)
 {
 	return &region->blocks[word / SHMGC_BLOCK_WORDS];

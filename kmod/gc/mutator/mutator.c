@@ -86,3 +86,12 @@ void shmgc_thread_drop_buffer(struct shmgc_mutator_thread *thread)
 	WRITE_ONCE(thread->slot->cur, 0);
 	WRITE_ONCE(thread->slot->spare, 0);
 }
+
+/* Describes the thread and its open section. */
+void shmgc_thread_identify(struct shmgc_mutator_thread *thread, u64 now,
+			   struct shmgc_straggler *who)
+{
+	who->client = thread->mutator->id;
+	who->age_ns = now - thread->section.seen;
+	thread->mutator->ops->identify(thread->task, who);
+}

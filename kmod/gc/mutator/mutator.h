@@ -16,12 +16,18 @@
 /**
  * struct shmgc_standstill - only api/standstill.c writes it
  * @began: when the writers were asked to stay outside sections, or 0 if they are not
- * @next: the earliest time for another
+ * @for_owner: it is the heap's owner who has asked
+ * @cutoff: sections that have not run since this time are passed
+ * @passed: how many those are
+ * @next: the earliest time for another, by @for_owner
  * @ended: how many have
  */
 struct shmgc_standstill {
 	u64 began;
-	u64 next;
+	bool for_owner;
+	u64 cutoff;
+	unsigned int passed;
+	u64 next[2];
 	u64 ended;
 };
 
@@ -125,5 +131,7 @@ void shmgc_mutators_poll(struct shmgc_gc *gc, bool polling);
 void shmgc_thread_signal(struct shmgc_mutator_thread *thread);
 void shmgc_thread_set_must_sync(struct shmgc_mutator_thread *thread, bool must_sync);
 void shmgc_thread_drop_buffer(struct shmgc_mutator_thread *thread);
+void shmgc_thread_identify(struct shmgc_mutator_thread *thread, u64 now,
+			   struct shmgc_straggler *who);
 
 #endif /* _SHMGC_GC_MUTATOR_H */

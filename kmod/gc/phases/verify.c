@@ -17,12 +17,8 @@
 
 static bool is_young(const struct shmgc_gc *gc, const struct shmgc_region *region, u32 word)
 {
-	if (region->state != SHMGC_REGION_YOUNG)
-		return false;
-	if (region->head)
-		return !region->head->live;
-	return !shmgc_is_old_word(gc, region, word) &&
-	       !(shmgc_block_of(region, word)->live & shmgc_bit_of(word));
+	return (word >= shmgc_region_first_young(region) || shmgc_is_in_gap(gc, region, word)) &&
+	       (region->head || !(shmgc_block_of(region, word)->live & shmgc_bit_of(word)));
 }
 
 static void check_slot(struct shmgc_cycle *cycle, struct shmgc_region *region, u32 word)

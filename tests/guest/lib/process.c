@@ -35,6 +35,22 @@ pid_t spawn_stopped_in_section(shmgc_heap *heap)
 	return pid;
 }
 
+static void run_in_section(void *heap)
+{
+	stop_in_section(heap);
+	for (;;)
+		sleep_ms(1);
+}
+
+pid_t spawn_running_in_section(shmgc_heap *heap)
+{
+	pid_t pid = spawn(run_in_section, heap);
+
+	CHECK_EQ(waitpid(pid, NULL, WUNTRACED), pid);
+	CHECK(!kill(pid, SIGCONT));
+	return pid;
+}
+
 /* A wait status is 0 after a clean exit, and the signal's number after a death. */
 void join_killed(pid_t pid, int signal)
 {

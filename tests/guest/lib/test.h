@@ -141,6 +141,8 @@ uint64_t mix64(uint64_t value);
 pid_t spawn(void (*work)(void *arg), void *arg);
 /* Returns a child that has entered a section and then stopped. */
 pid_t spawn_stopped_in_section(shmgc_heap *heap);
+/* Returns a child that has entered a section, and wakes up in it every millisecond. */
+pid_t spawn_running_in_section(shmgc_heap *heap);
 /* Waits for a child, which must exit with 0. */
 void join(pid_t pid);
 /* Waits for a child, which must die of @signal. */

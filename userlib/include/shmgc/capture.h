@@ -19,9 +19,10 @@ typedef struct shmgc_capture shmgc_capture;
 /*
  * Takes SHMGC_CAPTURE_* flags. It works with SHMGC_READ_ONLY and SHMGC_NO_ATTACH,
  * and on a full or damaged heap. The heap must stay open until the capture is freed.
+ * It does not wait for a section whose thread has not run for half of the patience.
  *
  * EDEADLK  called inside a section
- * EBUSY    a writer has stayed in its section for the heap's patience
+ * EBUSY    a writer has kept running in its section for the heap's patience
  * ENOMEM   there is no memory for the copy
  * EDQUOT   this user's other captures take too much of it
  * ESTALE   the heap was reset meanwhile

@@ -5,7 +5,8 @@
  * An image has the heap's settings and types, its roots, its channels with their
  * messages and jobs, and all that those lead to, as of one moment between the
  * writers' sections. Handles, pins, tickets and locks belong to processes, and
- * are not in it.
+ * are not in it. The section of a writer that is stopped is saved as far as it has
+ * come, as if that writer had been killed.
  */
 #ifndef SHMGC_IMAGE_H
 #define SHMGC_IMAGE_H
@@ -19,6 +20,7 @@ struct shmgc_image_report {
 	uint64_t bytes; /* of the file */
 	uint64_t objects;
 	uint64_t standstill_ns; /* for which a save kept the writers waiting */
+	uint64_t stopped_client; /* whose unfinished section is in the image, or 0 */
 };
 
 /* @done and @total are bytes of the file. A result other than 0 fails the call with ECANCELED. */

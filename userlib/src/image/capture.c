@@ -14,30 +14,39 @@
 #define SPARE_REGIONS 16
 #define ENTRY_SIZE sizeof(struct shmgc_capture_entry)
 
-static size_t copy_size(const shmgc_capture *capture)
+static size_t mapping_size(const shmgc_capture *capture)
 {
-	return capture->capacity * (capture->info.region_size + sizeof(*capture->regions));
+	return capture->capacity * (capture->info.region_size + sizeof(*capture->regions)) +
+	       LARGE_PAGE_SIZE;
 }
 
 static void free_buffers(shmgc_capture *capture)
 {
-	shmgc__pages_free(capture->words, copy_size(capture));
+	shmgc__pages_free(capture->mapping, mapping_size(capture));
 	free(capture->entries);
-	capture->words = NULL;
+	capture->mapping = NULL;
 	capture->entries = NULL;
+}
+
+static int fail_no_room(const shmgc_capture *capture)
+{
+	return shmgc__fail(
+		ENOMEM,
+		"this process, its cgroup or the system has no memory for a copy of the heap, of %zu MiB",
+		(mapping_size(capture) >> 20) + 1);
 }
 
 static int make_buffers(shmgc_capture *capture, struct shmgc_ioc_capture *request)
 {
 	free_buffers(capture);
 	capture->capacity = request->region_count;
-	capture->words = shmgc__pages_alloc(copy_size(capture));
+	capture->mapping = shmgc__pages_alloc(mapping_size(capture));
 	capture->entries = calloc(1, request->entries_size);
-	if (!capture->words || !capture->entries)
-		return shmgc__fail(ENOMEM,
-				   "there is no memory for a copy of the heap, of %zu bytes",
-				   copy_size(capture));
-	madvise(capture->words, copy_size(capture), MADV_HUGEPAGE);
+	if (!capture->mapping || !capture->entries)
+		return fail_no_room(capture);
+	madvise(capture->mapping, mapping_size(capture), MADV_HUGEPAGE);
+	capture->words =
+		(void *)(capture->mapping + -(uintptr_t)capture->mapping % LARGE_PAGE_SIZE);
 	capture->regions = (void *)(capture->words + (capture->capacity << capture->region_shift));
 	request->memory = (uintptr_t)capture->words;
 	request->regions = (uintptr_t)capture->regions;
@@ -59,8 +68,11 @@ static int fail_straggler(shmgc_heap *heap, const struct shmgc_straggler *who)
 		who->client);
 }
 
-static int fail_capture(shmgc_heap *heap, const struct shmgc_ioc_capture *request)
+static int fail_capture(const shmgc_capture *capture, shmgc_heap *heap,
+			const struct shmgc_ioc_capture *request)
 {
+	if (errno == ENOMEM)
+		return fail_no_room(capture);
 	if (errno == EBUSY)
 		return fail_straggler(heap, &request->straggler);
 	if (errno == ESTALE)
@@ -97,13 +109,14 @@ static int fetch(shmgc_capture *capture, shmgc_heap *heap, unsigned int flags)
 		if (!shmgc__ioctl(&heap->fd, SHMGC_IOC_CAPTURE, &request))
 			break;
 		if (errno != ENOBUFS)
-			return fail_capture(heap, &request);
+			return fail_capture(capture, heap, &request);
 		regions = request.region_count > regions ? request.region_count : regions;
 		entries = request.entries_size > entries ? request.entries_size : entries;
 	}
 	capture->count = request.region_count;
 	capture->entries_size = request.entries_size;
 	capture->standstill_ns = request.standstill_ns;
+	capture->stopped_client = request.straggler.client;
 	return 0;
 }
 

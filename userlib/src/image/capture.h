@@ -11,6 +11,7 @@
 #include "image/shapes.h"
 
 #define NO_POSITION UINT64_MAX
+#define LARGE_PAGE_SIZE (2 << 20) /* the usual one */
 
 /**
  * struct shmgc_capture - nothing in @words can be trusted
@@ -18,7 +19,8 @@
  * @damage: what the kernel had found by the time of the capture, or soon after
  * @shapes: the heap's types
  * @region_shift: log2 of the words in a region
- * @words: the regions' memory
+ * @mapping: holds the next two
+ * @words: the regions' memory, from a multiple of LARGE_PAGE_SIZE on
  * @regions: their descriptions
  * @count: their number
  * @capacity: the number that @words and @regions have room for
@@ -26,12 +28,14 @@
  * @entries: a series of struct shmgc_capture_entry
  * @entries_size: its bytes
  * @standstill_ns: how long the writers waited
+ * @stopped_client: one that was in a section, or 0
  */
 struct shmgc_capture {
 	struct shmgc_heap_info info;
 	struct shmgc_damage damage;
 	struct shapes shapes;
 	unsigned int region_shift;
+	char *mapping;
 	uint64_t *words;
 	struct shmgc_captured_region *regions;
 	uint64_t count;
@@ -40,6 +44,7 @@ struct shmgc_capture {
 	char *entries;
 	uint64_t entries_size;
 	uint64_t standstill_ns;
+	uint64_t stopped_client;
 };
 
 static inline const struct shmgc_captured_region *region_at(const shmgc_capture *capture,

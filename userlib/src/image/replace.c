@@ -108,8 +108,10 @@ static int put_in_place(struct replacement *file)
 
 int shmgc__replacement_commit(struct replacement *file)
 {
+	/* A disk can be synced, and a pipe cannot. */
 	if (file->kind == REPLACEMENT_NONE)
-		return 0;
+		return fsync(file->fd) && errno != EINVAL ? shmgc__fail_system("sync the device") :
+							    0;
 	if (fsync(file->fd))
 		return shmgc__fail_system("sync %s", file->path);
 	if (put_in_place(file))

@@ -11,7 +11,7 @@
 #include "image/replace.h"
 #include "image/stream.h"
 
-#define RELEASE_WORDS ((2 << 20) / WORD_SIZE)
+#define RELEASE_WORDS (LARGE_PAGE_SIZE / WORD_SIZE)
 
 struct saver {
 	struct shmgc_image_options options;
@@ -230,6 +230,7 @@ int shmgc_save_fd(shmgc_heap *heap, int fd, const struct shmgc_image_options *op
 			.bytes = saver.stream.total,
 			.objects = saver.marks.objects,
 			.standstill_ns = saver.capture->standstill_ns,
+			.stopped_client = saver.capture->stopped_client,
 		};
 	shmgc__stream_close(&saver.stream);
 	shmgc__marks_free(&saver.marks);
