@@ -1,16 +1,22 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "base/error.h"
+#include "base/pages.h"
 #include "image/mark.h"
 
 #define PREFETCH_DISTANCE 16
-#define CACHE_LINE_WORDS 8
 
 static int fail_damaged(uint32_t cause, uint64_t address, uint64_t value)
 {
 	return shmgc__fail(EUCLEAN, "the heap is damaged: %s (%#lx at %#lx); see 'shmgc verify'",
 			   shmgc_damage_text(cause), value, address);
+}
+
+static size_t table_size(const struct marks *marks)
+{
+	return (marks->block_count + 1) * sizeof(*marks->blocks);
 }
 
 int shmgc__marks_init(struct marks *marks, const shmgc_capture *capture)
@@ -23,13 +29,18 @@ int shmgc__marks_init(struct marks *marks, const shmgc_capture *capture)
 	};
 	if (damage->cause)
 		return fail_damaged(damage->cause, damage->address, damage->value);
-	marks->blocks = calloc(marks->block_count + 1, sizeof(*marks->blocks));
-	return marks->blocks ? 0 : shmgc__fail_no_memory();
+	marks->blocks = shmgc__pages_alloc(table_size(marks));
+	if (!marks->blocks)
+		return shmgc__fail_no_memory();
+	madvise(marks->blocks, table_size(marks), MADV_HUGEPAGE);
+	for (uint64_t i = 0; i < marks->block_count; i++)
+		marks->blocks[i].starts = starts_at(capture, i * BLOCK_WORDS);
+	return 0;
 }
 
 void shmgc__marks_free(struct marks *marks)
 {
-	free(marks->blocks);
+	shmgc__pages_free(marks->blocks, table_size(marks));
 	free(marks->stack);
 }
 
@@ -66,7 +77,7 @@ static inline bool mark_payload(struct marks *marks, uint64_t first, uint64_t en
 		next = (first | (BLOCK_WORDS - 1)) + 1;
 		if (end < next)
 			bits &= (1ULL << end % BLOCK_WORDS) - 1;
-		if (unlikely(starts_at(marks->capture, first) & bits))
+		if (unlikely(marks->blocks[first / BLOCK_WORDS].starts & bits))
 			return false;
 		marks->blocks[first / BLOCK_WORDS].live |= bits;
 	}
@@ -86,19 +97,37 @@ static bool has_missed_barrier(const shmgc_capture *capture, uint64_t slot, uint
 	       !(region_at(capture, slot)->dirty[block / 64] >> block % 64 & 1);
 }
 
-static inline int follow(struct marks *marks, uint64_t slot)
+static int fail_at_slot(const shmgc_capture *capture, uint32_t cause, uint64_t slot)
 {
-	const shmgc_capture *capture = marks->capture;
-	uint64_t ref = capture->words[slot], target;
+	return fail_damaged(cause, address_of(capture, slot), capture->words[slot]);
+}
+
+static __always_inline int follow(struct marks *marks, struct edge edge)
+{
+	if (unlikely(
+		    !(marks->blocks[edge.target / BLOCK_WORDS].starts >> edge.target % BLOCK_WORDS &
+		      1)))
+		return fail_at_slot(marks->capture, SHMGC_DAMAGE_REFERENCE, edge.slot);
+	if (unlikely(marks->checks_cards) &&
+	    has_missed_barrier(marks->capture, edge.slot, edge.target))
+		return fail_at_slot(marks->capture, SHMGC_DAMAGE_CARD, edge.slot);
+	return push(marks, edge.target);
+}
+
+static inline int follow_soon(struct marks *marks, uint64_t slot)
+{
+	uint64_t ref = marks->capture->words[slot], target;
 
 	if (!is_pointer(ref))
 		return 0;
-	target = header_position(capture, ref);
-	if (unlikely(!is_start(capture, target)))
-		return fail_damaged(SHMGC_DAMAGE_REFERENCE, address_of(capture, slot), ref);
-	if (unlikely(marks->checks_cards) && has_missed_barrier(capture, slot, target))
-		return fail_damaged(SHMGC_DAMAGE_CARD, address_of(capture, slot), ref);
-	return push(marks, target);
+	target = header_position(marks->capture, ref);
+	if (unlikely(target == NO_POSITION))
+		return fail_at_slot(marks->capture, SHMGC_DAMAGE_REFERENCE, slot);
+	__builtin_prefetch(&marks->blocks[target / BLOCK_WORDS]);
+	if (queue_is_full(&marks->slots) && follow(marks, queue_take(&marks->slots)))
+		return -1;
+	queue_put(&marks->slots, (struct edge){ slot, target });
+	return 0;
 }
 
 static inline int scan(struct marks *marks, uint64_t position)
@@ -113,7 +142,7 @@ static inline int scan(struct marks *marks, uint64_t position)
 				    address_of(capture, position), header);
 	marks->objects++;
 	for (slots = slots_of(shape, header); !shape->is_weak && (slot = next_slot(&slots));) {
-		if (follow(marks, position + slot))
+		if (follow_soon(marks, position + slot))
 			return -1;
 	}
 	return 0;
@@ -133,9 +162,10 @@ static int drain(struct marks *marks)
 			__builtin_prefetch(&marks->capture->words[position] + CACHE_LINE_WORDS);
 			queue[tail++ % PREFETCH_DISTANCE] = position;
 		}
-		if (head == tail)
+		if (head == tail && queue_is_empty(&marks->slots))
 			return 0;
-		if (scan(marks, queue[head++ % PREFETCH_DISTANCE]))
+		if (head == tail ? follow(marks, queue_take(&marks->slots)) :
+				   scan(marks, queue[head++ % PREFETCH_DISTANCE]))
 			return -1;
 	}
 }
@@ -159,7 +189,7 @@ uint64_t shmgc__marks_count(struct marks *marks)
 
 	for (uint64_t i = 0; i < marks->block_count; i++) {
 		marks->blocks[i].before = words;
-		words += __builtin_popcountll(marks->blocks[i].live);
+		words += count_bits(marks->blocks[i].live);
 	}
 	return words;
 }

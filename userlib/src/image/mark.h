@@ -7,10 +7,15 @@
 #define SHMGC_IMAGE_MARK_H
 
 #include "image/capture.h"
+#include "image/queue.h"
 
+/* All that marking or forwarding needs to know of an object lies in one cache line. */
 struct block_marks {
 	uint64_t live; /* a bit for each word of a marked object */
-	uint64_t before; /* live words in earlier blocks, after shmgc__marks_count() */
+	union {
+		uint64_t starts; /* while marking: the capture's start bits */
+		uint64_t before; /* after shmgc__marks_count(): live words in earlier blocks */
+	};
 };
 
 /**
@@ -20,6 +25,7 @@ struct block_marks {
  * @blocks: one for each BLOCK_WORDS positions
  * @block_count: their number
  * @objects: how many are marked
+ * @slots: references that have been found, and whose targets have yet to be marked
  * @stack: the positions of those that have not been scanned
  * @depth: its entries
  * @capacity: and its room
@@ -30,6 +36,7 @@ struct marks {
 	struct block_marks *blocks;
 	uint64_t block_count;
 	uint64_t objects;
+	struct queue slots;
 	uint64_t *stack;
 	size_t depth;
 	size_t capacity;
@@ -43,6 +50,14 @@ int shmgc__mark(struct marks *marks, uint64_t ref);
 /* After marking: returns the live words. */
 uint64_t shmgc__marks_count(struct marks *marks);
 
+/* Where the compiler may not assume an instruction for this, its own version is a call. */
+static inline uint64_t count_bits(uint64_t bits)
+{
+	bits -= bits >> 1 & 0x5555555555555555;
+	bits = (bits & 0x3333333333333333) + (bits >> 2 & 0x3333333333333333);
+	return ((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >> 56;
+}
+
 static inline bool is_marked(const struct marks *marks, uint64_t position)
 {
 	return marks->blocks[position / BLOCK_WORDS].live >> position % BLOCK_WORDS & 1;
@@ -54,7 +69,7 @@ static inline uint64_t forward(const struct marks *marks, uint64_t position)
 	const struct block_marks *block = &marks->blocks[position / BLOCK_WORDS];
 	uint64_t below = block->live & ((1ULL << position % BLOCK_WORDS) - 1);
 
-	return (block->before + __builtin_popcountll(below) + 1) * WORD_SIZE;
+	return (block->before + count_bits(below) + 1) * WORD_SIZE;
 }
 
 #endif /* SHMGC_IMAGE_MARK_H */

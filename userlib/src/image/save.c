@@ -11,6 +11,8 @@
 #include "image/replace.h"
 #include "image/stream.h"
 
+#define BATCH_BLOCKS 32
+#define PREFETCH_BLOCKS 8
 #define RELEASE_WORDS (LARGE_PAGE_SIZE / WORD_SIZE)
 
 struct saver {
@@ -125,16 +127,85 @@ static inline uint64_t translate(const struct marks *marks, uint64_t ref, bool i
 	return forward(marks, position);
 }
 
-/* Rewrites the references of a marked object in the capture, and returns its words. */
-static inline uint64_t translate_object(const struct marks *marks, uint64_t *object)
+static inline void finish_translation(const struct marks *marks, struct queue *queue)
 {
-	uint64_t words = 0, slot;
+	struct edge edge = queue_take(queue);
+
+	marks->capture->words[edge.slot] = forward(marks, edge.target);
+}
+
+/* Rewrites the references of a marked object in the capture, or queues them. */
+static inline void translate_object(const struct marks *marks, struct queue *queue,
+				    uint64_t position)
+{
+	uint64_t *object = &marks->capture->words[position], words, slot, target;
 	const struct shape *shape = shape_of(&marks->capture->shapes, *object, &words);
 	struct slots slots = slots_of(shape, *object);
 
-	while ((slot = next_slot(&slots)))
-		object[slot] = translate(marks, object[slot], shape->is_weak);
-	return words;
+	while ((slot = next_slot(&slots))) {
+		if (unlikely(shape->is_weak)) {
+			object[slot] = translate(marks, object[slot], true);
+		} else if (is_pointer(object[slot])) {
+			target = header_position(marks->capture, object[slot]);
+			__builtin_prefetch(&marks->blocks[target / BLOCK_WORDS]);
+			if (queue_is_full(queue))
+				finish_translation(marks, queue);
+			queue_put(queue, (struct edge){ position + slot, target });
+		}
+	}
+}
+
+/* The CPU cannot foresee which lines of a sparse block will be read. */
+static inline void prefetch_block(const struct marks *marks, uint64_t block)
+{
+	uint64_t live = block < marks->block_count ? marks->blocks[block].live : 0;
+	const uint64_t *line = &marks->capture->words[block * BLOCK_WORDS];
+
+	for (; live; live >>= CACHE_LINE_WORDS, line += CACHE_LINE_WORDS) {
+		if (live & ((1 << CACHE_LINE_WORDS) - 1))
+			__builtin_prefetch(line, 1);
+	}
+}
+
+/* Translates the marked objects that start in a range of blocks. */
+static void translate_blocks(const struct marks *marks, uint64_t first, uint64_t end)
+{
+	struct queue queue = {};
+
+	for (uint64_t block = first; block < end; block++) {
+		uint64_t position = block * BLOCK_WORDS;
+		uint64_t starts = marks->blocks[block].live & starts_at(marks->capture, position);
+
+		prefetch_block(marks, block + PREFETCH_BLOCKS);
+		for (; starts; starts &= starts - 1)
+			translate_object(marks, &queue, position + __builtin_ctzll(starts));
+	}
+	while (!queue_is_empty(&queue))
+		finish_translation(marks, &queue);
+}
+
+/* Writes the marked words in a range of blocks, and those that lie together in one piece. */
+static int write_blocks(struct saver *saver, uint64_t first, uint64_t end)
+{
+	const uint64_t *words = saver->capture->words;
+	uint64_t start = 0, inside = 0;
+
+	for (uint64_t block = first; block < end; block++) {
+		uint64_t live = saver->marks.blocks[block].live;
+
+		for (uint64_t edges = live ^ (live << 1 | inside); edges; edges &= edges - 1) {
+			uint64_t position = block * BLOCK_WORDS + __builtin_ctzll(edges);
+
+			if (inside && stream_write(&saver->stream, &words[start],
+						   (position - start) * WORD_SIZE))
+				return -1;
+			inside ^= 1;
+			start = position;
+		}
+	}
+	return inside ? stream_write(&saver->stream, &words[start],
+				     (end * BLOCK_WORDS - start) * WORD_SIZE) :
+			0;
 }
 
 /* Gives back the capture's memory up to @position, for the file's pages to take its place. */
@@ -145,29 +216,17 @@ static void release_behind(struct saver *saver, uint64_t position)
 			MADV_DONTNEED);
 }
 
-/* Objects that lie together are written together, while they are still in the CPU's cache. */
+/* A batch is written while it is still in the CPU's cache. */
 static int write_objects(struct saver *saver)
 {
-	const struct marks *marks = &saver->marks;
-	uint64_t *words = saver->capture->words, end = marks->block_count * BLOCK_WORDS;
+	uint64_t count = saver->marks.block_count;
 
-	for (uint64_t position = 0; position < end;) {
-		uint64_t live = marks->blocks[position / BLOCK_WORDS].live >>
-				position % BLOCK_WORDS;
-		uint64_t first;
-
-		if (!live) {
-			position = (position | (BLOCK_WORDS - 1)) + 1;
-			continue;
-		}
-		first = position += __builtin_ctzll(live);
-		do {
-			position += translate_object(marks, &words[position]);
-		} while (is_marked(marks, position) && position - first < IMAGE_CHUNK_SIZE / 64);
-		if (shmgc__stream_write(&saver->stream, &words[first],
-					(position - first) * WORD_SIZE))
+	for (uint64_t first = 0, end; first < count; first = end) {
+		end = count - first > BATCH_BLOCKS ? first + BATCH_BLOCKS : count;
+		translate_blocks(&saver->marks, first, end);
+		if (write_blocks(saver, first, end))
 			return -1;
-		release_behind(saver, position);
+		release_behind(saver, end * BLOCK_WORDS);
 	}
 	return 0;
 }

@@ -9,6 +9,7 @@
 #include "runtime/type.h"
 
 #define WORD_SIZE 8
+#define CACHE_LINE_WORDS 8
 #define BLOCK_WORDS 64 /* that one word of a bitmap covers */
 
 /* @slots are the positions of the references, in words: the fixed part's, then an element's. */

@@ -57,6 +57,14 @@ static inline uint64_t stream_remaining(const struct stream *stream)
 	return stream->left + (stream->end - stream->at);
 }
 
+static inline int stream_write(struct stream *stream, const void *data, uint64_t size)
+{
+	if (unlikely(size >= (uint64_t)(stream->end - stream->at)))
+		return shmgc__stream_write(stream, data, size);
+	stream->at = mempcpy(stream->at, data, size);
+	return 0;
+}
+
 static inline int stream_read_word(struct stream *stream, uint64_t *word)
 {
 	uint64_t slow;
