@@ -59,6 +59,34 @@ static void valid_documents(void)
 				   SHMGC_JSON_NAN, documents[i].out ?: documents[i].in);
 }
 
+/* Plain bytes are copied a word at a time, so every other kind is tried at each place in one. */
+static void special_bytes_among_plain_ones(void)
+{
+	static const char *const specials[][2] = {
+		{ "\\\"", "\\\"" },    { "\\\\", "\\\\" },	   { "\\u001f", "\\u001f" },
+		{ "\x7f", "\\u007f" }, { "\xc3\xa9", "\xc3\xa9" }, { "\x1f", NULL },
+		{ "\x80", NULL },      { "\xff", NULL },	   { "\"", NULL },
+	};
+	static const char plain[] = " !#[]~ !#[]~ !#[]~ !#[]~";
+	shmgc_heap *heap = new_heap(8 * MIB);
+	char in[64], out[64];
+
+	for (size_t i = 0; i < ARRAY_SIZE(specials); i++) {
+		for (int at = 0; at < 17; at++) {
+			struct shmgc_json_position position;
+
+			sprintf(in, "\"%.*s%s%s\"", at, plain, specials[i][0], plain);
+			if (!specials[i][1]) {
+				CHECK(!import(heap, in, true, &position));
+				CHECK_EQ(position.offset, at + (*specials[i][0] == '"' ? 3 : 1));
+				continue;
+			}
+			sprintf(out, "\"%.*s%s%s\"", at, plain, specials[i][1], plain);
+			CHECK_JSON(heap, MUST(import(heap, in, true, NULL)), 0, out);
+		}
+	}
+}
+
 static void invalid_documents(void)
 {
 	static const struct {
@@ -371,6 +399,7 @@ static void an_import_stalls_nobody(void)
 
 static const struct test_case cases[] = {
 	TEST(valid_documents),
+	TEST(special_bytes_among_plain_ones),
 	TEST(invalid_documents),
 	TEST(json_lines),
 	TEST(a_failed_read_is_not_the_end),

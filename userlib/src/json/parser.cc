@@ -12,6 +12,7 @@
 
 #include "base/compiler.h"
 #include "json/parser.h"
+#include "json/plain.h"
 #include "json/word.h"
 
 /* In situ, the reader hands unescaped strings to the stream, which can grow or fail safely. */
@@ -75,6 +76,22 @@ struct Stream {
 	{
 		in->token_size = to - in->token - 1;
 		return to - in->token;
+	}
+};
+
+/* RapidJSON's concept of an encoding. It takes a whole run of plain bytes for one character. */
+struct Encoding : rapidjson::UTF8<> {
+	using UTF8::Validate;
+
+	/* In situ, the two are one stream. */
+	static bool Validate(Stream &from, Stream &to)
+	{
+		size_t left = from.in->end - from.at, room = to.in->token_end - to.to;
+		size_t size = copy_plain(to.to, from.at, left < room ? left : room);
+
+		from.at += size;
+		to.to += size;
+		return size || UTF8::Validate<Stream, Stream>(from, to);
 	}
 };
 
@@ -173,7 +190,7 @@ struct FixedStack {
 	}
 };
 
-using Parser = rapidjson::GenericReader<rapidjson::UTF8<>, rapidjson::UTF8<>, FixedStack>;
+using Parser = rapidjson::GenericReader<Encoding, Encoding, FixedStack>;
 } // namespace
 
 namespace rapidjson
@@ -241,10 +258,7 @@ static json_fault fault_of(const rapidjson::ParseResult &result, Handler &handle
 	}
 }
 
-/* Flattened, so that the stream's address never escapes from the loops that scan. */
-__attribute__((__flatten__)) json_fault shmgc__parse_document(json_input *in,
-							      shmgc_builder *builder,
-							      uint64_t *offset)
+json_fault shmgc__parse_document(json_input *in, shmgc_builder *builder, uint64_t *offset)
 {
 	Stream stream = { in, in->at, in->token };
 	Handler handler = { stream, builder, FAULT_NONE, false };

@@ -4,28 +4,27 @@
 
 #include "base/error.h"
 #include "json/decimal.h"
+#include "json/plain.h"
 #include "json/text.h"
 #include "values/utf8.h"
 
 #define ESCAPED_MAX 6 /* bytes of text for one of a string */
 #define REPLACEMENT_CHARACTER 0xfffd
 
-char *shmgc__text_room(struct json_text *text, size_t size)
+char *shmgc__text_grow(struct json_text *text, size_t size)
 {
 	size_t capacity = 2 * text->size + size + 256;
 	char *data;
 
 	if (text->failed)
 		return NULL;
-	if (size >= text->capacity - text->size) {
-		data = realloc(text->data, capacity);
-		if (!data) {
-			text->failed = shmgc__fail_no_memory();
-			return NULL;
-		}
-		text->data = data;
-		text->capacity = capacity;
+	data = realloc(text->data, capacity);
+	if (!data) {
+		text->failed = shmgc__fail_no_memory();
+		return NULL;
 	}
+	text->data = data;
+	text->capacity = capacity;
 	return text->data + text->size;
 }
 
@@ -140,18 +139,20 @@ static char *escape(char *to, uint32_t code)
 size_t shmgc__text_escaped(struct json_text *text, const void *data, size_t size, size_t limit)
 {
 	size_t end = size < limit ? size : limit, at = 0, length;
-	char *to = shmgc__text_room(text, (end + 1) * ESCAPED_MAX);
+	char *to = text_room(text, (end + 1) * ESCAPED_MAX);
 	const unsigned char *from = data;
 	uint32_t code;
 
 	if (!to)
 		return size;
 	for (; at < end; at += length ?: 1) {
+		length = copy_plain(to, (const char *)from + at, end - at);
+		to += length;
+		if (length)
+			continue;
 		length = utf8_decode(from + at, size - at, &code);
 		if (!length)
 			to = escape(to, REPLACEMENT_CHARACTER);
-		else if (code >= ' ' && code <= '~' && code != '"' && code != '\\')
-			*to++ = code;
 		else if (code >= 0xa0 && !(text->flags & SHMGC_JSON_ASCII))
 			to = mempcpy(to, from + at, length);
 		else
@@ -166,7 +167,7 @@ size_t shmgc__text_base64(struct json_text *text, const void *data, size_t size,
 	static const char digits[] =
 		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
 	size_t end = size <= limit ? size : limit / 3 * 3;
-	char *to = shmgc__text_room(text, (end + 2) / 3 * 4);
+	char *to = text_room(text, (end + 2) / 3 * 4);
 	const unsigned char *from = data;
 
 	if (!to)

@@ -16,12 +16,19 @@ struct json_text {
 	bool failed;
 };
 
-/* Makes room for @size more bytes, and returns where they go. */
-char *shmgc__text_room(struct json_text *text, size_t size);
+char *shmgc__text_grow(struct json_text *text, size_t size);
+
+/* Makes room for @size more bytes, and returns where they go, or NULL. */
+static inline char *text_room(struct json_text *text, size_t size)
+{
+	if (text->failed || size >= text->capacity - text->size)
+		return shmgc__text_grow(text, size);
+	return text->data + text->size;
+}
 
 static inline void text_add(struct json_text *text, const void *data, size_t size)
 {
-	char *to = shmgc__text_room(text, size);
+	char *to = text_room(text, size);
 
 	if (to) {
 		memcpy(to, data, size);
