@@ -5,6 +5,7 @@
 #include <linux/slab.h>
 
 #include "base/arena.h"
+#include "base/placement.h"
 #include "base/quota.h"
 
 static unsigned long user_bytes;
@@ -14,7 +15,7 @@ MODULE_PARM_DESC(user_bytes,
 
 static unsigned long user_span;
 module_param(user_span, ulong, 0644);
-MODULE_PARM_DESC(user_span, "Bytes of the arena that one user may take (default: a quarter)");
+MODULE_PARM_DESC(user_span, "Bytes of the arena that one user may take (default: 1/4 to 1/2)");
 
 struct shmgc_user {
 	struct hlist_node link;
@@ -33,7 +34,7 @@ static atomic_long_t total;
 void __init shmgc_quota_init(unsigned long memory)
 {
 	user_bytes = user_bytes ?: round_down(memory / 2, PAGE_SIZE);
-	user_span = user_span ?: shmgc_arena_size / 4;
+	user_span = user_span ?: shmgc_default_user_span(shmgc_arena_size);
 }
 
 long shmgc_quota_total(void)

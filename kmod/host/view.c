@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/file.h>
+#include <linux/fs_context.h>
 #include <linux/mm.h>
 #include <linux/module.h>
 #include <linux/mount.h>
@@ -15,6 +16,7 @@ static int mount_users;
 
 static int init_fs_context(struct fs_context *context)
 {
+	context->s_iflags |= SB_I_NOEXEC;
 	return init_pseudo(context, SHMGC_FS_MAGIC) ? 0 : -ENOMEM;
 }
 

@@ -220,6 +220,7 @@ static void check_kernel_refuses_writes(struct raw_client *client)
 		    EROFS);
 	CHECK(!munmap((void *)layout->data, layout->data_size));
 	CHECK_ERRNO(raw_map_data(client, PROT_READ | PROT_WRITE), EROFS);
+	CHECK_ERRNO(raw_map_data(client, PROT_READ | PROT_EXEC), EPERM);
 
 	clone.fd = CALL(client->fd, CLONE, shmgc_ioc_flags);
 	raw_detach(client);
