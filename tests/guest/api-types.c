@@ -136,7 +136,7 @@ static void bad_layouts_are_refused(void)
 	CHECK_REFUSED(!shmgc_define(heap, SHMGC_TYPE(struct node, SHMGC_I32(value))), EINVAL,
 		      "field \"value\" of type \"node\" has another size*");
 	CHECK_REFUSED(!shmgc_define(heap,
-				    SHMGC_TYPE(struct node, SHMGC_REF(next), SHMGC_U64(next))),
+				    SHMGC_TYPE(struct node, SHMGC_REF(next), SHMGC_BYTES(next))),
 		      EINVAL, "*\"next\"*overlaps*");
 	CHECK_REFUSED(!shmgc_define(heap, SHMGC_TYPE(struct odd, SHMGC_REF(ref))), EINVAL,
 		      "*\"ref\"*not aligned*");

@@ -38,6 +38,34 @@ compiles_wide_type() {
 		const void *spec = SHMGC_TYPE(struct wide, $(seq -s, -f 'SHMGC_REF(f%g)' 256));"
 }
 
+# lists COMPILER DECLARATION FIELD
+lists() {
+	compiles "$1" "struct b { $2; }; const void *spec = SHMGC_TYPE(struct b, $3);"
+}
+
+# refuses_kinds COMPILER
+refuses_kinds() {
+	for wrong in 'long m|SHMGC_REF(m)' 'double m|SHMGC_REF(m)' 'void *m|SHMGC_U64(m)' \
+		'shmgc_value m|SHMGC_I64(m)' 'double m|SHMGC_I64(m)' 'void *m|SHMGC_F64(m)' \
+		'struct a *m[2]|SHMGC_ARRAY(SHMGC_KIND_U64, m)'; do
+		if lists "$1" "${wrong%|*}" "${wrong#*|}" ||
+			! grep -q 'does not suit the member' "$work/errors"; then
+			echo "# not refused: $wrong"
+			return 1
+		fi
+	done
+}
+
+takes_suitable_kinds() {
+	lists "$1" 'uintptr_t tagged; __u64 word; union { void *p; long n; } either, number;
+		shmgc_value value; const struct a *const next; void *all[2], *grid[2][2], *own;
+		char letters[8]; enum { ONE } choice; bool flag; volatile double real; float few[3]' \
+		'SHMGC_REF(tagged), SHMGC_REF(word), SHMGC_REF(either), SHMGC_I64(number),
+		SHMGC_REF(value), SHMGC_REF(next), SHMGC_ARRAY(SHMGC_KIND_REF, all),
+		SHMGC_ARRAY(SHMGC_KIND_REF, grid), SHMGC_BYTES(own), SHMGC_U64(letters),
+		SHMGC_I32(choice), SHMGC_BOOL(flag), SHMGC_F64(real), SHMGC_ARRAY(SHMGC_KIND_F32, few)'
+}
+
 takes_older_structs() {
 	# shellcheck disable=SC2046
 	cc -o "$work/sized" -Iuserlib/src tests/library/sized.c $(flags --cflags) build/libshmgc.a \
@@ -94,5 +122,9 @@ for compiler in 'gcc -x c -std=c11' 'g++ -x c++ -std=c++14' 'g++ -x c++ -std=c++
 		refuses "$compiler" 'shmgc_store(t, &a->small, 1)'
 	check "$compiler: a C string is no value" only_values_are_values "$compiler"
 	check "$compiler: a type can have 256 fields" compiles_wide_type "$compiler"
+done
+for compiler in 'gcc -x c -std=c11' 'clang-14 -x c' 'g++ -x c++ -std=c++14'; do
+	check "$compiler: a kind must suit its member" refuses_kinds "$compiler"
+	check "$compiler: tagged words, unions and arrays do" takes_suitable_kinds "$compiler"
 done
 finish

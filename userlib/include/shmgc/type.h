@@ -12,6 +12,11 @@
  *
  * Every reference must be listed. Other fields may be left out, but all the
  * programs that define a type must list the same ones, by the same names.
+ *
+ * A kind that does not suit its member is a compile-time error. A reference is a
+ * pointer, or for tagged words a uintptr_t. The kinds of numbers take no pointer,
+ * and those of integers no floating-point number.
+ * A union suits every kind, and SHMGC_BYTES suits every member.
  */
 #ifndef SHMGC_TYPE_H
 #define SHMGC_TYPE_H
@@ -159,11 +164,50 @@ SHMGC_END_DECLS_
 #define SHMGC_FIELD_(...) SHMGC_FIELD_OF_(__VA_ARGS__)
 #define SHMGC_FIELD_OF_(T, kind, member, is_array) \
 	{ #member, kind, offsetof(T, member), sizeof(((T *)0)->member), \
-	  SHMGC_COUNT##is_array##_(((T *)0)->member) }
+	  SHMGC_COUNT##is_array##_(((T *)0)->member) + \
+	  0 * SHMGC_CHECK_(kind, SHMGC_ITEM##is_array##_(((T *)0)->member), #member) }
+#define SHMGC_ITEM0_(member) (member)
+#define SHMGC_ITEM1_(member) ((member)[0])
 #define SHMGC_COUNT0_(member) 0
 #define SHMGC_COUNT1_(member) (sizeof(member) / sizeof((member)[0]))
 #define SHMGC_FIELD_LIST_(T, ...) \
 	{ SHMGC_SCAN4_(SHMGC_FIELDS_(T, __VA_ARGS__, ~, ~)) { NULL, 0, 0, 0, 0 } }
+
+/* Whether a kind suits a member. A "word" is an integer that could be a uintptr_t. */
+#define SHMGC_SUITS_(kind, is_pointer, is_integer, is_word, is_real) \
+	((kind) == SHMGC_KIND_REF ? !(is_real) && (!(is_integer) || (is_word)) : \
+	 (kind) == SHMGC_KIND_F32 || (kind) == SHMGC_KIND_F64 ? !(is_pointer) : \
+	 (kind) >= SHMGC_KIND_BYTES || (!(is_pointer) && !(is_real)))
+#define SHMGC_UNSUITED_ \
+	"the kind does not suit the member; list a pointer or a uintptr_t with SHMGC_REF, " \
+	"and a number with the kind of its type"
+
+#ifdef __cplusplus
+extern "C++" {
+#include <type_traits>
+
+#define SHMGC_IS_(what) (std::is_##what<typename std::remove_reference<Member>::type>::value)
+template <int kind, typename Member> struct shmgc_check_kind_ {
+	static_assert(SHMGC_SUITS_(kind, SHMGC_IS_(pointer), SHMGC_IS_(integral) || SHMGC_IS_(enum),
+				   SHMGC_IS_(unsigned), SHMGC_IS_(floating_point)),
+		      SHMGC_UNSUITED_);
+};
+}
+#define SHMGC_CHECK_(kind, member, name) sizeof(shmgc_check_kind_<kind, decltype(member)>)
+#else
+/* An array has the class of a pointer, but changes its type in an expression. */
+#define SHMGC_IS_(member, sample) (__builtin_classify_type(member) == __builtin_classify_type(sample))
+#define SHMGC_CHECK_(kind, member, name) \
+	sizeof(struct { \
+		_Static_assert(SHMGC_SUITS_(kind, \
+			SHMGC_IS_(member, (void *)0) && __builtin_types_compatible_p( \
+				__typeof__(member), __typeof__((void)0, member)), \
+			SHMGC_IS_(member, 0), \
+			_Generic(member, unsigned long: 1, unsigned long long: 1, default: 0), \
+			SHMGC_IS_(member, 0.0)), name ": " SHMGC_UNSUITED_); \
+		char unused_; \
+	})
+#endif
 
 #ifdef __cplusplus
 #define SHMGC_SPEC_(name, array, version, size, element_size, T, ...) \
