@@ -29,6 +29,17 @@ matches() {
 	esac
 }
 
+# ends STATUS PATTERN COMMAND...: the command ends with that status, and prints what matches.
+ends() {
+	tap_wanted=$1 tap_pattern=$2
+	shift 2
+	tap_output=$("$@" 2>&1)
+	tap_got=$?
+	[ "$tap_got" = "$tap_wanted" ] && matches "$tap_output" "$tap_pattern" && return
+	printf '%s\n' "status $tap_got" "$tap_output" | sed 's/^/# /'
+	return 1
+}
+
 finish() {
 	echo "1..$tap_cases"
 	exit $tap_status

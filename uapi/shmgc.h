@@ -75,7 +75,7 @@
 #define SHMGC_DEPTH_MASK 0xffffffULL /* of state; the rest is the sequence number */
 
 #define SHMGC_POLL_SYNC (1U << 0)
-#define SHMGC_POLL_CHECK (1U << 1) /* always set in a client with SHMGC_ATTACH_CHECK */
+#define SHMGC_POLL_CHECK (1U << 1) /* always set with SHMGC_ATTACH_CHECK or SHMGC_ATTACH_POLL */
 
 #define SHMGC_SLOT_READ_ONLY (1U << 0)
 #define SHMGC_SLOT_DAMAGED (1U << 1)
@@ -99,6 +99,7 @@
  *	spare. A thread may clear the rest, inside a section, and make it its buffer. Only
  *	shmgcd lends spares, and takes them back whenever it takes the buffer.
  * @weak_is_stale: see SHMGC_WEAK_TYPE_NAME; written by the kernel
+ * @cycles: how many there had been when @poll was last written; written by the kernel
  * @reserved: for the kernel
  * @user: for the library; zero in a new slot
  */
@@ -116,7 +117,8 @@ struct shmgc_slot {
 	__u32 spare_size;
 	__u64 spare;
 	__u64 weak_is_stale;
-	__u64 reserved[2];
+	__u64 cycles;
+	__u64 reserved[1];
 	__u64 user[4];
 };
 
@@ -145,6 +147,7 @@ struct shmgc_root_entry {
 
 #define SHMGC_FEATURE_YOUNG_CYCLES (1ULL << 0)
 #define SHMGC_FEATURE_WEAK (1ULL << 1)
+#define SHMGC_FEATURE_TOOLS (1ULL << 2) /* SHMGC_ATTACH_POLL, a slot's cycles, SHMGC_CHECK_HEADER */
 #define SHMGC_FEATURE_PINS (1ULL << 8)
 #define SHMGC_FEATURE_TICKETS (1ULL << 9)
 #define SHMGC_FEATURE_CHANNELS (1ULL << 10)
@@ -561,6 +564,7 @@ struct shmgc_ioc_capture {
 
 #define SHMGC_ATTACH_READ_ONLY (1U << 0)
 #define SHMGC_ATTACH_CHECK (1U << 1)
+#define SHMGC_ATTACH_POLL (1U << 2) /* only sets SHMGC_POLL_CHECK, for tools that follow sections */
 
 /*
  * Where a client's two mappings go. Each is MAP_SHARED, whole, at the address
@@ -630,6 +634,7 @@ struct shmgc_ioc_handles {
 };
 
 #define SHMGC_CHECK_ALONE (1U << 0) /* the client was the only writer */
+#define SHMGC_CHECK_HEADER (1U << 1) /* the words were objects' headers, and may be 0 now */
 
 /* Bit i of @words is set if the word at @address + 8 * i has changed, and not to 0. */
 struct shmgc_check_entry {
@@ -644,6 +649,7 @@ struct shmgc_check_entry {
  * SIGSEGV unless the client has it pinned, and pages are copied at their first
  * fault, up to a limit. This unmaps the objects, and lists up to @count cards
  * that differ from their copies and cannot be another client's proper stores.
+ * For a card in which a header has changed, it lists only the headers.
  * Copies are dropped as they are compared. Call it until @count comes back 0.
  */
 struct shmgc_ioc_check {

@@ -136,6 +136,7 @@ static int join_locked(struct shmgc_client *client, u32 flags)
 
 	client->id = atomic64_inc_return(&last_id);
 	client->checking = flags & SHMGC_ATTACH_CHECK;
+	client->polling = flags & SHMGC_ATTACH_POLL;
 	err = shmgc_mutator_attach(client->mutator, client->id, flags);
 	if (err)
 		return err;
@@ -164,7 +165,8 @@ int shmgc_client_attach(struct shmgc_client *client, u32 flags, bool owner)
 /* Makes a new client join its heap as a copy of @parent. After an error it has to be ended. */
 int shmgc_client_clone(struct shmgc_client *clone, struct shmgc_client *parent)
 {
-	u32 flags = parent->checking ? SHMGC_ATTACH_CHECK : 0;
+	u32 flags = (parent->checking ? SHMGC_ATTACH_CHECK : 0) |
+		    (parent->polling ? SHMGC_ATTACH_POLL : 0);
 	struct shmgc_heap *heap = parent->heap;
 	int err;
 

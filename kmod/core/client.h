@@ -23,6 +23,7 @@
  * @view: its mappings
  * @uid: who attached
  * @checking: it was attached with SHMGC_ATTACH_CHECK
+ * @polling: it was attached with SHMGC_ATTACH_POLL
  * @lock: guards the next three, and giving up write access
  * @mm: the address space that it is bound to, or NULL; set once
  * @pid: that address space's process
@@ -44,6 +45,7 @@ struct shmgc_client {
 	struct shmgc_view view;
 	kuid_t uid;
 	bool checking;
+	bool polling;
 
 	struct mutex lock; /* guards the binding */
 	struct mm_struct *mm;

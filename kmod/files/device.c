@@ -18,9 +18,9 @@ static int ioctl_version(struct shmgc_call *call)
 	struct shmgc_ioc_version *version = call->arg;
 
 	version->abi = SHMGC_ABI_VERSION;
-	version->features = SHMGC_FEATURE_YOUNG_CYCLES | SHMGC_FEATURE_WEAK | SHMGC_FEATURE_PINS |
-			    SHMGC_FEATURE_TICKETS | SHMGC_FEATURE_CHANNELS | SHMGC_FEATURE_JOBS |
-			    SHMGC_FEATURE_LOCKS | SHMGC_FEATURE_IMAGES |
+	version->features = SHMGC_FEATURE_YOUNG_CYCLES | SHMGC_FEATURE_WEAK | SHMGC_FEATURE_TOOLS |
+			    SHMGC_FEATURE_PINS | SHMGC_FEATURE_TICKETS | SHMGC_FEATURE_CHANNELS |
+			    SHMGC_FEATURE_JOBS | SHMGC_FEATURE_LOCKS | SHMGC_FEATURE_IMAGES |
 			    SHMGC_FEATURE_TICKET_GROUPS;
 	version->arena_base = shmgc_arena_base;
 	version->arena_size = shmgc_arena_size;

@@ -54,7 +54,8 @@ static int ioctl_reopen(struct shmgc_call *call)
 static int ioctl_attach(struct shmgc_call *call)
 {
 	struct shmgc_ioc_flags *arg = call->arg;
-	int err = shmgc_check_flags(arg, SHMGC_ATTACH_READ_ONLY | SHMGC_ATTACH_CHECK);
+	int err = shmgc_check_flags(arg, SHMGC_ATTACH_READ_ONLY | SHMGC_ATTACH_CHECK |
+						 SHMGC_ATTACH_POLL);
 
 	err = err ?: admit(call->file, arg->flags & SHMGC_ATTACH_READ_ONLY ? 0 : NEEDS_WRITE);
 	if (err)

@@ -18,6 +18,7 @@
  * @sole_writer: what shmgc_mutator_sole_writer() gave
  * @compared: bytes that have been dealt with
  * @words: the contents
+ * @headers: for each card, a bit for each of its words that was an object's header
  */
 struct page_copy {
 	struct list_head link;
@@ -26,6 +27,7 @@ struct page_copy {
 	u64 sole_writer;
 	unsigned int compared;
 	u64 *words;
+	u64 headers[PAGE_SIZE / CARD_SIZE];
 };
 
 /* A client's struct page_copy. They change behind the gate. */
@@ -69,6 +71,15 @@ static void free_copy(struct shmgc_client *client, struct page_copy *copy)
 	shmgc_account_free(&client->account, copy, sizeof(*copy));
 }
 
+/* Most words cannot be headers, and need no search. */
+static bool is_header(struct shmgc_gc *gc, u64 address, u64 word)
+{
+	u64 type = word & SHMGC_TYPE_MASK;
+
+	return type && word == SHMGC_HEADER(type, word >> SHMGC_LENGTH_SHIFT) &&
+	       shmgc_gc_is_object(gc, address + SHMGC_HEADER_SIZE);
+}
+
 /* Returns whether it has kept @copy. */
 static bool record_locked(struct shmgc_client *client, u64 address, struct page_copy *copy)
 {
@@ -87,8 +98,13 @@ static bool record_locked(struct shmgc_client *client, u64 address, struct page_
 	copy->address = address;
 	copy->cycles = shmgc_gc_cycles(gc);
 	copy->sole_writer = shmgc_mutator_sole_writer(client->mutator);
-	for (i = 0; i < PAGE_SIZE / SHMGC_WORD_SIZE; i++)
+	for (i = 0; i < PAGE_SIZE / SHMGC_WORD_SIZE; i++) {
 		copy->words[i] = READ_ONCE(words[i]);
+		/* A stale word may have become another header since it was read. */
+		if (is_header(gc, address + i * SHMGC_WORD_SIZE, copy->words[i]) &&
+		    READ_ONCE(words[i]) == copy->words[i])
+			copy->headers[i / CARD_WORDS] |= BIT_ULL(i % CARD_WORDS);
+	}
 	list_add(&copy->link, &copies_of(client)->list);
 	WRITE_ONCE(copies_of(client)->count, copies_of(client)->count + 1);
 	return true;
@@ -133,7 +149,9 @@ static bool compare_card(struct shmgc_gc *gc, struct page_copy *copy, bool alone
 			 struct shmgc_check_entry *entry)
 {
 	const u64 *before = copy->words + copy->compared / SHMGC_WORD_SIZE;
-	u64 address = copy->address + copy->compared, changed = 0;
+	u64 address = copy->address + copy->compared, changed = 0, overwritten = 0;
+	u64 headers = copy->headers[copy->compared / CARD_SIZE];
+	u32 flags = alone ? SHMGC_CHECK_ALONE : 0;
 	const u64 *now = words_at(gc, address);
 	unsigned int i;
 
@@ -143,15 +161,23 @@ static bool compare_card(struct shmgc_gc *gc, struct page_copy *copy, bool alone
 	for (i = 0; now && i < CARD_WORDS; i++) {
 		u64 word = READ_ONCE(now[i]);
 
+		if (word == before[i])
+			continue;
+		overwritten |= headers & BIT_ULL(i);
 		/* Zeroes are what the kernel writes when it lends a buffer. */
-		if (word && word != before[i])
+		if (word)
 			changed |= BIT_ULL(i);
+	}
+	if (overwritten) {
+		*entry = (struct shmgc_check_entry){ address, overwritten,
+						     flags | SHMGC_CHECK_HEADER };
+		return true;
 	}
 	smp_rmb(); /* Pairs with the release of a store, which comes after its card. */
 	if (!changed || (!alone && shmgc_gc_card_is_dirty(gc, address)))
 		return false;
 
-	*entry = (struct shmgc_check_entry){ address, changed, alone ? SHMGC_CHECK_ALONE : 0 };
+	*entry = (struct shmgc_check_entry){ address, changed, flags };
 	return true;
 }
 

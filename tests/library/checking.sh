@@ -7,11 +7,7 @@
 
 # gives SETTING PROGRAM STATUS PATTERN
 gives() {
-	output=$(SHMGC_DEBUG=$1 build/tests/misuse "$2" 2>&1)
-	status=$?
-	[ "$status" = "$3" ] && matches "$output" "$4" && return
-	printf '%s\n' "status $status" "$output" | sed 's/^/# /'
-	return 1
+	ends "$3" "$4" env "SHMGC_DEBUG=$1" build/tests/misuse "$2"
 }
 
 caught() {
@@ -32,6 +28,13 @@ caught interior_in_handle "interior pointer: *stored in a handle, points to $val
 caught other_heap "foreign pointer: *stored in $next*another heap"
 caught dangling 'dangling pointer: *stored in a root'
 caught undeclared_reference "store to something other than a reference: $value"
+caught unlisted_pointer 'pointer in an unlisted field: offset 0 of the "text"*point to*"node"'
+overrun='write past the end of an object: offset'
+for program in last_object then_allocate new_header young_header old_header; do
+	caught "overrun_$program" "$overrun 24 of the \"text\" at *, which has 24 bytes"
+done
+caught overrun_padding "$overrun 21 of the \"text\" at *, which has 21 bytes"
+caught overrun_large_object "$overrun 1048592 of the \"text\""
 caught store_outside_heap 'store outside the heap'
 caught read_after_leave "pointer used after leave: $value"
 caught section_after_leave 'section used after leave'
@@ -44,6 +47,7 @@ caught unbalanced_leave 'unbalanced leave'
 
 check "a pin makes an access right, while it lasts" \
 	gives 1 read_after_unpin 134 "pinned 42*pointer used after leave: $value*"
+check "an address may be kept as bytes" gives 1 listed_address 0 ''
 check "reused memory raises no alarm" gives 1 reuse_memory 0 ''
 check "nothing is checked unless asked" gives 0 no_barrier 0 ''
 check "an unknown setting is refused" gives yes correct 2 '*SHMGC_DEBUG is "yes"*'

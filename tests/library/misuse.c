@@ -31,8 +31,14 @@ struct table {
 	} rows[];
 };
 
+struct text {
+	struct node *unlisted;
+	void *opaque;
+	char bytes[];
+};
+
 static shmgc_heap *heap;
-static shmgc_type node_type, table_type;
+static shmgc_type node_type, table_type, text_type;
 static shmgc_root *root;
 
 static void *must(void *result)
@@ -58,6 +64,7 @@ static shmgc_heap *open_heap(void)
 	node_type = shmgc_define(heap, SHMGC_TYPE(struct node, SHMGC_REF(next), SHMGC_I64(value)));
 	table_type = shmgc_define(heap, SHMGC_ARRAY_TYPE(struct table, rows, SHMGC_I64(used),
 							 SHMGC_REF(rows[0].node)));
+	text_type = shmgc_define(heap, SHMGC_ARRAY_TYPE(struct text, bytes, SHMGC_BYTES(opaque)));
 	root = must(shmgc_root_open(heap, "root", SHMGC_CREATE));
 	return heap;
 }
@@ -148,6 +155,106 @@ static void undeclared_reference(void)
 	shmgc_thread *t = enter();
 
 	shmgc_store(t, &new_node(t)->value, (long)new_node(t));
+}
+
+static struct text *new_text(shmgc_thread *t, size_t length)
+{
+	return must(shmgc_new_array(t, text_type, length));
+}
+
+static void unlisted_pointer(void)
+{
+	shmgc_thread *t = enter();
+
+	new_text(t, 0)->unlisted = new_node(t);
+	shmgc_leave(t);
+}
+
+static void listed_address(void)
+{
+	shmgc_thread *t = enter();
+	struct text *text = new_text(t, sizeof(text));
+
+	text->opaque = text;
+	text->unlisted = (void *)&heap;
+	memcpy(text->bytes, &text, sizeof(text));
+	shmgc_leave(t);
+}
+
+/* The word is a possible header, so the heap would still look sound. */
+static void overrun_last_object(void)
+{
+	shmgc_thread *t = enter();
+
+	new_text(t, 8)->bytes[8] = 1;
+	shmgc_leave(t);
+}
+
+static void overrun_then_allocate(void)
+{
+	shmgc_thread *t = enter();
+
+	new_text(t, 8)->bytes[8] = 'x';
+	new_node(t);
+	shmgc_leave(t);
+}
+
+static void overrun_padding(void)
+{
+	shmgc_thread *t = enter();
+
+	new_text(t, 5)->bytes[5] = 'x';
+	shmgc_leave(t);
+}
+
+static void overrun_large_object(void)
+{
+	shmgc_thread *t = enter();
+
+	new_text(t, 1 << 20)->bytes[1 << 20] = 'x';
+	shmgc_leave(t);
+}
+
+/* Makes a text that the root holds, and a node behind it. */
+static struct text *text_before_node(shmgc_thread *t)
+{
+	struct text *text = new_text(t, 8);
+
+	shmgc_root_set(t, root, text);
+	shmgc_hold(t, new_node(t));
+	return text;
+}
+
+static void overrun_new_header(void)
+{
+	shmgc_thread *t = enter();
+
+	text_before_node(t)->bytes[8] = '\0';
+	shmgc_store(t, &new_node(t)->next, NULL);
+	shmgc_leave(t);
+}
+
+static void overrun_later(bool collect)
+{
+	shmgc_thread *t = enter();
+
+	text_before_node(t);
+	shmgc_leave(t);
+	if (collect)
+		shmgc_collect(heap);
+	t = enter();
+	((struct text *)shmgc_root_get(t, root))->bytes[8] = '\0';
+	shmgc_leave(t);
+}
+
+static void overrun_young_header(void)
+{
+	overrun_later(false);
+}
+
+static void overrun_old_header(void)
+{
+	overrun_later(true);
 }
 
 static void store_outside_heap(void)
@@ -363,6 +470,15 @@ static const struct program {
 	PROGRAM(other_heap),
 	PROGRAM(dangling),
 	PROGRAM(undeclared_reference),
+	PROGRAM(unlisted_pointer),
+	PROGRAM(listed_address),
+	PROGRAM(overrun_last_object),
+	PROGRAM(overrun_then_allocate),
+	PROGRAM(overrun_padding),
+	PROGRAM(overrun_large_object),
+	PROGRAM(overrun_new_header),
+	PROGRAM(overrun_young_header),
+	PROGRAM(overrun_old_header),
 	PROGRAM(store_outside_heap),
 	PROGRAM(read_after_leave),
 	PROGRAM(read_after_unpin),

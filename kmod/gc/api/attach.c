@@ -41,7 +41,7 @@ int shmgc_mutator_attach(struct shmgc_mutator *mutator, u64 id, u32 flags)
 	if (gc->stats.clients < CLIENTS_MAX) {
 		mutator->id = id;
 		mutator->read_only = flags & SHMGC_ATTACH_READ_ONLY;
-		mutator->checking = flags & SHMGC_ATTACH_CHECK;
+		mutator->checking = flags & (SHMGC_ATTACH_CHECK | SHMGC_ATTACH_POLL);
 		list_add_tail(&mutator->link, &gc->mutators->list);
 		gc->mutators->writers_joined += !mutator->read_only;
 		gc->stats.clients++;

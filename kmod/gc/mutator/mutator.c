@@ -52,6 +52,7 @@ void shmgc_thread_signal(struct shmgc_mutator_thread *thread)
 	if (gone)
 		status |= SHMGC_SLOT_EVICTED;
 	WRITE_ONCE(thread->slot->status, status);
+	WRITE_ONCE(thread->slot->cycles, gc->stats.cycles);
 	/* Pairs with the load in the library's weak get, which then sees what has been cleared. */
 	smp_store_release(&thread->slot->weak_is_stale, gc->mutators->weak_is_stale);
 

@@ -90,6 +90,16 @@ int shmgc_evict(shmgc_heap *heap, uint64_t client);
  */
 int shmgc_reset(shmgc_heap *heap);
 
+/*
+ * For a program's own handler of a fatal signal, just before that lets the
+ * process dump core. The library does this itself for signals that have no
+ * handler. If a core is due, it unmaps every heap, so that a debugger shows no
+ * zeroes in their place. In the checking mode, or if bit 3 of coredump_filter is
+ * set, copies of the objects stay for the core. No heap can be used afterwards,
+ * and other threads stop when they try. It is async-signal-safe.
+ */
+void shmgc_prepare_core(void);
+
 SHMGC_END_DECLS_
 
 #endif /* SHMGC_INSPECT_H */

@@ -3,9 +3,31 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/tls.h"
+
+/* The ids of the process, in the upper half, and of its thread that ends it. A child ignores it. */
+static uint64_t dying;
+
+void shmgc__halt_if_dying(void)
+{
+	uint64_t ids = __atomic_load_n(&dying, __ATOMIC_SEQ_CST);
+
+	while (ids && ids >> 32 == (uint64_t)getpid() && (pid_t)ids != gettid())
+		syscall(SYS_ppoll, NULL, 0, NULL, NULL, 0);
+}
+
+void shmgc__begin_dying(void)
+{
+	uint64_t none = 0;
+
+	__atomic_compare_exchange_n(&dying, &none, (uint64_t)getpid() << 32 | gettid(), false,
+				    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+	shmgc__halt_if_dying();
+}
 
 const char *shmgc_error(void)
 {
@@ -38,6 +60,7 @@ int shmgc__fail(int error, const char *format, ...)
 	char message[sizeof(self->message)];
 	va_list arguments;
 
+	shmgc__halt_if_dying();
 	/* An argument may be the previous message. */
 	va_start(arguments, format);
 	vsnprintf(message, sizeof(message), format, arguments);

@@ -38,4 +38,12 @@ int shmgc__keep_failure(const char *what);
 /* Fails unless @flags has only bits of @known. */
 int shmgc__need_flags(unsigned int flags, unsigned int known);
 
+/*
+ * A process that is about to dump core has given up its heaps. Its other threads must not act on
+ * the failures that follow, so this stops them for good. Every failure calls it.
+ */
+void shmgc__halt_if_dying(void);
+/* Says that the calling thread is about to end the process. Halts it if another already is. */
+void shmgc__begin_dying(void);
+
 #endif /* SHMGC_BASE_ERROR_H */

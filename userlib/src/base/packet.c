@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/packet.h"
+#include "base/tools.h"
 
 union control {
 	struct cmsghdr first;
@@ -64,6 +65,7 @@ int shmgc__packet_receive(int socket, struct shmgc__wire_reply *header, void *pa
 
 	if (size <= 0)
 		return fail(size ? errno : ENOTCONN);
+	shmgc__has_filled(header, sizeof(*header));
 	if (envelope.msg_controllen && control.first.cmsg_type == SCM_RIGHTS)
 		memcpy(&attached, CMSG_DATA(&control.first), sizeof(attached));
 	if (size < (long)sizeof(*header) || header->version != SHMGC__WIRE_VERSION ||
@@ -83,7 +85,10 @@ int shmgc__packet_receive_bytes(int socket, void *bytes, size_t size)
 	long received =
 		TEMP_FAILURE_RETRY(syscall(SYS_recvfrom, socket, bytes, size, 0, NULL, NULL));
 
-	return received > 0 ? 0 : fail(received ? errno : ENOTCONN);
+	if (received <= 0)
+		return fail(received ? errno : ENOTCONN);
+	shmgc__has_filled(bytes, received);
+	return 0;
 }
 
 void shmgc__packet_close(int fd)

@@ -49,3 +49,15 @@ void *shmgc__range_grow(void *page, void *address, size_t size, bool replace)
 	munmap(page, getpagesize());
 	return MAP_FAILED;
 }
+
+bool shmgc__range_is_taken(void *address, size_t size)
+{
+	long start = syscall(SYS_mmap, address, size, PROT_NONE,
+			     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1,
+			     0L);
+
+	if (start == -1)
+		return errno == EEXIST;
+	syscall(SYS_munmap, start, size);
+	return false;
+}

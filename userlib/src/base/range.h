@@ -15,4 +15,7 @@
  */
 void *shmgc__range_grow(void *page, void *address, size_t size, bool replace);
 
+/* Whether something is mapped in the range. This goes around a sanitizer's mmap(). */
+bool shmgc__range_is_taken(void *address, size_t size);
+
 #endif /* SHMGC_BASE_RANGE_H */

@@ -11,6 +11,7 @@
 #include "base/packet.h"
 #include "base/range.h"
 #include "base/remote.h"
+#include "base/tools.h"
 
 /**
  * struct call - one request and its reply
@@ -187,6 +188,11 @@ int shmgc__remote_touch(int fd, const void *address)
 	return perform(&call);
 }
 
+static bool keep_to_process(void *mapping, size_t size)
+{
+	return !madvise(mapping, size, MADV_DONTFORK) && !madvise(mapping, size, MADV_DONTDUMP);
+}
+
 /*
  * One page of the memfd, with the properties that the whole mapping needs. After
  * mlockall(MCL_FUTURE), mapping it all at once would fill every hole with memory.
@@ -200,10 +206,28 @@ static void *map_first_page(int memfd, int protection)
 		return MAP_FAILED;
 	/* Sanitizers make the C library's munlock() do nothing. A sandbox may forbid it. */
 	syscall(SYS_munlock, page, size);
-	if (!madvise(page, size, MADV_DONTFORK) && !madvise(page, size, MADV_DONTDUMP) &&
-	    !mprotect(page, size, protection))
+	if (keep_to_process(page, size) && !mprotect(page, size, protection))
 		return page;
 	munmap(page, size);
+	return MAP_FAILED;
+}
+
+static void *map_by_growing(void *address, size_t size, int protection, int flags, int memfd)
+{
+	void *page = map_first_page(memfd, protection);
+
+	return page == MAP_FAILED ? MAP_FAILED :
+				    shmgc__range_grow(page, address, size, flags & MAP_FIXED);
+}
+
+/* Valgrind takes the new part of a mapping that has moved and grown for inaccessible. */
+static void *map_at_once(void *address, size_t size, int protection, int flags, int memfd)
+{
+	void *mapping = mmap(address, size, protection, flags, memfd, 0);
+
+	if (mapping == MAP_FAILED || keep_to_process(mapping, size))
+		return mapping;
+	munmap(mapping, size);
 	return MAP_FAILED;
 }
 
@@ -211,7 +235,7 @@ static void *map_first_page(int memfd, int protection)
 void *shmgc__remote_mmap(void *address, size_t size, int protection, int flags, int fd)
 {
 	struct call call = call_on(fd, SHMGC__WIRE_MAP, address);
-	void *page;
+	void *mapping;
 	int memfd;
 
 	call.request.command = protection;
@@ -219,8 +243,8 @@ void *shmgc__remote_mmap(void *address, size_t size, int protection, int flags, 
 	memfd = perform(&call);
 	if (memfd < 0)
 		return MAP_FAILED;
-	page = map_first_page(memfd, protection);
+	mapping = shmgc__under_valgrind() ? map_at_once(address, size, protection, flags, memfd) :
+					    map_by_growing(address, size, protection, flags, memfd);
 	shmgc__packet_close(memfd);
-	return page == MAP_FAILED ? MAP_FAILED :
-				    shmgc__range_grow(page, address, size, flags & MAP_FIXED);
+	return mapping;
 }

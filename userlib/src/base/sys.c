@@ -17,6 +17,7 @@
 #include "base/range.h"
 #include "base/remote.h"
 #include "base/standard.h"
+#include "base/tools.h"
 #include "sys.h"
 
 const char *shmgc__sys_daemon(void)
@@ -58,8 +59,14 @@ static bool gives_descriptor(unsigned long request, const void *argument)
 
 int shmgc__sys_ioctl(int fd, unsigned long request, void *argument)
 {
-	int result = shmgc__sys_daemon() ? shmgc__remote_ioctl(fd, request, argument) :
-					   ioctl(fd, request, argument);
+	int result;
+
+	shmgc__will_publish();
+	result = shmgc__sys_daemon() ? shmgc__remote_ioctl(fd, request, argument) :
+				       ioctl(fd, request, argument);
+	shmgc__has_observed();
+	if (request & IOC_OUT)
+		shmgc__has_filled(argument, _IOC_SIZE(request));
 
 	/* A process that was given a heap descriptor need never open the device. */
 	if (request == SHMGC_IOC_INFO && !result)
@@ -83,6 +90,12 @@ void *shmgc__sys_mmap(void *address, size_t size, int protection, int flags, int
 {
 	void *mapped;
 
+	/*
+	 * Valgrind's leak check reads every mapping that is both readable and writable, holes and
+	 * all. To the processor, one that is only writable can be read as well.
+	 */
+	if (shmgc__under_valgrind() && (protection & PROT_WRITE))
+		protection = PROT_WRITE;
 	if (shmgc__sys_daemon())
 		return shmgc__remote_mmap(address, size, protection, flags, fd);
 	mapped = mmap(address, size, protection, flags, fd, offset);
@@ -103,8 +116,12 @@ int shmgc__sys_close(int fd)
 
 ssize_t shmgc__sys_read(int fd, void *buffer, size_t size)
 {
-	return shmgc__sys_daemon() ? shmgc__remote_read(fd, buffer, size) :
-				     syscall(SYS_read, fd, buffer, size);
+	ssize_t result = shmgc__sys_daemon() ? shmgc__remote_read(fd, buffer, size) :
+					       syscall(SYS_read, fd, buffer, size);
+
+	shmgc__has_observed();
+	shmgc__has_filled(buffer, result > 0 ? result : 0);
+	return result;
 }
 
 int shmgc__sys_poll(int fd, short events, uint64_t deadline)

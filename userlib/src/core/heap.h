@@ -24,6 +24,7 @@ enum shmgc__part_id {
 	SHMGC__PART_VALUES,
 	SHMGC__PART_PINS,
 	SHMGC__PART_CHECK,
+	SHMGC__PART_RACES,
 	SHMGC__PARTS
 };
 
@@ -61,7 +62,7 @@ struct shmgc_heap {
 	int fork_error; /* why a child has no client */
 	bool has_stand_in; /* private memory lies where its control mapping would */
 	bool read_only;
-	const struct shmgc__checker *checker; /* NULL outside the checking mode */
+	const struct shmgc__checker *checker; /* usually NULL */
 	uint64_t base, span;
 	struct shmgc_client_layout layout;
 

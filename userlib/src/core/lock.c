@@ -115,11 +115,13 @@ static bool await_fork(void)
 {
 	uint64_t wait = __atomic_load_n(&was_overtaken, __ATOMIC_RELAXED) ? LATER_WAIT_NS :
 									    FIRST_WAIT_NS;
-	uint64_t deadline = shmgc_deadline_after(wait);
-	struct timespec until = { deadline / 1000000000, deadline % 1000000000 };
+	struct timespec until;
 
-	if (is_self(&forking_thread) ||
-	    pthread_mutex_clocklock(&fork_lock, CLOCK_MONOTONIC, &until))
+	/* musl has no pthread_mutex_clocklock(), and ThreadSanitizer may not know it. */
+	clock_gettime(CLOCK_REALTIME, &until);
+	wait += until.tv_nsec;
+	until = (struct timespec){ until.tv_sec + wait / 1000000000, wait % 1000000000 };
+	if (is_self(&forking_thread) || pthread_mutex_timedlock(&fork_lock, &until))
 		return false;
 	pthread_mutex_unlock(&fork_lock);
 	return true;

@@ -3,14 +3,14 @@
  * The checking mode, which SHMGC_DEBUG switches on.
  *
  * The kernel keeps poll set, so the inline enter and leave come here, and hook
- * brings every reference store here. Each outermost section gets one more level
- * of depth than the program knows of, so that no cycle starts between the
- * program's leave and the checks.
+ * brings every reference store here.
  *
  * The kernel unmaps the objects at each leave, and refuses faults from outside a
  * section. It also copies each page at its first fault. When the last thread of
  * the process leaves, it tells which words have changed since, and a reference
- * among them that the barrier never saw is reported. On shmgcd, guard.c stands in for the faults.
+ * among them that the barrier never saw is reported. So is a word outside the
+ * payloads, and an object's address in a member that its type leaves out. On
+ * shmgcd, guard.c stands in for the faults.
  */
 #include <signal.h>
 #include <stdlib.h>
@@ -22,6 +22,7 @@
 #include "core/heaps.h"
 #include "core/lock.h"
 #include "debug/check.h"
+#include "debug/fresh.h"
 #include "debug/guard.h"
 #include "debug/misuse.h"
 #include "runtime/checker.h"
@@ -43,6 +44,7 @@ struct check_state {
 	unsigned int sections;
 	struct shmgc__guard *guard; /* NULL on the module */
 	uint64_t log[LOG_BITS / 64]; /* the slots that went through the barrier */
+	struct shmgc__fresh fresh[SHMGC__SLOTS_MAX];
 };
 
 static pthread_once_t process_once = PTHREAD_ONCE_INIT;
@@ -59,6 +61,8 @@ static void close_heap(shmgc_heap *heap, void *opaque)
 			      heap->id);
 	if (state->guard)
 		shmgc__guard_destroy(state->guard);
+	for (size_t i = 0; i < SHMGC__SLOTS_MAX; i++)
+		shmgc__fresh_free(&state->fresh[i]);
 }
 
 static void start_child(shmgc_heap *heap, void *opaque)
@@ -84,6 +88,11 @@ static struct check_state *state_of(const shmgc_heap *heap)
 	return heap->part_states[SHMGC__PART_CHECK];
 }
 
+static struct shmgc__fresh *fresh_of(const shmgc_thread *t)
+{
+	return &state_of(shmgc__heap_of(t))->fresh[t->index % SHMGC__SLOTS_MAX];
+}
+
 static bool contains(const shmgc_heap *heap, uint64_t address)
 {
 	return address - heap->base < heap->span;
@@ -98,7 +107,7 @@ static void explain_fault(uint64_t address)
 
 	shmgc__lock_heaps();
 	heap = shmgc__heaps_locked();
-	while (heap && !(heap->checker && contains(heap, address)))
+	while (heap && !(state_of(heap) && contains(heap, address)))
 		heap = heap->next;
 	shmgc__unlock_heaps();
 	t = heap ? shmgc__own_slot(heap) : NULL;
@@ -117,6 +126,7 @@ static void handle_fault(int signal, siginfo_t *info, void *context)
 {
 	uint64_t address = (uintptr_t)info->si_addr;
 
+	shmgc__halt_if_dying();
 	if (info->si_code == SEGV_ACCERR && shmgc__guard_admit(address))
 		return;
 	if (info->si_code > 0 && address >= __atomic_load_n(&lowest, __ATOMIC_RELAXED) &&
@@ -143,7 +153,7 @@ static void check_exit(int status, void *unused)
 	(void)unused;
 	shmgc__lock_heaps();
 	for (shmgc_heap *heap = shmgc__heaps_locked(); heap; heap = heap->next) {
-		if (heap->checker && shmgc_in_section(heap))
+		if (state_of(heap) && shmgc_in_section(heap))
 			id = heap->id;
 	}
 	shmgc__unlock_heaps();
@@ -189,11 +199,14 @@ static bool is_bad_ref(shmgc_heap *heap, uint64_t ref)
 	return !found || (found > 0 && place.object != ref);
 }
 
-static void report_bad_ref(shmgc_heap *heap, uint64_t ref, const char *holder)
+static void report_bad_ref(shmgc_thread *t, uint64_t ref, const char *holder)
 {
+	shmgc_heap *heap = shmgc__heap_of(t);
 	char text[SHMGC__PLACE_SIZE];
 	struct shmgc__place place;
 
+	/* The kernel cannot find the objects behind a broken header. */
+	shmgc__fresh_check(fresh_of(t), t);
 	if (!contains(heap, ref))
 		shmgc__misuse("foreign pointer: %#lx, stored in %s, %s", ref, holder,
 			      is_in_arena(ref) ?
@@ -213,7 +226,7 @@ static void check_use(shmgc_thread *t, const void *ref, const char *holder)
 
 	check_section(t, holder);
 	if (is_bad_ref(heap, (uintptr_t)ref))
-		report_bad_ref(heap, (uintptr_t)ref, holder);
+		report_bad_ref(t, (uintptr_t)ref, holder);
 }
 
 static uint64_t *log_word(struct check_state *state, uint64_t slot)
@@ -239,45 +252,94 @@ static void check_store(shmgc_thread *t, const void *slot, uintptr_t value)
 		shmgc__misuse("store outside the heap: %p is not in heap %lu; assign it instead",
 			      slot, heap->id);
 	found = shmgc__place_find(heap, address, &place);
-	if (!found || (found > 0 && !shmgc__place_is_ref(&place, address)))
-		shmgc__misuse(
-			"store to something other than a reference: %s; is SHMGC_REF() missing?",
-			shmgc__place_name(heap, address, text));
+	if (!found || (found > 0 && !shmgc__place_is_ref(&place, address))) {
+		shmgc__fresh_check(fresh_of(t), t);
+		shmgc__misuse("store to something other than a reference: %s; %s",
+			      shmgc__place_name(heap, address, text),
+			      found && address >= place.object ? "is SHMGC_REF() missing?" :
+								 "is it past an object's end?");
+	}
 	if (is_bad_ref(heap, value))
-		report_bad_ref(heap, value, shmgc__place_name(heap, address, text));
+		report_bad_ref(t, value, shmgc__place_name(heap, address, text));
 	__atomic_fetch_or(log_word(state_of(heap), address), log_bit(address), __ATOMIC_RELAXED);
 }
 
+/* The program's own word for the address of an object would go stale at the next cycle. */
+static void check_unlisted(shmgc_heap *heap, uint64_t address, const char *remark)
+{
+	uint64_t value = *(const volatile shmgc_word_ *)address;
+	char text[2][SHMGC__PLACE_SIZE];
+	struct shmgc__place target;
+
+	if (contains(heap, value) && shmgc__place_find(heap, value, &target) > 0)
+		shmgc__misuse(
+			"pointer in an unlisted field: %s was set to point to %s%s; list it with SHMGC_REF() and use shmgc_store()",
+			shmgc__place_name(heap, address, text[0]),
+			shmgc__place_name(heap, value, text[1]), remark);
+}
+
+static void check_padding(shmgc_heap *heap, const struct shmgc__place *place, const char *remark)
+{
+	/* Assigning a whole struct writes its own padding, which an empty array does not cover. */
+	if (place->used == place->type->size)
+		return;
+	for (uint64_t offset = place->used; offset < place->size; offset++) {
+		if (((const volatile char *)place->object)[offset])
+			shmgc__misuse_overrun(heap, place->object + offset, remark);
+	}
+}
+
+/* @place is the object of the word before, or zeroes. */
+static void check_word(shmgc_heap *heap, uint64_t address, struct shmgc__place *place,
+		       const char *remark)
+{
+	char text[SHMGC__PLACE_SIZE];
+	int found = 1;
+
+	if (!place->type ||
+	    address + SHMGC_HEADER_SIZE - place->object >= SHMGC_HEADER_SIZE + place->size)
+		found = shmgc__place_find(heap, address, place);
+	if (!found)
+		shmgc__misuse_overrun(heap, address, remark);
+	if (found < 0 || address < place->object)
+		return;
+	if (shmgc__place_is_ref(place, address))
+		shmgc__misuse(
+			"reference stored without the barrier: %s was assigned during this section%s; use shmgc_store()",
+			shmgc__place_name(heap, address, text), remark);
+	if (shmgc__place_is_unlisted(place, address))
+		check_unlisted(heap, address, remark);
+	if (address + 8 > place->object + place->used)
+		check_padding(heap, place, remark);
+}
+
 /*
- * Reports a changed reference that this process's barrier has not logged. The kernel has already
+ * Looks at the changed words that this process's barrier has not logged. The kernel has already
  * left out what another client may have stored properly: that store would have dirtied the card,
  * which stays dirty until a cycle.
  */
 static void check_change(shmgc_heap *heap, const struct shmgc_check_entry *change,
 			 struct shmgc__place *place)
 {
-	uint64_t words = change->words & ~*log_word(state_of(heap), change->address);
-	char text[SHMGC__PLACE_SIZE];
+	const char *remark = change->flags & SHMGC_CHECK_ALONE ? "" : ", here or by another writer";
+	bool are_headers = change->flags & SHMGC_CHECK_HEADER;
+	uint64_t words = change->words;
 
+	if (!are_headers)
+		words &= ~*log_word(state_of(heap), change->address);
 	for (; words; words &= words - 1) {
 		uint64_t address = change->address + __builtin_ctzll(words) * 8;
-		uint64_t start = place->object - SHMGC_HEADER_SIZE;
 
-		if (address - start >= SHMGC_HEADER_SIZE + place->size &&
-		    shmgc__place_find(heap, address, place) <= 0)
-			continue;
-		if (place->type && shmgc__place_is_ref(place, address))
-			shmgc__misuse(
-				"reference stored without the barrier: %s was assigned during this section%s; use shmgc_store()",
-				shmgc__place_name(heap, address, text),
-				change->flags & SHMGC_CHECK_ALONE ? "" :
-								    ", here or by another writer");
+		if (are_headers)
+			shmgc__misuse_header(heap, address, remark);
+		else
+			check_word(heap, address, place, remark);
 	}
 }
 
 static void check_changes(shmgc_heap *heap, bool last)
 {
-	struct shmgc_check_entry changes[CHANGES_PER_CALL];
+	struct shmgc_check_entry changes[CHANGES_PER_CALL] = {};
 	struct shmgc_ioc_check request = { .entries = (uintptr_t)changes };
 	struct shmgc__place place = {};
 
@@ -323,9 +385,8 @@ static void check_enter(shmgc_thread *t)
 {
 	struct check_state *state = state_of(shmgc__heap_of(t));
 
-	t->hook = 1;
-	t->user[SHMGC__USER_HIDDEN_DEPTH] = 1;
-	__atomic_store_n(&t->state, t->state + 1, __ATOMIC_RELAXED);
+	shmgc__hidden_level_open(t);
+	shmgc__fresh_begin(fresh_of(t), t);
 	pthread_mutex_lock(&state->lock);
 	if (!state->sections++)
 		apply_guard(shmgc__heap_of(t), true);
@@ -343,13 +404,23 @@ static void check_leave(shmgc_thread *t)
 		shmgc__misuse("unbalanced leave: shmgc_leave() is called outside a section");
 	if (shmgc__depth(t))
 		return;
+	shmgc__fresh_end(fresh_of(t), t);
 	pthread_mutex_lock(&state->lock);
 	check_changes(heap, !--state->sections);
 	if (!state->sections)
 		apply_guard(heap, false);
 	pthread_mutex_unlock(&state->lock);
-	t->user[SHMGC__USER_HIDDEN_DEPTH] = 0;
-	__atomic_store_n(&t->state, t->state - 1, __ATOMIC_RELEASE);
+	shmgc__hidden_level_close(t);
+}
+
+static void check_allocating(shmgc_thread *t, uint64_t bytes)
+{
+	shmgc__fresh_allocating(fresh_of(t), t, bytes);
+}
+
+static void check_allocated(shmgc_thread *t, const void *object)
+{
+	shmgc__fresh_allocated(fresh_of(t), t, object);
 }
 
 static void stress_after_leave(shmgc_heap *heap)
@@ -378,10 +449,13 @@ static void report_failure(void)
 }
 
 static const struct shmgc__checker checker = {
+	.attach_flags = SHMGC_ATTACH_CHECK,
 	.enter = check_enter,
 	.leave = check_leave,
 	.left = stress_after_leave,
 	.thread_exit = check_thread_exit,
+	.allocating = check_allocating,
+	.allocated = check_allocated,
 	.use = check_use,
 	.store = check_store,
 	.pin = check_pin,

@@ -14,6 +14,8 @@
 #include "runtime/type.h"
 
 #define FRAMES 32
+/* How far before a stray write its object is looked for. */
+#define OVERRUN_BYTES_MAX 4096
 
 int shmgc__place_find(shmgc_heap *heap, uint64_t address, struct shmgc__place *place)
 {
@@ -24,8 +26,10 @@ int shmgc__place_find(shmgc_heap *heap, uint64_t address, struct shmgc__place *p
 		place->object = request.object;
 		place->type = shmgc_type_by_id(heap, request.header & SHMGC_TYPE_MASK);
 		if (place->type) {
-			place->size = shmgc__payload_size(place->type,
-							  request.header >> SHMGC_LENGTH_SHIFT);
+			uint64_t length = request.header >> SHMGC_LENGTH_SHIFT;
+
+			place->size = shmgc__payload_size(place->type, length);
+			place->used = place->type->size + length * place->type->element_size;
 			result = 1;
 		}
 	} else if (errno == ENOENT) {
@@ -50,6 +54,22 @@ static const struct shmgc_field *field_at(const struct shmgc_type_spec *spec, ui
 	while (field->name && (offset < field->offset || offset - field->offset >= field->size))
 		field++;
 	return field->name ? field : NULL;
+}
+
+bool shmgc__place_is_unlisted(const struct shmgc__place *place, uint64_t address)
+{
+	const struct shmgc_type_spec *spec = shmgc_type_describe(place->type);
+	uint64_t offset = address - place->object;
+
+	if (offset >= place->used || place->used - offset < 8 ||
+	    shmgc__place_is_ref(place, address))
+		return false;
+	if (offset >= spec->size) {
+		if (spec->element_size % 8)
+			return false;
+		offset = spec->size + (offset - spec->size) % spec->element_size;
+	}
+	return !field_at(spec, offset);
 }
 
 const char *shmgc__place_name(shmgc_heap *heap, uint64_t address, char text[SHMGC__PLACE_SIZE])
@@ -97,4 +117,31 @@ void shmgc__misuse(const char *format, ...)
 		message);
 	backtrace_symbols_fd(frames, backtrace(frames, FRAMES), STDERR_FILENO);
 	abort();
+}
+
+void shmgc__misuse_overrun(shmgc_heap *heap, uint64_t address, const char *remark)
+{
+	struct shmgc__place place;
+
+	for (uint64_t back = 0; back <= OVERRUN_BYTES_MAX; back += 8) {
+		/* What has been written may pass for the header of an object. */
+		if (shmgc__place_find(heap, address - back, &place) > 0 && place.object <= address)
+			shmgc__misuse(
+				"write past the end of an object: offset %lu of the \"%s\" at %#lx, which has %lu bytes, was changed%s",
+				address - place.object, shmgc_type_describe(place.type)->name,
+				place.object, place.used, remark);
+	}
+	shmgc__misuse("write past the end of an object: %#lx, where no object is, was changed%s",
+		      address, remark);
+}
+
+/* A table of an older format gets its new type in place; see tables/migrate.c. */
+void shmgc__misuse_header(shmgc_heap *heap, uint64_t address, const char *remark)
+{
+	uint64_t header = shmgc_header_((void *)(address + SHMGC_HEADER_SIZE));
+	shmgc_type type = header <= SHMGC_TYPE_MASK ? shmgc_type_by_id(heap, header) : NULL;
+	const char *name = type ? shmgc_type_describe(type)->name : "";
+
+	if (strcmp(name, "shmgc.map") && strcmp(name, "shmgc.cache"))
+		shmgc__misuse_overrun(heap, address, remark);
 }

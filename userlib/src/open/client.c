@@ -9,10 +9,14 @@
 
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/range.h"
+#include "base/tools.h"
 #include "core/explain.h"
 #include "core/heap.h"
 #include "debug/check.h"
+#include "debug/races.h"
 #include "open/client.h"
+#include "runtime/checker.h"
 #include "runtime/handle.h"
 #include "sys.h"
 
@@ -71,9 +75,15 @@ static int fail_map(shmgc_heap *heap, uint64_t start, uint64_t size)
 		return shmgc__fail_system("map heap %lu", heap->id);
 	if (find_mapping(start, size, line, sizeof(line)))
 		(void)!sscanf(line, "%lx-%lx %*s %*s %*s %*s %255[^\n]", &from, &to, name);
+	if (shmgc__sanitizer())
+		return shmgc__fail(
+			EADDRINUSE,
+			"heap %lu needs the addresses %#lx-%#lx, but %s is mapped at %#lx-%#lx, which %s may have reserved; make fewer or smaller heaps, or give %s an arena_base that it allows (see debugging.md)",
+			heap->id, start, start + size, name, from, to, shmgc__sanitizer(),
+			shmgc__sys_daemon() ? "shmgcd" : "the module");
 	return shmgc__fail(
 		EADDRINUSE,
-		"heap %lu needs the addresses %#lx-%#lx, but %s is mapped at %#lx-%#lx; open the heap earlier, or load the module with another arena",
+		"heap %lu needs the addresses %#lx-%#lx, but %s is mapped at %#lx-%#lx; open the heap earlier, or load the module with another arena_base",
 		heap->id, start, start + size, name, from, to);
 }
 
@@ -82,6 +92,12 @@ static int map_range(shmgc_heap *heap, uint64_t start, uint64_t size, bool writa
 	int fd = shmgc__fd_number(&heap->client_fd);
 	void *mapped = MAP_FAILED;
 
+	/* A sanitizer reserves the addresses that it forbids, and its mmap() would try address 0. */
+	if (placement != MAP_FIXED && shmgc__sanitizer() &&
+	    shmgc__range_is_taken((void *)start, size)) {
+		errno = EEXIST;
+		return -1;
+	}
 	if (fd >= 0)
 		mapped = shmgc__sys_mmap((void *)start, size,
 					 PROT_READ | (writable ? PROT_WRITE : 0),
@@ -128,12 +144,16 @@ int shmgc__attach(shmgc_heap *heap)
 	struct shmgc_ioc_flags request = { .flags = heap->read_only ? SHMGC_ATTACH_READ_ONLY : 0 };
 	struct failed_range failed;
 
-	if (shmgc__check_init(heap))
+	if (shmgc__check_init(heap) || shmgc__races_init(heap))
 		return -1;
 	if (heap->checker)
-		request.flags |= SHMGC_ATTACH_CHECK;
-	if (shmgc__fd_keep(&heap->client_fd, shmgc__ioctl(&heap->fd, SHMGC_IOC_ATTACH, &request)))
+		request.flags |= heap->checker->attach_flags;
+	if (shmgc__fd_keep(&heap->client_fd, shmgc__ioctl(&heap->fd, SHMGC_IOC_ATTACH, &request))) {
+		if (errno == EINVAL && (request.flags & SHMGC_ATTACH_POLL))
+			return shmgc__fail(EOPNOTSUPP,
+					   "the module is too old for ThreadSanitizer; upgrade it");
 		return shmgc__fail_errno(heap, "attach to heap %lu", heap->id);
+	}
 	if (map_client(heap, &failed)) {
 		if (failed.size)
 			fail_map(heap, failed.start, failed.size);
@@ -179,6 +199,10 @@ void shmgc__client_forked(shmgc_heap *heap, int error)
 	void *control = (void *)heap->layout.control;
 	struct failed_range failed;
 
+	/* Valgrind does not know that a child loses the mappings. */
+	if (shmgc__under_valgrind())
+		munmap((void *)heap->layout.data,
+		       heap->layout.data_size + heap->layout.control_size);
 	if (!error && !map_client(heap, &failed))
 		return;
 	/* The same numbers as fail_map() gives. */

@@ -6,6 +6,7 @@
 #include "core/heap.h"
 #include "core/heaps.h"
 #include "core/lock.h"
+#include "debug/core_file.h"
 #include "open/client.h"
 #include "open/fork.h"
 #include "runtime/thread.h"
@@ -84,6 +85,7 @@ static int take_clone(shmgc_heap *heap)
 static void start_child(void)
 {
 	shmgc__reset_heaps_lock();
+	shmgc__core_file_set_owner();
 	for (shmgc_heap *heap = shmgc__heaps_locked(); heap; heap = heap->next) {
 		pthread_mutex_init(&heap->lock, NULL);
 		pthread_mutex_init(&heap->handles.lock, NULL);

@@ -11,6 +11,7 @@
 #include "core/heap.h"
 #include "core/heaps.h"
 #include "debug/check.h"
+#include "debug/crash.h"
 #include "open/client.h"
 #include "open/fork.h"
 #include "open/open.h"
@@ -139,8 +140,10 @@ shmgc_heap *shmgc__adopt(int fd, unsigned int flags)
 		shmgc__fail_no_memory();
 		return NULL;
 	}
-	if (!(flags & SHMGC_NO_ATTACH))
+	if (!(flags & SHMGC_NO_ATTACH)) {
+		shmgc__watch_crashes();
 		shmgc__check_prepare();
+	}
 	shmgc__reserve_message();
 
 	shmgc__lock_heaps();

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The hooks through which the runtime enters the checking mode. Each either returns, or reports a
- * misuse and aborts. A heap has them only if SHMGC_DEBUG was set when it was opened.
+ * misuse and aborts. A heap has them only if SHMGC_DEBUG was set when it was opened, or under
+ * ThreadSanitizer. Those after @thread_exit may be NULL.
  */
 #ifndef SHMGC_RUNTIME_CHECKER_H
 #define SHMGC_RUNTIME_CHECKER_H
@@ -11,13 +12,20 @@
 #include "base/compiler.h"
 
 struct shmgc__checker {
+	unsigned int attach_flags;
 	/* An outermost section has begun. */
 	void (*enter)(shmgc_thread *t);
 	/* The program has left a section. Ends it for the kernel too if it was the outermost. */
 	void (*leave)(shmgc_thread *t);
+	void (*thread_exit)(shmgc_thread *t);
 	/* The slot is outside sections, and the kernel knows. */
 	void (*left)(shmgc_heap *heap);
-	void (*thread_exit)(shmgc_thread *t);
+	/*
+	 * The library is about to use the thread's buffer, for @bytes, and has finished, with
+	 * @object or NULL. At other times the checker may hide the buffer from the inline paths.
+	 */
+	void (*allocating)(shmgc_thread *t, uint64_t bytes);
+	void (*allocated)(shmgc_thread *t, const void *object);
 	/* As shmgc__check_ref(). */
 	void (*use)(shmgc_thread *t, const void *ref, const char *holder);
 	/* The barrier has seen @value on its way to @slot. */
@@ -28,6 +36,20 @@ struct shmgc__checker {
 	/* A call has failed in a way that only a misuse explains. shmgc_error() says how. */
 	void (*misused)(void);
 };
+
+/* Calls one of the heap's hooks, if it has that. */
+#define shmgc__hook(heap, name, ...)                                    \
+	do {                                                            \
+		if (unlikely((heap)->checker) && (heap)->checker->name) \
+			(heap)->checker->name(__VA_ARGS__);             \
+	} while (0)
+
+/*
+ * A checker gives each outermost section one more level of depth than the program knows of, so
+ * that no cycle starts between the program's leave and the checker's. The first also sets the hook.
+ */
+void shmgc__hidden_level_open(shmgc_thread *t);
+void shmgc__hidden_level_close(shmgc_thread *t);
 
 SHMGC_COLD_ void shmgc__check_ref_slow(shmgc_thread *t, const void *ref, const char *holder);
 

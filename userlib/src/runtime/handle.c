@@ -10,6 +10,7 @@
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "base/pages.h"
+#include "base/tools.h"
 #include "core/explain.h"
 #include "core/heap.h"
 #include "core/lock.h"
@@ -40,7 +41,7 @@ static __u64 *entry_of(const shmgc_heap *heap, uint32_t index)
 
 static void *held_by(const shmgc_heap *heap, uint32_t index)
 {
-	return (void *)__atomic_load_n(entry_of(heap, index), __ATOMIC_ACQUIRE);
+	return (void *)shmgc_load(entry_of(heap, index));
 }
 
 void shmgc__handles_free(shmgc_heap *heap)
@@ -118,8 +119,7 @@ static int fail_stale(shmgc_heap *heap, shmgc_handle handle)
 {
 	shmgc__fail(ESTALE, "stale handle: %#lx was dropped, or is not one of heap %lu", handle,
 		    heap->id);
-	if (heap->checker)
-		heap->checker->misused();
+	shmgc__hook(heap, misused);
 	return -1;
 }
 
@@ -127,6 +127,7 @@ static void fill(shmgc_heap *heap, uint32_t index, const void *ref)
 {
 	unsigned char *dirty = (unsigned char *)heap->layout.dirty + (index >> SHMGC_HANDLE_SHIFT);
 
+	shmgc__will_publish();
 	__atomic_store_n(dirty, 1, __ATOMIC_RELAXED);
 	__atomic_store_n(entry_of(heap, index), (uintptr_t)ref, __ATOMIC_RELEASE);
 }

@@ -47,21 +47,16 @@ static void take_spare_buffer(shmgc_thread *t)
 	t->end = t->cur + t->spare_size;
 }
 
-void *shmgc_new_slow(shmgc_thread *t, shmgc_type type, size_t length)
+static void *allocate(shmgc_thread *t, __u64 header, __u64 bytes)
 {
-	struct shmgc_ioc_alloc request = { .slot = t->index };
-	__u64 bytes;
+	struct shmgc_ioc_alloc request = { .slot = t->index, .header = header };
 
-	if (check_request(t, type, length))
-		return NULL;
-	request.header = SHMGC_HEADER(type->header, length);
-	bytes = SHMGC_HEADER_SIZE + shmgc__payload_size(type, length);
 	/* An object of more than half a region gets regions of its own. */
 	if (t->spare && bytes > t->end - t->cur && bytes <= t->spare_size / 2)
 		take_spare_buffer(t);
 	/* shmgc_new_array() sends every type without a trailing array here. */
 	if (bytes <= t->end - t->cur)
-		return shmgc_bump_(t, t->cur, request.header, bytes);
+		return shmgc_bump_(t, t->cur, header, bytes);
 	if (t->user[SHMGC__USER_RESERVE_DEPTH]) {
 		t->user[SHMGC__USER_RESERVE_USED] = true;
 		request.flags = SHMGC_ALLOC_RESERVE;
@@ -71,6 +66,20 @@ void *shmgc_new_slow(shmgc_thread *t, shmgc_type type, size_t length)
 		return NULL;
 	}
 	return (void *)request.object;
+}
+
+void *shmgc_new_slow(shmgc_thread *t, shmgc_type type, size_t length)
+{
+	void *object;
+	__u64 bytes;
+
+	if (check_request(t, type, length))
+		return NULL;
+	bytes = SHMGC_HEADER_SIZE + shmgc__payload_size(type, length);
+	shmgc__hook(shmgc__heap_of(t), allocating, t, bytes);
+	object = allocate(t, SHMGC_HEADER(type->header, length), bytes);
+	shmgc__hook(shmgc__heap_of(t), allocated, t, object);
+	return object;
 }
 
 void shmgc__reserve_begin(shmgc_thread *t)
@@ -84,7 +93,9 @@ void shmgc__reserve_end(shmgc_thread *t)
 		return;
 	t->user[SHMGC__USER_RESERVE_USED] = false;
 	/* The buffer came from the reserve, so ordinary allocation must not go on in it. */
+	shmgc__hook(shmgc__heap_of(t), allocating, t, 0);
 	t->end = t->cur;
+	shmgc__hook(shmgc__heap_of(t), allocated, t, NULL);
 }
 
 /*

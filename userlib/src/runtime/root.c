@@ -6,6 +6,7 @@
 #include "base/compiler.h"
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/tools.h"
 #include "core/explain.h"
 #include "core/heap.h"
 #include "core/lock.h"
@@ -157,7 +158,7 @@ static inline void *load(shmgc_thread *t, const shmgc_root *root, bool may_be_em
 	if (!usable(t, root, SHMGC_SLOT_EVICTED))
 		return fail_unusable(t, root, "read a root");
 	shmgc__check_ref(t, NULL, "a root");
-	ref = (void *)__atomic_load_n(&root->entry->ref, __ATOMIC_ACQUIRE);
+	ref = (void *)shmgc_load(&root->entry->ref);
 	if (!may_be_empty && !ref)
 		shmgc__fail(ENOENT, "the root is empty");
 	return ref;
@@ -197,12 +198,14 @@ static int publish(shmgc_thread *t, shmgc_root *root, __u64 *expected, const voi
 	if (__atomic_load_n(&root->entry->watchers, __ATOMIC_RELAXED) &&
 	    shmgc__fd_number(&root->heap->client_fd) < 0)
 		return shmgc__fail_errno(root->heap, "change a root");
+	shmgc__will_publish();
 	__atomic_store_n(&t->publishing, root->index + 1, __ATOMIC_RELAXED);
 	if (expected)
 		changed = __atomic_compare_exchange_n(&root->entry->ref, expected, (uintptr_t)ref,
 						      false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
 	else
 		__atomic_store_n(&root->entry->ref, (uintptr_t)ref, __ATOMIC_RELEASE);
+	shmgc__has_observed();
 	if (changed)
 		announce(root);
 	__atomic_store_n(&t->publishing, 0, __ATOMIC_RELEASE);
@@ -236,5 +239,5 @@ uint64_t shmgc_root_version(const shmgc_root *root)
 	t = shmgc_thread_lookup_(root->heap);
 	if (!t || shmgc__need_reader(t, "read a root's version"))
 		return 0;
-	return __atomic_load_n(&root->entry->version, __ATOMIC_ACQUIRE);
+	return shmgc_load(&root->entry->version);
 }

@@ -68,8 +68,7 @@ void shmgc_leave_slow(shmgc_thread *t)
 		return;
 	if (shmgc_should_leave(t))
 		sync_slot(t, SHMGC_SYNC_NOWAIT);
-	if (heap->checker)
-		heap->checker->left(heap);
+	shmgc__hook(heap, left, heap);
 	errno = saved;
 }
 

@@ -5,6 +5,9 @@
 
 #include <shmgc.h>
 
+/* No module gives a client more. */
+#define SHMGC__SLOTS_MAX 4096
+
 /* The words of a slot's user[]. All are 0 in a slot that a child has inherited by fork(). */
 enum {
 	SHMGC__USER_HEAP,

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/pages.h"
 #include "base/sized.h"
+#include "base/tools.h"
 #include "core/explain.h"
 #include "core/heap.h"
 #include "core/lock.h"
@@ -87,7 +88,7 @@ static int read_type(struct shmgc__type *type, struct shmgc_ioc_type *request)
 		.size = request->size,
 		.element_size = request->element_size,
 	};
-	type->description = malloc(description_size + 1);
+	type->description = calloc(1, description_size + 1);
 	type->description_size = description_size;
 	if (!type->description || shmgc__ref_maps_init(&type->refs, &type->spec))
 		return shmgc__fail_no_memory();
@@ -104,7 +105,7 @@ static struct shmgc__type *cached(shmgc_heap *heap, uint32_t id)
 	struct shmgc__type **page;
 
 	page = __atomic_load_n(&heap->types[id / SHMGC__TYPE_PAGE], __ATOMIC_ACQUIRE);
-	return page ? __atomic_load_n(&page[id % SHMGC__TYPE_PAGE], __ATOMIC_ACQUIRE) : NULL;
+	return page ? shmgc_load(&page[id % SHMGC__TYPE_PAGE]) : NULL;
 }
 
 /* Returns the table's entry for the type, which is another thread's if that came first. */
@@ -123,6 +124,7 @@ static struct shmgc__type *publish_locked(shmgc_heap *heap, struct shmgc__type *
 	}
 	if (!page[id % SHMGC__TYPE_PAGE]) {
 		type->older = heap->newest_type;
+		shmgc__will_publish();
 		__atomic_store_n(&heap->newest_type, type, __ATOMIC_RELEASE);
 		__atomic_store_n(&page[id % SHMGC__TYPE_PAGE], type, __ATOMIC_RELEASE);
 	}
@@ -202,7 +204,7 @@ shmgc_type shmgc_type_find(shmgc_heap *heap, const char *name, uint32_t version)
 
 	if (heap ? copy_type_name(request.name, name) : shmgc__fail_null("heap"))
 		return NULL;
-	type = __atomic_load_n(&heap->newest_type, __ATOMIC_ACQUIRE);
+	type = shmgc_load(&heap->newest_type);
 	while (type && (type->spec.version != version || strcmp(type->name, request.name)))
 		type = type->older;
 	return type ? &type->info : load(heap, &request);

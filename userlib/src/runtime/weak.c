@@ -5,6 +5,7 @@
 #include "base/compiler.h"
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/tools.h"
 #include "core/explain.h"
 #include "core/heap.h"
 #include "runtime/section.h"

@@ -3,6 +3,7 @@
 #include "base/descriptor.h"
 #include "base/error.h"
 #include "base/sized.h"
+#include "base/tools.h"
 #include "core/explain.h"
 #include "core/heap.h"
 #include "runtime/section.h"
@@ -41,6 +42,7 @@ int shmgc_get_pauses(shmgc_heap *heap, unsigned int kind, uint64_t counts[SHMGC_
 {
 	struct shmgc_ioc_pauses request = { .kind = kind, .counts = (uintptr_t)counts };
 
+	shmgc__will_be_filled(counts, SHMGC_PAUSE_BUCKETS * sizeof(*counts));
 	return ask(heap, SHMGC_IOC_PAUSES, &request, "read that kind of pauses");
 }
 
@@ -65,6 +67,7 @@ long shmgc_list_held(shmgc_heap *heap, struct shmgc_held *entries, size_t capaci
 		.capacity = capacity < UINT32_MAX ? capacity : UINT32_MAX,
 	};
 
+	shmgc__will_be_filled(entries, request.capacity * sizeof(*entries));
 	if (ask(heap, SHMGC_IOC_HELD, &request, "list the held references"))
 		return -1;
 	return request.count;

@@ -66,8 +66,7 @@ static int check_range(shmgc_heap *heap, const struct shmgc_ioc_pin *range)
 	if (!type)
 		return -1;
 	size = type->size + (range->header >> SHMGC_LENGTH_SHIFT) * type->element_size;
-	if (heap->checker)
-		heap->checker->pin(heap, range->object, size);
+	shmgc__hook(heap, pin, heap, range->object, size);
 	if (!is_inside(range->offset, range->length, size))
 		return shmgc__fail(ERANGE,
 				   "cannot pin %llu bytes at offset %lld of an object of %lu bytes",
@@ -328,8 +327,7 @@ void shmgc_pin_close(shmgc_pin *pin)
 		unpin_locked(heap, pin->pinned->id);
 	shmgc__unlock(&heap->lock);
 	if (last) {
-		if (heap->checker)
-			heap->checker->unpin(heap, pin->pinned->object);
+		shmgc__hook(heap, unpin, heap, pin->pinned->object);
 		free(pin->pinned);
 		shmgc_close(heap);
 	}

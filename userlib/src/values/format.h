@@ -10,6 +10,7 @@
 #define SHMGC_VALUES_FORMAT_H
 
 #include "base/compiler.h"
+#include "base/tools.h"
 #include "core/heap.h"
 #include "runtime/thread.h"
 

@@ -1,0 +1,55 @@
+#!/bin/sh
+# SPDX-License-Identifier: MIT
+# shellcheck disable=SC2317 # functions are called through check
+# shellcheck disable=SC2016 # gdb's variables
+#
+# A core file has the heap's objects or lacks their addresses, and never shows zeroes for them.
+. tests/tap.sh
+
+subject=$PWD/build/tests/tools/subject-plain
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work" || exit
+
+case $(cat /proc/sys/kernel/core_pattern) in
+core*) ;;
+*) echo "# this needs a kernel.core_pattern that starts with 'core'" ;;
+esac
+
+# with FILTER COMMAND...
+with() {
+	sh -c 'ulimit -c unlimited && ulimit -s 1024 &&
+		echo "$0" >/proc/self/coredump_filter && exec "$@"' "$@"
+}
+
+# shows STATUS PATTERN FILTER COMMAND...: the core is small, and gdb prints what matches.
+shows() {
+	status=$1 pattern=$2
+	shift 2
+	rm -f core*
+	ends "$status" '*' with "$@" && [ "$(stat -c %s core*)" -lt 200000000 ] &&
+		ends 0 "$pattern" gdb -nx -batch -readnever -ex 'p $_siginfo._sifields._sigfault.si_addr' \
+			-ex 'p (*(long **)&small)[1]' -ex 'p (*(long **)&large)[1]' \
+			-ex 'p/d (*(char **)&large)[16 + 1048575]' \
+			-ex 'p (*(long **)&uncommitted)[1]' -ex 'bt 1' "$subject" core*
+}
+
+absent='Cannot access memory at address 0x????????????'
+nothing="$absent?$absent?$absent?$absent"
+objects="= 42?\$3 = 43?\$4 = 44?$absent"
+fault='signal SIGSEGV*(void ?) 0x18'
+
+check "by default the heap is absent, and the crash is the program's" \
+	shows 139 "*$fault?$nothing?#0*crash ()*" 0x33 "$subject" crash
+check "coredump_filter asks for the objects" shows 139 "*$fault*$objects*" 0x3b "$subject" crash
+check "the checking mode keeps them, even outside a section" \
+	shows 134 "*$objects*" 0x33 env SHMGC_DEBUG=1 "$subject" use_after_leave
+check "so does a stack overflow" shows 139 "*$objects*" 0x33 env SHMGC_DEBUG=1 "$subject" overflow_stack
+check "other threads do not get in the way" \
+	shows 134 "*signal SIGABRT*$objects*" 0x3b "$subject" abort_among_threads
+check "a program's own handler can ask for the same" \
+	shows 139 "*$objects*" 0x3b "$subject" own_handler
+check "nobody waits for a process that dumps core" \
+	ends 0 '1 client, 0 frozen' with 0x3b "$subject" collect_during_dump
+check "a later handler of SIGQUIT may call the library's" ends 0 '' with 0x33 "$subject" chained_quit
+finish
