@@ -32,7 +32,9 @@ DRAGONBOX_INCLUDE ?= $(lastword $(sort $(wildcard /usr/include/dragonbox-* \
 $(addprefix %/,$(LIBSHMGC_CXX_SOURCES:.cc=.o)): override CXXFLAGS += -std=gnu++17 -fPIC \
 	-fno-exceptions -fno-rtti -fno-semantic-interposition $(DRAGONBOX_INCLUDE:%=-isystem %)
 
-all: $(LIBSHMGC_A) $(LIBSHMGC_SO) $(BUILD)/shmgc.pc
+.PHONY: library
+all: library
+library: $(LIBSHMGC_A) $(LIBSHMGC_SO) $(BUILD)/shmgc.pc ## build only the library
 
 $(LIBSHMGC_OBJECTS): override CFLAGS += -fPIC -fno-semantic-interposition -Wmissing-prototypes
 

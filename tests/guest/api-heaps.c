@@ -203,7 +203,8 @@ static void a_failed_clone_is_an_error(void)
 	}
 	CHECK_REFUSED(!shmgc_new(t, node_type(heap)), ENOTCONN, "*before a fork*");
 	shmgc_leave(t);
-	CHECK_REFUSED(!shmgc_enter(heap), ENOTCONN, "*forked (Too many open files)*");
+	CHECK_REFUSED(!shmgc_enter(heap), ENOTCONN, "*forked*");
+	CHECK(strstr(shmgc_error(), strerror(EMFILE)));
 	CHECK_ERRNO(!shmgc_root_version(root), ENOTCONN);
 	CHECK_ERRNO(shmgc_drop(heap, handle), ENOTCONN);
 	shmgc_close(heap);

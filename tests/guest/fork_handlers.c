@@ -3,6 +3,7 @@
  * A program's own fork handlers. They are either newer than the library's, or older, as they are
  * when a program loads the library with dlopen().
  */
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -294,10 +295,18 @@ static void a_clone_is_made_only_for_a_possible_slot(void)
 /* An allocator with fork handlers makes its callers wait during a fork. This stands in for one. */
 static __thread void (*on_allocator_call)(void);
 
+#ifdef __GLIBC__
 void *__libc_malloc(size_t size);
 void *__libc_calloc(size_t count, size_t size);
 void *__libc_realloc(void *memory, size_t size);
 void __libc_free(void *memory);
+#else
+#define NEXT(function) ((typeof(&function))dlsym(RTLD_NEXT, #function))
+#define __libc_malloc NEXT(malloc)
+#define __libc_calloc NEXT(calloc)
+#define __libc_realloc NEXT(realloc)
+#define __libc_free NEXT(free)
+#endif
 
 void *malloc(size_t size)
 {
@@ -427,6 +436,8 @@ static void the_library_forks_inside_the_handlers_of_an_allocator(void)
 	join(spawn(check_only, NULL));
 }
 
+/* With musl this is one of the cases that guarantees.md calls unsafe. */
+#ifdef __GLIBC__
 static bool waits_for_a_lock(pid_t thread)
 {
 	char path[64], text[32] = "";
@@ -483,6 +494,7 @@ static void a_fork_waits_for_a_flush_of_all_streams(void)
 	set_up();
 	fork_past(flush_and_hold, check_only);
 }
+#endif
 
 static void *advance_until_stopped(void *arg)
 {
@@ -544,7 +556,9 @@ static const struct test_case cases[] = {
 	TEST_WITHIN(a_thread_overtakes_a_fork_and_waits_for_the_allocator, 20),
 	TEST_WITHIN(the_checking_mode_waits_for_the_allocator, 20),
 	TEST_WITHIN(the_library_forks_inside_the_handlers_of_an_allocator, 20),
+#ifdef __GLIBC__
 	TEST_WITHIN(a_fork_waits_for_a_flush_of_all_streams, 20),
+#endif
 	TEST(threads_fork_and_work_around_older_handlers),
 };
 

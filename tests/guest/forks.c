@@ -272,6 +272,13 @@ static void end_threads(enum ending ending)
 		collect_verified(loops->heap, SHMGC_COLLECT_YOUNG);
 		if (ending == CANCEL)
 			CHECK(!pthread_cancel(thread));
+#ifndef __GLIBC__
+		/* musl cannot join a thread that has gone behind its back. */
+		if (ending == VANISH) {
+			WAIT_UNTIL(pthread_kill(thread, 0));
+			continue;
+		}
+#endif
 		CHECK(!pthread_join(thread, &result));
 		CHECK(result == (ending == CANCEL ? PTHREAD_CANCELED : NULL));
 	}

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* JSON in and out. */
 #include <math.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -235,6 +236,42 @@ static void nesting_limit(void)
 	CHECK_ERRNO(!shmgc_json_format(heap, map, 0), ELOOP);
 }
 
+/* Lists and dictionaries take different ways through the library. */
+static void *use_deepest_values(void *unused)
+{
+	static const char *const forms[][2] = { { "[", "]" }, { "{\"k\":", "}" } };
+	static char text[8 * SHMGC_DEPTH_MAX];
+	shmgc_heap *heap = new_heap(8 * MIB);
+	shmgc_handle cache = MUST(shmgc_cache_open(heap, "cache", SHMGC_CREATE, MIB, 0));
+
+	for (size_t form = 0; form < ARRAY_SIZE(forms); form++) {
+		shmgc_handle a, b;
+		char *end = text;
+
+		for (int i = 0; i < 2 * SHMGC_DEPTH_MAX; i++)
+			end = stpcpy(i == SHMGC_DEPTH_MAX ? stpcpy(end, "0") : end,
+				     forms[form][i >= SHMGC_DEPTH_MAX]);
+		a = parse(heap, text);
+		b = parse(heap, text);
+		CHECK_JSON(heap, a, 0, text);
+		CHECK_EQ(ALONE(heap, shmgc_equal(t, shmgc_handle_get(t, a), shmgc_handle_get(t, b))), 1);
+		CHECK(!ALONE(heap, shmgc_map_put(t, shmgc_handle_get(t, cache), KEY("deep"),
+						 shmgc_handle_get(t, a))));
+	}
+	return unused;
+}
+
+/* That is the size of musl's threads. */
+static void nesting_fits_a_stack_of_128_kib(void)
+{
+	pthread_attr_t small;
+	pthread_t thread;
+
+	CHECK(!pthread_attr_init(&small) && !pthread_attr_setstacksize(&small, 128 * KIB));
+	CHECK(!pthread_create(&thread, &small, use_deepest_values, NULL));
+	CHECK(!pthread_join(thread, NULL));
+}
+
 static void doubles_to_the_last_bit(void)
 {
 	shmgc_heap *heap = new_heap(8 * MIB);
@@ -404,6 +441,7 @@ static const struct test_case cases[] = {
 	TEST(json_lines),
 	TEST(a_failed_read_is_not_the_end),
 	TEST(nesting_limit),
+	TEST(nesting_fits_a_stack_of_128_kib),
 	TEST(doubles_to_the_last_bit),
 	TEST(output_options),
 	TEST(large_document),

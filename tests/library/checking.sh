@@ -2,12 +2,16 @@
 # SPDX-License-Identifier: MIT
 # shellcheck disable=SC2317 # functions are called through check
 #
+# usage: tests/library/checking.sh PROGRAM
+#
 # The checking mode catches each program of misuse.c, and leaves the correct ones alone.
 . tests/tap.sh
 
+misuse=$1
+
 # gives SETTING PROGRAM STATUS PATTERN
 gives() {
-	ends "$3" "$4" env "SHMGC_DEBUG=$1" build/tests/misuse "$2"
+	ends "$3" "$4" env "SHMGC_DEBUG=$1" "$misuse" "$2"
 }
 
 caught() {
@@ -40,7 +44,10 @@ caught read_after_leave "pointer used after leave: $value"
 caught section_after_leave 'section used after leave'
 caught other_threads_section "another thread's section"
 caught stale_handle 'stale handle'
-caught open_at_exit 'section left open: the program ends'
+case $misuse in
+*/musl/*) echo '# musl does not tell the library how a program exits' ;;
+*) caught open_at_exit 'section left open: the program ends' ;;
+esac
 caught open_at_thread_exit 'section left open: a thread ends'
 caught open_at_close 'section left open: heap * is closed'
 caught unbalanced_leave 'unbalanced leave'

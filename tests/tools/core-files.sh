@@ -3,10 +3,12 @@
 # shellcheck disable=SC2317 # functions are called through check
 # shellcheck disable=SC2016 # gdb's variables
 #
+# usage: tests/tools/core-files.sh PROGRAM
+#
 # A core file has the heap's objects or lacks their addresses, and never shows zeroes for them.
 . tests/tap.sh
 
-subject=$PWD/build/tests/tools/subject-plain
+subject=$PWD/$1
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work" || exit

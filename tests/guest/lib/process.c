@@ -8,6 +8,8 @@
 
 #include "test.h"
 
+#define CORE_DUMPED 0x80 /* in a wait status */
+
 pid_t spawn(void (*work)(void *arg), void *arg)
 {
 	pid_t pid = fork();
@@ -57,7 +59,7 @@ void join_killed(pid_t pid, int signal)
 	int status;
 
 	CHECK_EQ(TEMP_FAILURE_RETRY(waitpid(pid, &status, 0)), pid);
-	if ((status & ~WCOREFLAG) == signal)
+	if ((status & ~CORE_DUMPED) == signal)
 		return;
 	if (WIFSIGNALED(status))
 		FAIL("process %d died of signal %d", pid, WTERMSIG(status));

@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/pidfd.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -34,7 +34,7 @@ static bool run_case(const struct test_case *test)
 {
 	unsigned int seconds = test->seconds * scaled(1, 20);
 	pid_t pid = spawn(case_process, (void *)test);
-	struct pollfd ended = { .fd = pidfd_open(pid, 0), .events = POLLIN };
+	struct pollfd ended = { .fd = syscall(SYS_pidfd_open, pid, 0), .events = POLLIN };
 	int status;
 
 	CHECK(ended.fd >= 0);

@@ -22,6 +22,15 @@
 
 #include <shmgc.h>
 
+#include "../../../userlib/src/base/libc.h"
+
+#ifndef __GLIBC__
+#include <sys/syscall.h>
+
+#define close_range(first, last, flags) syscall(SYS_close_range, first, last, flags)
+#define closefrom(first) close_range(first, ~0U, 0)
+#endif
+
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define KIB (1ULL << 10)
 #define MIB (1ULL << 20)
@@ -60,10 +69,14 @@ struct test_case {
 #define TEST_MAIN(cases) TEST_MAIN_REPEATED(cases, 1)
 
 /* Defines a function that runs before the constructors of the libraries, libshmgc's included. */
+#ifdef __GLIBC__
 #define BEFORE_LIBRARIES(name)                                                                     \
 	static void name(void);                                                                    \
 	static void (*name##_entry)(void) __attribute__((section(".preinit_array"), used)) = name; \
 	static void name(void)
+#else
+#define BEFORE_LIBRARIES(name) static __attribute__((constructor(101))) void name(void)
+#endif
 
 _Noreturn void test_main(const struct test_case *cases, size_t count, size_t rounds, int argc,
 			 char **argv);

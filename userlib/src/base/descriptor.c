@@ -9,7 +9,6 @@
  */
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 
 #include "base/descriptor.h"
 #include "base/pages.h"
@@ -17,9 +16,10 @@
 
 /*
  * The mark is the file's F_SETSIG signal. It is never sent, since the file has no owner and no
- * O_ASYNC. The C library reserves this signal for itself, so no program sets it on a file.
+ * O_ASYNC. This is the kernel's first real-time signal. glibc and musl reserve it for themselves, so
+ * no program sets it on a file.
  */
-#define MARK __SIGRTMIN
+#define MARK 32
 
 /* Level n has the serial numbers for descriptors 2^n to 2^(n+1) - 1. It is made when needed. */
 static uint32_t *levels[31];

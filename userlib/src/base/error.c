@@ -43,7 +43,11 @@ void shmgc__reserve_message(void)
 
 const char *shmgc__errno_text(int error)
 {
+#ifdef __GLIBC__
 	return strerrordesc_np(error) ?: "Unknown error";
+#else
+	return strerror(error); /* musl's does not allocate */
+#endif
 }
 
 void shmgc__make_printable(char *text)

@@ -18,6 +18,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/compiler.h"
+#include "base/libc.h"
 #include "base/link.h"
 #include "base/packet.h"
 #include "base/standard.h"
@@ -53,7 +55,7 @@ static char settled_path[sizeof(((struct sockaddr_un *)0)->sun_path) + 1];
 /* In a page that a fork wipes. */
 static uint64_t *token_page;
 static uint64_t last_thread;
-static __thread __attribute__((__tls_model__("initial-exec"))) struct {
+static SHMGC__THREAD_LOCAL struct {
 	uint64_t token;
 	uint64_t number;
 	int32_t pid;

@@ -4,9 +4,10 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "base/compiler.h"
 #include "base/tls.h"
 
-static __thread __attribute__((__tls_model__("initial-exec"))) struct shmgc__thread *own_record;
+static SHMGC__THREAD_LOCAL struct shmgc__thread *own_record;
 
 static pthread_once_t key_once = PTHREAD_ONCE_INIT;
 static pthread_key_t exit_key;

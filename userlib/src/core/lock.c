@@ -11,24 +11,19 @@
  * this very thread, which therefore overtakes it: it holds off the system call, discards the copy,
  * does its work, and makes a new copy. The length of the wait matters only to speed.
  *
- * What holds off the system call is the C library's lock of its list of streams. In a process with
- * several threads, fork() takes that after the last prepare handler, and releases it before the
- * first parent or child handler. No public lock does that, and without one the system call could
- * copy the descriptors and the memory at different points of the overtaker's work.
+ * Without holdoff.h, the system call could copy the descriptors and the memory at different points
+ * of the overtaker's work.
  */
 #include <errno.h>
 #include <sched.h>
 #include <unistd.h>
 
+#include "core/holdoff.h"
 #include "core/lock.h"
 
 /* How long the first thread waits before it overtakes a fork, and how long later ones do. */
 #define FIRST_WAIT_NS 10000000
 #define LATER_WAIT_NS 100000
-
-/* glibc exports these, and has no header for them. The lock is recursive. */
-void _IO_list_lock(void);
-void _IO_list_unlock(void);
 
 enum shmgc__fork_state shmgc__fork_state;
 
@@ -39,11 +34,7 @@ static pthread_t forking_thread;
 static pid_t forking_process;
 static bool was_overtaken;
 
-/*
- * The overtaker holds the lock of the streams, and then @overtake_lock, which keeps the parent
- * handler out. @depth is the number of the library's other locks that it holds.
- */
-static pthread_mutex_t overtake_lock = PTHREAD_MUTEX_INITIALIZER;
+/* @depth is the number of the library's locks that the overtaker holds. */
 static pthread_t overtaker;
 static unsigned int depth;
 
@@ -59,13 +50,7 @@ bool shmgc__is_forking_thread(void)
 
 void shmgc__fork_begin(void)
 {
-	/*
-	 * fflush(NULL) holds this lock while it waits for a stream, whose holder may call the
-	 * library. Wait for such a flush now, while that call can still go ahead.
-	 */
-	_IO_list_lock();
-	_IO_list_unlock();
-	pthread_mutex_lock(&fork_lock);
+	shmgc__holdoff_begin(&fork_lock);
 }
 
 void shmgc__fork_prepare(const struct shmgc__fork_steps *steps)
@@ -78,17 +63,25 @@ void shmgc__fork_prepare(const struct shmgc__fork_steps *steps)
 	__atomic_store_n(&shmgc__fork_state, SHMGC__FORK_PREPARED, __ATOMIC_RELEASE);
 }
 
-void shmgc__fork_end_in_parent(void)
+void shmgc__fork_ready(void)
 {
-	pthread_mutex_lock(&overtake_lock);
+	shmgc__holdoff_ready();
+}
+
+static void end_in_parent(void)
+{
 	fork_steps->discard();
 	__atomic_store_n(&shmgc__fork_state, SHMGC__FORK_NONE, __ATOMIC_RELEASE);
-	pthread_mutex_unlock(&overtake_lock);
+}
+
+void shmgc__fork_end_in_parent(void)
+{
+	shmgc__holdoff_end_in_parent(end_in_parent);
 	pthread_mutex_unlock(&fork_lock);
 }
 
 /* An earlier child handler may have started threads, so several may get here. One does the work. */
-void shmgc__fork_end_in_child(void)
+static void start_child_once(void)
 {
 	enum shmgc__fork_state expected = SHMGC__FORK_PREPARED;
 	int saved = errno;
@@ -96,6 +89,7 @@ void shmgc__fork_end_in_child(void)
 	if (__atomic_compare_exchange_n(&shmgc__fork_state, &expected, SHMGC__FORK_STARTING_CHILD,
 					false, __ATOMIC_ACQUIRE, __ATOMIC_ACQUIRE)) {
 		pthread_mutex_init(&fork_lock, NULL);
+		shmgc__holdoff_reset();
 		fork_steps->start_child();
 		__atomic_store_n(&shmgc__fork_state, SHMGC__FORK_NONE, __ATOMIC_RELEASE);
 	}
@@ -104,10 +98,16 @@ void shmgc__fork_end_in_child(void)
 	errno = saved;
 }
 
+void shmgc__fork_end_in_child(void)
+{
+	start_child_once();
+	shmgc__holdoff_end_in_child();
+}
+
 void shmgc__finish_fork_slow(void)
 {
 	if (getpid() != __atomic_load_n(&forking_process, __ATOMIC_RELAXED))
-		shmgc__fork_end_in_child();
+		start_child_once();
 }
 
 /* Returns false if the fork has not ended in time, or cannot since this thread is making it. */
@@ -130,13 +130,8 @@ static bool await_fork(void)
 /* Makes this thread the overtaker, unless the fork has ended meanwhile. */
 static void overtake(void)
 {
-	_IO_list_lock();
-	pthread_mutex_lock(&overtake_lock);
-	if (!shmgc__is_forking()) {
-		pthread_mutex_unlock(&overtake_lock);
-		_IO_list_unlock();
+	if (!shmgc__holdoff_acquire(shmgc__is_forking))
 		return;
-	}
 	__atomic_store_n(&overtaker, pthread_self(), __ATOMIC_RELAXED);
 	__atomic_store_n(&was_overtaken, true, __ATOMIC_RELAXED);
 	fork_steps->discard();
@@ -168,7 +163,6 @@ void shmgc__unlock_slow(pthread_mutex_t *lock)
 		return;
 	fork_steps->copy();
 	__atomic_store_n(&overtaker, 0, __ATOMIC_RELAXED);
-	pthread_mutex_unlock(&overtake_lock);
-	_IO_list_unlock();
+	shmgc__holdoff_release();
 	errno = saved;
 }

@@ -79,9 +79,10 @@ static inline void shmgc__finish_fork(void)
 /* Whether the calling thread is between the library's handlers of its own fork. */
 bool shmgc__is_forking_thread(void);
 
-/* The parts of the fork handlers, in order. The second needs every lock held. */
+/* The parts of the fork handlers, in order. The second needs every lock held, and the third none. */
 void shmgc__fork_begin(void);
 void shmgc__fork_prepare(const struct shmgc__fork_steps *steps);
+void shmgc__fork_ready(void);
 void shmgc__fork_end_in_parent(void);
 void shmgc__fork_end_in_child(void);
 

@@ -146,6 +146,7 @@ static void handle_fault(int signal, siginfo_t *info, void *context)
 }
 
 /* Only a successful exit is reported, since a program may fail inside a section. */
+#ifdef __GLIBC__
 static void check_exit(int status, void *unused)
 {
 	uint64_t id = 0;
@@ -161,6 +162,7 @@ static void check_exit(int status, void *unused)
 		shmgc__misuse(
 			"section left open: the program ends before shmgc_leave() on heap %lu", id);
 }
+#endif
 
 static void watch_process(void)
 {
@@ -168,7 +170,9 @@ static void watch_process(void)
 				    .sa_flags = SA_SIGINFO | SA_ONSTACK };
 
 	sigaction(SIGSEGV, &action, &previous_handler);
-	on_exit(check_exit, NULL);
+#ifdef __GLIBC__
+	on_exit(check_exit, NULL); /* nothing in musl tells the status */
+#endif
 }
 
 static void check_section(shmgc_thread *t, const char *what)

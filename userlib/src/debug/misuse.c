@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
 /* Reporting a misuse, in terms of the program's own types and fields. */
-#include <execinfo.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +11,10 @@
 #include "core/heap.h"
 #include "debug/misuse.h"
 #include "runtime/type.h"
+
+#ifdef __GLIBC__
+#include <execinfo.h>
+#endif
 
 #define FRAMES 32
 /* How far before a stray write its object is looked for. */
@@ -103,9 +106,17 @@ const char *shmgc__place_name(shmgc_heap *heap, uint64_t address, char text[SHMG
 	return text;
 }
 
+static void print_backtrace(void)
+{
+#ifdef __GLIBC__
+	void *frames[FRAMES];
+
+	backtrace_symbols_fd(frames, backtrace(frames, FRAMES), STDERR_FILENO);
+#endif
+}
+
 void shmgc__misuse(const char *format, ...)
 {
-	void *frames[FRAMES];
 	char message[2048];
 	va_list arguments;
 
@@ -115,7 +126,7 @@ void shmgc__misuse(const char *format, ...)
 	shmgc__make_printable(message);
 	dprintf(STDERR_FILENO, "shmgc: %s[%d]: %s\n", program_invocation_short_name, gettid(),
 		message);
-	backtrace_symbols_fd(frames, backtrace(frames, FRAMES), STDERR_FILENO);
+	print_backtrace();
 	abort();
 }
 

@@ -4,6 +4,7 @@
  * step, and so is each index: "rows[0].key" of element 3 is /rows/3/key.
  */
 #include "base/error.h"
+#include "base/libc.h"
 #include "json/decimal.h"
 #include "json/field.h"
 #include "runtime/thread.h"

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/libc.h"
 #include "json/documents.h"
 #include "runtime/section.h"
 #include "values/builder.h"

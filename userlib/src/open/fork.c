@@ -119,6 +119,7 @@ static void prepare_fork(void)
 		shmgc__unlock(&heap->lock);
 	}
 	shmgc__unlock_heaps();
+	shmgc__fork_ready();
 }
 
 static void register_handlers(void)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The types of values: defining them as they are needed, and recognizing those of others. */
-#include <sys/random.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "core/heap.h"

@@ -65,7 +65,8 @@ ssize_t shmgc_value_length(shmgc_thread *t, shmgc_value value)
 	}
 }
 
-static int equal(shmgc_thread *t, shmgc_value a, shmgc_value b, unsigned int depth);
+/* Besides 1, 0 and -1, a comparison can give this: the answer depends on what the two contain. */
+#define IF_CONTENTS_ARE 2
 
 /* Whether the form counts as a level of nesting. */
 static bool nests(enum form form)
@@ -101,42 +102,12 @@ static bool equal_arrays(shmgc_value left, shmgc_value right)
 	       !memcmp(a.data, b.data, a.size);
 }
 
-static int equal_tagged(shmgc_thread *t, const struct tagged *a, const struct tagged *b,
-			unsigned int depth)
+static bool equal_tags(const struct tagged *a, const struct tagged *b)
 {
-	if (a->tag != b->tag && !equal_blobs(a->tag, b->tag))
-		return 0;
-	return equal(t, a->content, b->content, depth);
+	return a->tag == b->tag || equal_blobs(a->tag, b->tag);
 }
 
-static int equal_items(shmgc_thread *t, struct items a, struct items b, unsigned int depth)
-{
-	int same = a.length == b.length;
-
-	for (size_t i = 0; same == 1 && i < a.length; i++)
-		same = equal(t, *item_at(a, i), *item_at(b, i), depth);
-	return same;
-}
-
-static int equal_pairs(shmgc_thread *t, struct pairs a, struct pairs b, unsigned int depth)
-{
-	int same = a.keys.length == b.keys.length;
-
-	if (a.keys.list == b.keys.list)
-		return equal_items(t, a.values, b.values, depth);
-	for (size_t i = 0; same == 1 && i < a.keys.length; i++) {
-		struct shmgc_text text;
-		struct shmgc_key key = key_of(*item_at(a.keys, i), &text);
-		ssize_t place = shmgc__dict_find(&b, &key);
-
-		if (place < 0)
-			return 0;
-		same = equal(t, *item_at(a.values, i), *item_at(b.values, place), depth);
-	}
-	return same;
-}
-
-static int equal(shmgc_thread *t, shmgc_value a, shmgc_value b, unsigned int depth)
+static int equal_outside(shmgc_thread *t, shmgc_value a, shmgc_value b, unsigned int depth)
 {
 	enum form form, other;
 
@@ -167,19 +138,96 @@ static int equal(shmgc_thread *t, shmgc_value a, shmgc_value b, unsigned int dep
 	case SHMGC_VALUE_KEY:
 		return equal_blobs(a, b);
 	case SHMGC_VALUE_TAGGED:
-		return equal_tagged(t, object_of(a), object_of(b), depth + 1);
+		return equal_tags(object_of(a), object_of(b)) ? IF_CONTENTS_ARE : 0;
 	case SHMGC_VALUE_LIST:
-		return equal_items(t, items_of(a, form), items_of(b, form), depth + 1);
 	case SHMGC_VALUE_DICT:
-		return equal_pairs(t, pairs_of(a, form), pairs_of(b, form), depth + 1);
+		return IF_CONTENTS_ARE;
 	default:
 		return 0;
 	}
 }
 
+/* One level of a comparison: two values of one form, and the latest pair of their contents. */
+struct comparison {
+	shmgc_value a, b;
+	size_t next;
+	shmgc_value inner_a, inner_b;
+};
+
+static int equal_inner(shmgc_thread *t, struct comparison *c, shmgc_value a, shmgc_value b,
+		       unsigned int depth)
+{
+	c->next++;
+	c->inner_a = a;
+	c->inner_b = b;
+	return equal_outside(t, a, b, depth);
+}
+
+static int equal_items(shmgc_thread *t, struct comparison *c, struct items a, struct items b,
+		       unsigned int depth)
+{
+	int same = a.length == b.length;
+
+	while (same == 1 && c->next < a.length)
+		same = equal_inner(t, c, *item_at(a, c->next), *item_at(b, c->next), depth);
+	return same;
+}
+
+static int equal_pairs(shmgc_thread *t, struct comparison *c, struct pairs a, struct pairs b,
+		       unsigned int depth)
+{
+	int same = a.keys.length == b.keys.length;
+
+	if (a.keys.list == b.keys.list)
+		return equal_items(t, c, a.values, b.values, depth);
+	while (same == 1 && c->next < a.keys.length) {
+		struct shmgc_text text;
+		struct shmgc_key key = key_of(*item_at(a.keys, c->next), &text);
+		ssize_t place = shmgc__dict_find(&b, &key);
+
+		if (place < 0)
+			return 0;
+		same = equal_inner(t, c, *item_at(a.values, c->next), *item_at(b.values, place), depth);
+	}
+	return same;
+}
+
+/* Goes on to the end, or to the next pair of contents that has contents of its own. */
+static __attribute__((__noinline__)) int equal_onwards(shmgc_thread *t, struct comparison *c,
+						       unsigned int depth)
+{
+	enum form form = form_of(t, c->a);
+	const struct tagged *a = object_of(c->a), *b = object_of(c->b);
+
+	if (is_list(form))
+		return equal_items(t, c, items_of(c->a, form), items_of(c->b, form), depth);
+	if (is_dict(form))
+		return equal_pairs(t, c, pairs_of(c->a, form), pairs_of(c->b, form), depth);
+	if (form != FORM_TAGGED)
+		return -1;
+	return c->next ? 1 : equal_inner(t, c, a->content, b->content, depth);
+}
+
+/* Only this small frame recurs, so the deepest value fits the stack of one of musl's threads. */
+static __attribute__((__noinline__)) int equal_contents(shmgc_thread *t, shmgc_value a,
+							shmgc_value b, unsigned int depth)
+{
+	struct comparison c = { .a = a, .b = b };
+	int same;
+
+	while ((same = equal_onwards(t, &c, depth)) == IF_CONTENTS_ARE) {
+		same = equal_contents(t, c.inner_a, c.inner_b, depth + 1);
+		if (same != 1)
+			break;
+	}
+	return same;
+}
+
 int shmgc_equal(shmgc_thread *t, shmgc_value a, shmgc_value b)
 {
-	return equal(t, a, b, 0);
+	int same = equal_outside(t, a, b, 0);
+
+	return same == IF_CONTENTS_ARE ? equal_contents(t, a, b, 1) : same;
 }
 
 uint64_t shmgc__object_size(shmgc_thread *t, const void *object)
