@@ -254,7 +254,9 @@ static void *use_deepest_values(void *unused)
 		a = parse(heap, text);
 		b = parse(heap, text);
 		CHECK_JSON(heap, a, 0, text);
-		CHECK_EQ(ALONE(heap, shmgc_equal(t, shmgc_handle_get(t, a), shmgc_handle_get(t, b))), 1);
+		CHECK_EQ(ALONE(heap,
+			       shmgc_equal(t, shmgc_handle_get(t, a), shmgc_handle_get(t, b))),
+			 1);
 		CHECK(!ALONE(heap, shmgc_map_put(t, shmgc_handle_get(t, cache), KEY("deep"),
 						 shmgc_handle_get(t, a))));
 	}

@@ -7,7 +7,7 @@
 RIG_VARIANTS := opt asan tsan
 RIG_FLAGS_opt :=
 RIG_FLAGS_asan := -fsanitize=address,undefined -fno-sanitize-recover=all -DCONFIG_LOCKDEP
-RIG_FLAGS_tsan := -fsanitize=thread -Wno-tsan -DCONFIG_LOCKDEP
+RIG_FLAGS_tsan := -fsanitize=thread -Wno-tsan -DCONFIG_LOCKDEP -DSHMGC__TSAN_SEES_ALL
 
 RIG_SOURCES := $(filter-out daemon/host/memory.c,$(HOSTED_SOURCES)) \
 	$(sort $(wildcard tests/host/rig/*.c))

@@ -19,12 +19,12 @@
 #endif
 
 #ifndef strndupa
-#define strndupa(text, most)                               \
-	({                                                 \
-		size_t length_ = strnlen(text, most);      \
-		char *copy_ = alloca(length_ + 1);         \
+#define strndupa(text, most)                                \
+	({                                                  \
+		size_t length_ = strnlen(text, most);       \
+		char *copy_ = alloca(length_ + 1);          \
 		*(char *)mempcpy(copy_, text, length_) = 0; \
-		copy_;                                     \
+		copy_;                                      \
 	})
 #endif
 

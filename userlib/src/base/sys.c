@@ -90,6 +90,11 @@ void *shmgc__sys_mmap(void *address, size_t size, int protection, int flags, int
 {
 	void *mapped;
 
+	/* A sanitizer reserves the addresses that it forbids, and its mmap() would try address 0. */
+	if (!(flags & MAP_FIXED) && shmgc__sanitizer() && shmgc__range_is_taken(address, size)) {
+		errno = EEXIST;
+		return MAP_FAILED;
+	}
 	/*
 	 * Valgrind's leak check reads every mapping that is both readable and writable, holes and
 	 * all. To the processor, one that is only writable can be read as well.

@@ -20,9 +20,14 @@ void __msan_unpoison(const volatile void *address, size_t size) __attribute__((_
 const char *shmgc__sanitizer(void);
 bool shmgc__under_valgrind(void);
 
+/* On the native rig it sees the library and the collector, and reports would only hide races. */
 static inline bool shmgc__under_tsan(void)
 {
+#ifdef SHMGC__TSAN_SEES_ALL
+	return false;
+#else
 	return unlikely(__tsan_acquire);
+#endif
 }
 
 /*

@@ -9,7 +9,6 @@
 
 #include "base/descriptor.h"
 #include "base/error.h"
-#include "base/range.h"
 #include "base/tools.h"
 #include "core/explain.h"
 #include "core/heap.h"
@@ -92,12 +91,6 @@ static int map_range(shmgc_heap *heap, uint64_t start, uint64_t size, bool writa
 	int fd = shmgc__fd_number(&heap->client_fd);
 	void *mapped = MAP_FAILED;
 
-	/* A sanitizer reserves the addresses that it forbids, and its mmap() would try address 0. */
-	if (placement != MAP_FIXED && shmgc__sanitizer() &&
-	    shmgc__range_is_taken((void *)start, size)) {
-		errno = EEXIST;
-		return -1;
-	}
 	if (fd >= 0)
 		mapped = shmgc__sys_mmap((void *)start, size,
 					 PROT_READ | (writable ? PROT_WRITE : 0),

@@ -187,7 +187,8 @@ static int equal_pairs(shmgc_thread *t, struct comparison *c, struct pairs a, st
 
 		if (place < 0)
 			return 0;
-		same = equal_inner(t, c, *item_at(a.values, c->next), *item_at(b.values, place), depth);
+		same = equal_inner(t, c, *item_at(a.values, c->next), *item_at(b.values, place),
+				   depth);
 	}
 	return same;
 }
