@@ -9,7 +9,7 @@
 
 #include <shmgc.h>
 
-#define CALL(function, ...) ((__typeof__(&function))dlsym(library, #function))(__VA_ARGS__)
+#define CALL(function, ...) (((__typeof__(&function))dlsym(library, #function))(__VA_ARGS__))
 
 static pthread_barrier_t loaded;
 static shmgc_heap *heap;

@@ -186,10 +186,11 @@ SHMGC_END_DECLS_
 extern "C++" {
 #include <type_traits>
 
-#define SHMGC_IS_(what) (std::is_##what<typename std::remove_reference<Member>::type>::value)
+#define SHMGC_IS_(what) (std::what<typename std::remove_reference<Member>::type>::value)
 template <int kind, typename Member> struct shmgc_check_kind_ {
-	static_assert(SHMGC_SUITS_(kind, SHMGC_IS_(pointer), SHMGC_IS_(integral) || SHMGC_IS_(enum),
-				   SHMGC_IS_(unsigned), SHMGC_IS_(floating_point)),
+	static_assert(SHMGC_SUITS_(kind, SHMGC_IS_(is_pointer),
+				   SHMGC_IS_(is_integral) || SHMGC_IS_(is_enum),
+				   SHMGC_IS_(is_unsigned), SHMGC_IS_(is_floating_point)),
 		      SHMGC_UNSUITED_);
 };
 }

@@ -15,9 +15,9 @@
  * use. musl never does, and its dlopen() refuses this kind.
  */
 #ifdef __GLIBC__
-#define SHMGC__THREAD_LOCAL __thread __attribute__((__tls_model__("initial-exec")))
+#define SHMGC__TLS_MODEL __attribute__((__tls_model__("initial-exec")))
 #else
-#define SHMGC__THREAD_LOCAL __thread
+#define SHMGC__TLS_MODEL
 #endif
 
 #define offsetofend(type, member) (offsetof(type, member) + sizeof(((type *)0)->member))

@@ -55,7 +55,7 @@ static char settled_path[sizeof(((struct sockaddr_un *)0)->sun_path) + 1];
 /* In a page that a fork wipes. */
 static uint64_t *token_page;
 static uint64_t last_thread;
-static SHMGC__THREAD_LOCAL struct {
+static __thread SHMGC__TLS_MODEL struct {
 	uint64_t token;
 	uint64_t number;
 	int32_t pid;

@@ -7,7 +7,7 @@
 #include "base/compiler.h"
 #include "base/tls.h"
 
-static SHMGC__THREAD_LOCAL struct shmgc__thread *own_record;
+static __thread SHMGC__TLS_MODEL struct shmgc__thread *own_record;
 
 static pthread_once_t key_once = PTHREAD_ONCE_INIT;
 static pthread_key_t exit_key;

@@ -24,7 +24,7 @@ struct shmgc__registration {
 };
 
 /* The heap that the thread entered last. Finding its slot again takes no call. */
-static SHMGC__THREAD_LOCAL struct shmgc__registration last;
+static __thread SHMGC__TLS_MODEL struct shmgc__registration last;
 
 static void unregister_locked(const struct shmgc__registration *registration)
 {
