@@ -339,7 +339,7 @@ struct shmgc_heap_stats {
 	__u64 traces; /* how many have been completed */
 	__u64 tracing; /* 1 while one is under way */
 	__u64 tracing_cycles; /* young cycles that ran during one */
-	__u64 delayed_ns; /* time for which writers were held back, to let one keep up */
+	__u64 delayed_ns; /* time for which writers were held back, to let collection keep up */
 	__u64 evacuated_bytes; /* old objects moved out of sparse regions */
 	__u64 hole_bytes; /* of used_bytes, the room between old objects that survivors can fill */
 	__u64 tenuring_cycles; /* young cycles that kept every object, for want of time */

@@ -16,7 +16,7 @@ static enum shmgc_safepoint_state step(struct fixture *f, unsigned int ms)
 
 	f->now += (u64)ms * NSEC_PER_MSEC;
 	state = shmgc_safepoint_step(f->gc, f->now, &f->flags);
-	if (shmgc_safepoint_is_revoking(f->gc))
+	if (shmgc_safepoint_is_unmapping(f->gc))
 		shmgc_revoke_unlocked(f->gc, &f->gc->safepoint->attempt.revocation);
 	return state;
 }
@@ -296,11 +296,14 @@ FIXTURE_CASE(a_writer_is_held_back_in_proportion_to_its_run)
 	KUNIT_EXPECT_EQ(test, busy->buffers.held_until - now, 64 * 4 * NSEC_PER_MSEC);
 	KUNIT_EXPECT_EQ(test, rare->buffers.held_until - now, NSEC_PER_MSEC);
 
-	/* A cycle does not let it go, but the end of the trace does. */
+	/* A cycle does not let it go, even if it calls in meanwhile, but the closing does. */
 	KUNIT_EXPECT_EQ(test, begin(f), COLLECTING);
+	shmgc_gc_unlock(f->gc);
+	KUNIT_EXPECT_EQ(test, shmgc_gc_sync(busy, false), -EAGAIN);
+	mutex_lock(&f->gc->lock);
 	end_cycle(f);
 	KUNIT_EXPECT_TRUE(test, busy->slot->poll && shmgc_pace_delay(busy));
-	shmgc_pace_end_race(f->gc, false);
+	shmgc_pace_release_writers(f->gc);
 	KUNIT_EXPECT_EQ(test, shmgc_pace_delay(busy), 0);
 }
 

@@ -149,6 +149,8 @@ int shmgc_gc_sync(struct shmgc_mutator_thread *thread, bool wait)
 
 	err = -EAGAIN;
 	delay = shmgc_safepoint_holds_threads(gc) ? 0 : shmgc_pace_delay(thread);
+	if (delay)
+		shmgc_pace_note_refusal(thread);
 	if ((delay || must_wait_for_room(gc, thread)) && !wait)
 		goto unlock;
 	if (delay)
@@ -157,7 +159,7 @@ int shmgc_gc_sync(struct shmgc_mutator_thread *thread, bool wait)
 	if (err)
 		goto unlock;
 
-	shmgc_thread_set_must_sync(thread, false);
+	shmgc_thread_set_must_sync(thread, shmgc_pace_delay(thread));
 	if (thread->mutator->gone)
 		err = -ENOTCONN;
 	else if (shmgc_safepoint_holds_threads(gc) && wait)

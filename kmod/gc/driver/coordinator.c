@@ -341,7 +341,7 @@ static enum shmgc_step coordinate(struct shmgc_job *job)
 	struct shmgc_collector *home = cycle->home;
 	struct shmgc_gc *gc = cycle->gc;
 	enum shmgc_step outcome;
-	bool is_revoking;
+	bool is_unmapping;
 	u64 started;
 
 	/* Start messages leave by worker 0's outbox, and it gets no step before its own arrives. */
@@ -358,7 +358,7 @@ static enum shmgc_step coordinate(struct shmgc_job *job)
 
 	job->kicks = home->kicks;
 	outcome = step_locked(cycle);
-	is_revoking = shmgc_safepoint_is_revoking(gc);
+	is_unmapping = shmgc_safepoint_is_unmapping(gc);
 	/* As soon as the lock is free, the job may be submitted again. */
 	if (outcome == SHMGC_STEP_GONE) {
 		list_del(&job->link);
@@ -366,7 +366,7 @@ static enum shmgc_step coordinate(struct shmgc_job *job)
 	}
 	mutex_unlock(&gc->lock);
 
-	if (is_revoking)
+	if (is_unmapping)
 		shmgc_revoke_unlocked(gc, &gc->safepoint->attempt.revocation);
 	if (outcome == SHMGC_STEP_WORKED || outcome == SHMGC_STEP_GONE)
 		shmgc_count(home->stats.coordinating_ns, ktime_get_ns() - started);

@@ -75,16 +75,19 @@ static bool cut_from(struct shmgc_gc *gc, u32 least, u32 wanted, long room,
 		     struct shmgc_buffer *buffer)
 {
 	struct shmgc_region *region = buffer->region;
-	u64 free = free_granules(gc, region), run;
 	u32 granule = shmgc_granule(gc);
+	u64 free, run;
 
+	if (shmgc_region_frozen(gc, region) ||
+	    READ_ONCE(shmgc_table_at(&gc->ages, u8, region->address)) == SHMGC_AGE_CANDIDATE)
+		return false;
+	free = free_granules(gc, region);
 	if (region->state == SHMGC_REGION_OLD && !is_worth_lending(gc, region, free)) {
 		list_del_init(&region->lending);
 		return false;
 	}
 	run = find_run(free, DIV_ROUND_UP(least, granule), DIV_ROUND_UP(wanted, granule));
-	if ((!run && room_at_end(gc, region) < least) || shmgc_region_frozen(gc, region) ||
-	    READ_ONCE(shmgc_table_at(&gc->ages, u8, region->address)) == SHMGC_AGE_CANDIDATE)
+	if (!run && room_at_end(gc, region) < least)
 		return false;
 	if (region->state == SHMGC_REGION_OLD && !shmgc_space_try_reopen(gc, region, room))
 		return false;

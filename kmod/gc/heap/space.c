@@ -164,9 +164,11 @@ static void reopen(struct shmgc_gc *gc, struct shmgc_region *region)
 	u32 i;
 
 	shmgc_holes_withdraw(gc, region);
-	/* Nothing below the floor will be marked again, so all of it can count as live. */
-	for (i = 0; i < shmgc_region_blocks(gc) && !shmgc_region_lends(region); i++)
-		region->blocks[i].live = shmgc_words_below(i, region->floor);
+	/* Nothing below the floor will be marked again, so its stale live bits can all be set. */
+	if (!shmgc_region_lends(region)) {
+		for (i = 0; i < shmgc_region_blocks(gc); i++)
+			region->blocks[i].live = shmgc_words_below(i, region->floor);
+	}
 
 	region->state = SHMGC_REGION_YOUNG;
 	update_slack(gc, region);

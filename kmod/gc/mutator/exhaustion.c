@@ -39,14 +39,18 @@ void shmgc_exhaustion_forget(struct shmgc_gc *gc)
 /* A card that old objects share with new ones does not count, or each failed write would. */
 static bool has_dirty_old_card(struct shmgc_gc *gc, const struct shmgc_region *region)
 {
-	u32 blocks;
+	const u8 *cards;
+	u32 block;
 
 	if (!shmgc_region_in_use(region) || shmgc_region_frozen(gc, region))
 		return false;
-	blocks = region->state == SHMGC_REGION_OLD ?
-			 shmgc_blocks_in(region->floor) :
-			 shmgc_first_buffer(gc, region) / SHMGC_BLOCK_WORDS;
-	return memchr_inv(shmgc_cards_at(gc, region->address), 0, blocks);
+	cards = shmgc_cards_at(gc, region->address);
+	shmgc_for_each_block(block, 0, region->floor) {
+		if (READ_ONCE(cards[block]) &&
+		    (region->state == SHMGC_REGION_OLD || !~shmgc_old_words(gc, region, block)))
+			return true;
+	}
+	return false;
 }
 
 static bool old_objects_have_changed(struct shmgc_gc *gc)

@@ -45,12 +45,13 @@
 
 /*
  * A writer that is held back waits for 2^shift times as long as it has run. The shift grows with
- * each closing that misses. A section counts for a short time at most, so that a thread which
- * enters only now and then waits no longer than DELAY_NS.
+ * each closing that misses. A section counts for a short time at most, and a thread that has had
+ * them for less than 1/HOLD_DUTY_DIVISOR of the time waits no longer than DELAY_NS.
  */
 #define HOLD_SHIFT_MIN 5U
 #define HOLD_SHIFT_MAX 12U
 #define HOLD_NS_PER_SECTION 128
+#define HOLD_DUTY_DIVISOR 256
 
 /* A trace that is behind is given up only if this many cycles in a row have had stragglers. */
 #define FROZEN_STREAK 4
@@ -283,10 +284,6 @@ void shmgc_pace_before_trace(struct shmgc_gc *gc)
 
 void shmgc_pace_begin_race(struct shmgc_gc *gc)
 {
-	struct shmgc_mutator_thread *thread;
-
-	shmgc_for_each_thread(gc, thread)
-		thread->buffers.held_until = 0;
 	gc->pace->before_marking = fill_of(gc, gc->pace->allocated).occupied;
 	gc->pace->is_racing = true;
 	gc->pace->race_horizon = 0;
@@ -300,10 +297,29 @@ void shmgc_pace_race_around(struct shmgc_gc *gc, u64 horizon)
 /* For how long a thread that has had @sections since it was last held back has been writing. */
 static u64 time_run(const struct shmgc_buffer_pace *pace, u64 sections, u64 now)
 {
-	if (!pace->held_until)
+	u64 in_sections = min_t(u64, sections, U32_MAX) * HOLD_NS_PER_SECTION;
+	u64 elapsed = now - pace->held_until;
+
+	if (!pace->held_until || in_sections < elapsed / HOLD_DUTY_DIVISOR)
 		return 0;
-	return min3(now - pace->held_until, min_t(u64, sections, U32_MAX) * HOLD_NS_PER_SECTION,
-		    (u64)NSEC_PER_SEC);
+	return min(elapsed, in_sections);
+}
+
+static void hold_back(struct shmgc_mutator_thread *thread, unsigned int shift, u64 now)
+{
+	struct shmgc_buffer_pace *pace = &thread->buffers;
+	s64 sections = shmgc_slot_sequence(thread->slot) - pace->held_in;
+	u64 hold;
+
+	if (now >= pace->held_until) {
+		if (sections <= 0)
+			return;
+		hold = min(time_run(pace, sections, now) << shift,
+			   shmgc_gc_patience(thread->mutator->gc));
+		pace->held_until = now + max_t(u64, hold, DELAY_NS);
+		pace->held_in += sections;
+	}
+	shmgc_thread_set_must_sync(thread, true);
 }
 
 /*
@@ -313,25 +329,22 @@ static u64 time_run(const struct shmgc_buffer_pace *pace, u64 sections, u64 now)
  */
 void shmgc_pace_hold_writers(struct shmgc_gc *gc, unsigned int misses, u64 now)
 {
-	unsigned int shift = min(HOLD_SHIFT_MIN + misses, HOLD_SHIFT_MAX);
 	struct shmgc_mutator_thread *thread;
-	struct shmgc_buffer_pace *pace;
-	u64 sections, hold;
 
 	if (!delays_help(gc))
 		return;
 	shmgc_for_each_thread(gc, thread) {
-		pace = &thread->buffers;
-		if (thread->mutator->read_only || thread->must_sync || now < pace->held_until)
-			continue;
-		sections = shmgc_slot_sequence(thread->slot) - pace->held_in;
-		if (!sections)
-			continue;
-		hold = min(time_run(pace, sections, now) << shift, shmgc_gc_patience(gc));
-		pace->held_until = now + max_t(u64, hold, DELAY_NS);
-		pace->held_in += sections;
-		shmgc_thread_set_must_sync(thread, true);
+		if (!thread->mutator->read_only && !thread->must_sync)
+			hold_back(thread, min(HOLD_SHIFT_MIN + misses, HOLD_SHIFT_MAX), now);
 	}
+}
+
+void shmgc_pace_release_writers(struct shmgc_gc *gc)
+{
+	struct shmgc_mutator_thread *thread;
+
+	shmgc_for_each_thread(gc, thread)
+		thread->buffers.held_until = 0;
 }
 
 /* How long the thread should sleep before it asks again, or 0 if it may enter a section. */
@@ -342,6 +355,12 @@ u64 shmgc_pace_delay(const struct shmgc_mutator_thread *thread)
 	if (delays_help(thread->mutator->gc))
 		until = max(until, thread->buffers.held_until);
 	return until > now ? min_t(u64, until - now, DELAY_NS) : 0;
+}
+
+/* The thread is being turned away. Its next try to enter raises its sequence, but is no section. */
+void shmgc_pace_note_refusal(struct shmgc_mutator_thread *thread)
+{
+	thread->buffers.held_in = shmgc_slot_sequence(thread->slot) + 1;
 }
 
 /* After a sweep the next major collection is reckoned from here, though evacuation goes on. */

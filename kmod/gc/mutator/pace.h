@@ -80,7 +80,7 @@ struct shmgc_pace {
  * @words: the size of its last buffer
  * @not_before: it has allocated under pressure, and may not enter a section before this time
  * @held_until: the same for dirtying cards; 0 if this trace has not held it back yet
- * @held_in: the number of its section when that was set
+ * @held_in: its sections up to this number have been accounted for in that
  */
 struct shmgc_buffer_pace {
 	u64 cycle;
@@ -107,7 +107,9 @@ void shmgc_pace_before_trace(struct shmgc_gc *gc);
 void shmgc_pace_begin_race(struct shmgc_gc *gc);
 void shmgc_pace_race_around(struct shmgc_gc *gc, u64 horizon);
 void shmgc_pace_hold_writers(struct shmgc_gc *gc, unsigned int misses, u64 now);
+void shmgc_pace_release_writers(struct shmgc_gc *gc);
 u64 shmgc_pace_delay(const struct shmgc_mutator_thread *thread);
+void shmgc_pace_note_refusal(struct shmgc_mutator_thread *thread);
 void shmgc_pace_end_race(struct shmgc_gc *gc, bool has_swept);
 bool shmgc_pace_trace_is_overdue(const struct shmgc_gc *gc);
 void shmgc_pace_after_trace(struct shmgc_gc *gc, u64 duration);

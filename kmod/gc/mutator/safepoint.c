@@ -83,6 +83,7 @@ static void step_unmapping(struct shmgc_gc *gc, u64 now)
 		return;
 	shmgc_pace_defer_cycle(gc, false);
 	start_stopping(gc, now);
+	/* It has been open all along, but shmgc_safepoint_enter_to_detach() waits for this. */
 	shmgc_gate_open(gc);
 }
 
@@ -387,7 +388,7 @@ static void step_revoking(struct shmgc_gc *gc, u64 now, u32 *flags)
  *	cycle has to be.
  *
  * Return: the new state. While that is STOPPING, the next step is due after
- * SHMGC_SAFEPOINT_LOOK_NS, or when the last holdout has reported back. While it is revoking,
+ * SHMGC_SAFEPOINT_LOOK_NS, or when the last holdout has reported back. While it is unmapping,
  * shmgc_revoke_unlocked() has to come before the next step.
  */
 enum shmgc_safepoint_state shmgc_safepoint_step(struct shmgc_gc *gc, u64 now, u32 *flags)
@@ -403,7 +404,7 @@ enum shmgc_safepoint_state shmgc_safepoint_step(struct shmgc_gc *gc, u64 now, u3
 		/* This look has judged the stragglers for the threads that are waiting now. */
 		*flags = gc->reservations->waiting ? SHMGC_CYCLE_FULL | SHMGC_CYCLE_THOROUGH : 0;
 	}
-	if (shmgc_safepoint_is_revoking(gc) && shmgc_safepoint_holds_threads(gc))
+	if (shmgc_safepoint_is_revoking(gc))
 		step_revoking(gc, now, flags);
 	return safepoint->state;
 }

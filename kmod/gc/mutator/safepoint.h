@@ -80,9 +80,14 @@ static inline bool shmgc_safepoint_holds_threads(const struct shmgc_gc *gc)
 
 static inline bool shmgc_safepoint_is_revoking(const struct shmgc_gc *gc)
 {
-	return gc->safepoint->state == SHMGC_SAFEPOINT_UNMAPPING ||
-	       gc->safepoint->state == SHMGC_SAFEPOINT_REVOKING ||
+	return gc->safepoint->state == SHMGC_SAFEPOINT_REVOKING ||
 	       gc->safepoint->state == SHMGC_SAFEPOINT_REVOKING_ALL;
+}
+
+/* Whether shmgc_revoke_unlocked() has to come before the next step. */
+static inline bool shmgc_safepoint_is_unmapping(const struct shmgc_gc *gc)
+{
+	return gc->safepoint->state == SHMGC_SAFEPOINT_UNMAPPING || shmgc_safepoint_is_revoking(gc);
 }
 
 /* How many cycles have started. */

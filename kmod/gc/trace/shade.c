@@ -76,7 +76,7 @@ void shmgc_shade_promoted(struct shmgc_gc *gc, struct shmgc_region *region, u32 
 					     (is_dense ? ~0ULL : region->blocks[block].live);
 }
 
-/* Traces all of a region's old objects, dead or not. Live bits are exact only around holes. */
+/* Traces all of a region's old objects, dead or not. Only holes on offer are left out. */
 void shmgc_shade_spare(struct shmgc_gc *gc, struct shmgc_region *region)
 {
 	if (region->birth <= gc->trace->sparing)

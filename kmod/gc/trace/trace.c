@@ -55,6 +55,7 @@ static void become(struct shmgc_gc *gc, enum shmgc_trace_state state)
 	gc->stats.tracing = state != SHMGC_TRACE_IDLE;
 	trace_shmgc_trace(gc->host.id, names[state]);
 
+	shmgc_pace_release_writers(gc);
 	if (state == SHMGC_TRACE_MARKING)
 		shmgc_pace_begin_race(gc);
 	else if (state > SHMGC_TRACE_SWEEPING)
