@@ -101,3 +101,12 @@ def test_the_command(named):
     assert {holder["kind"]: holder["bytes"] > 100_000 for holder in holders} == {
         "root": False, "client": True}
     assert command("del", "weak", "kept").returncode == 0 and not table
+
+
+def test_dead_keys_make_room_for_a_value_that_has_to_be_built():
+    heap = shmgc.Heap(max_size="4M")
+    table, values = heap.weak_map(), [heap.put([i]) for i in range(300)]
+    table.update((str(i) * 4000, value) for i, value in enumerate(values))
+    del values
+    heap.collect()
+    assert len(table.setdefault("new", [bytes(50_000) for _ in range(30)])) == 30

@@ -75,18 +75,20 @@ static int could_fit(struct proxy *cache, PyObject *changes, PyObject *value)
 }
 
 /*
- * Whether a cache has answered the MemoryError that is set by evicting. That clears the error.
+ * Whether the table has answered the MemoryError that is set by dropping entries, which clears it.
  * If the value turns out to be one that cannot be stored, that error takes its place.
  */
 static bool has_made_room(struct proxy *map, PyObject *changes, PyObject *value)
 {
+	bool is_cache = map->kind == SHMGC_VALUE_CACHE;
 	PyObject *type, *error, *traceback;
 	int fits;
 
-	if (map->kind != SHMGC_VALUE_CACHE || !PyErr_ExceptionMatches(PyExc_MemoryError))
+	if ((!is_cache && map->kind != SHMGC_VALUE_WEAK_MAP) ||
+	    !PyErr_ExceptionMatches(PyExc_MemoryError))
 		return false;
 	PyErr_Fetch(&type, &error, &traceback);
-	fits = could_fit(map, changes, value);
+	fits = is_cache ? could_fit(map, changes, value) : 1;
 	if (!fits || (fits > 0 && section_run(map->client, make_room, map) <= 0)) {
 		PyErr_Restore(type, error, traceback);
 		return false;
