@@ -4,6 +4,9 @@
  * When the CPU goes offline, or something of higher priority takes it, the thread
  * moves elsewhere and finishes its cycles. Handing its work to another thread
  * would not do: it may have been preempted in the middle of a step.
+ *
+ * Nothing tells a module when a CPU is set apart, or when the kernel changes a thread's
+ * affinity, as newer ones do when any CPU comes online. So the watchdog looks for both.
  */
 #include <linux/cpuhotplug.h>
 #include <linux/kthread.h>
@@ -32,7 +35,7 @@ static int (*publish)(struct shmgc_kthread *kthread);
 static DECLARE_DELAYED_WORK(watchdog, watchdog_look);
 /* Guards each thread's affinity, online, roaming and roam_until. */
 static DEFINE_MUTEX(affinity_lock);
-static struct cpumask elsewhere; /* scratch space, under affinity_lock */
+static struct cpumask usable; /* scratch space, under affinity_lock */
 static enum cpuhp_state hotplug_state;
 
 static unsigned int ring_size = 128;
@@ -89,12 +92,49 @@ struct shmgc_kthread *shmgc_kthread_next(struct shmgc_kthread *kthread)
 	return kthread;
 }
 
+/*
+ * Finds the CPUs that isolcpus=, nohz_full= and cpuset partitions leave to kernel threads. Only
+ * newer kernels have the partitions in a housekeeping mask, but all take them from kthreadd.
+ */
+static void find_usable(const struct shmgc_kthread *kthread)
+{
+	lockdep_assert_held(&affinity_lock);
+
+	rcu_read_lock();
+	cpumask_and(&usable, housekeeping_cpumask(HK_TYPE_DOMAIN),
+		    housekeeping_cpumask(HK_TYPE_TICK));
+	cpumask_and(&usable, &usable, &rcu_dereference(kthread->task->real_parent)->cpus_mask);
+	rcu_read_unlock();
+}
+
+/* Whether the thread's own CPU is online, and not set apart. */
+static bool has_home(const struct shmgc_kthread *kthread)
+{
+	find_usable(kthread);
+	return kthread->online && cpumask_test_cpu(kthread->cpu, &usable);
+}
+
+/* Follows what has become of the thread's CPU and of its affinity. Needs affinity_lock. */
+static void review(struct shmgc_kthread *kthread)
+{
+	const struct cpumask *allowed = &kthread->task->cpus_mask;
+	bool available = has_home(kthread);
+
+	shmgc_collector_set_available(kthread->collector, available);
+	if (!available || !cpumask_equal(allowed, cpumask_of(kthread->cpu)))
+		WRITE_ONCE(kthread->roaming, true);
+	if (!kthread->online)
+		cpumask_clear_cpu(kthread->cpu, &usable);
+	if (!cpumask_subset(allowed, &usable))
+		set_cpus_allowed_ptr(kthread->task, &usable);
+}
+
 static void roam(struct shmgc_kthread *kthread)
 {
 	mutex_lock(&affinity_lock);
-	cpumask_andnot(&elsewhere, housekeeping_cpumask(HK_TYPE_DOMAIN),
-		       cpumask_of(task_cpu(kthread->task)));
-	if (!set_cpus_allowed_ptr(kthread->task, &elsewhere)) {
+	find_usable(kthread);
+	cpumask_clear_cpu(task_cpu(kthread->task), &usable);
+	if (!set_cpus_allowed_ptr(kthread->task, &usable)) {
 		WRITE_ONCE(kthread->roaming, true);
 		kthread->roam_until = jiffies + ROAM_TIME;
 	}
@@ -107,7 +147,7 @@ static void go_home(struct shmgc_kthread *kthread)
 	bool due;
 
 	mutex_lock(&affinity_lock);
-	due = kthread->online && time_after_eq(jiffies, kthread->roam_until);
+	due = time_after_eq(jiffies, kthread->roam_until) && has_home(kthread);
 	if (due)
 		WRITE_ONCE(kthread->roaming, false);
 	mutex_unlock(&affinity_lock);
@@ -129,6 +169,9 @@ static void watchdog_look(struct work_struct *work)
 		unsigned long rounds = READ_ONCE(shmgc_collector_stats(kthread->collector)->rounds);
 		bool runnable = task_is_running(kthread->task);
 
+		mutex_lock(&affinity_lock);
+		review(kthread);
+		mutex_unlock(&affinity_lock);
 		if (runnable && rounds == kthread->rounds_seen) {
 			roam(kthread);
 			WRITE_ONCE(kthread->rescues, kthread->rescues + 1);
@@ -210,8 +253,6 @@ static int cpu_online_callback(unsigned int cpu)
 	struct shmgc_kthread *kthread;
 	int err;
 
-	if (!housekeeping_test_cpu(cpu, HK_TYPE_DOMAIN))
-		return 0;
 	err = kthreads[cpu] ? 0 : create(cpu);
 	if (err)
 		return err;
@@ -219,7 +260,7 @@ static int cpu_online_callback(unsigned int cpu)
 	kthread = kthreads[cpu];
 	mutex_lock(&affinity_lock);
 	kthread->online = true;
-	shmgc_collector_set_available(kthread->collector, true);
+	review(kthread);
 	kthread->roam_until = jiffies;
 	mutex_unlock(&affinity_lock);
 	wake(kthread);
@@ -234,9 +275,7 @@ static int cpu_offline_callback(unsigned int cpu)
 		return 0;
 	mutex_lock(&affinity_lock);
 	kthread->online = false;
-	shmgc_collector_set_available(kthread->collector, false);
-	WRITE_ONCE(kthread->roaming, true);
-	set_cpus_allowed_ptr(kthread->task, housekeeping_cpumask(HK_TYPE_DOMAIN));
+	review(kthread);
 	mutex_unlock(&affinity_lock);
 	return 0;
 }

@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "lib/loops.h"
@@ -10,6 +11,7 @@
 
 #define HEAP_SIZE (4 * MIB)
 #define ONLINE "/sys/devices/system/cpu/cpu1/online"
+#define PARTITION "/sys/fs/cgroup/partition"
 #define RT_RUNTIME "/proc/sys/kernel/sched_rt_runtime_us"
 
 static struct loops *set_up(uint64_t *live)
@@ -90,6 +92,13 @@ static bool is_bound_to_cpu_1(pid_t thread)
 	return CPU_COUNT(&cpus) == 1 && CPU_ISSET(1, &cpus);
 }
 
+static void await_return_to_cpu_1(struct loops *loops, pid_t collector)
+{
+	do
+		await_work_on_cpu_1(loops);
+	while (!is_bound_to_cpu_1(collector));
+}
+
 static void collect_beside_hog(void *arg __attribute__((unused)))
 {
 	atomic_bool *running = shared_memory(sizeof(*running));
@@ -104,9 +113,7 @@ static void collect_beside_hog(void *arg __attribute__((unused)))
 	worker = worker_start(loops);
 	cycler = cycler_start(loops->heap);
 	for (uint64_t i = 0; i < repeats(2, 100); i++) {
-		do
-			await_work_on_cpu_1(loops);
-		while (!is_bound_to_cpu_1(collector));
+		await_return_to_cpu_1(loops, collector);
 		*running = false;
 		hog = spawn(hog_cpu_1, running);
 		WAIT_UNTIL(*running);
@@ -123,6 +130,59 @@ static void collect_beside_hog(void *arg __attribute__((unused)))
 static void real_time_loop_takes_a_cpu(void)
 {
 	restoring(RT_RUNTIME, collect_beside_hog);
+}
+
+/* Newer kernels do this to every such thread when any CPU comes online. */
+static void a_collector_whose_affinity_is_reset_goes_back(void)
+{
+	pid_t collector = find_thread("shmgc/1");
+	uint64_t live;
+	struct loops *loops = set_up(&live);
+
+	await_return_to_cpu_1(loops, collector);
+	run_on_cpu(collector, 0);
+	await_return_to_cpu_1(loops, collector);
+}
+
+static bool cpu_1_gets_work(struct loops *loops)
+{
+	uint64_t marked = sysfs_read("collectors/1/marked_objects");
+
+	for (int i = 0; i < 5; i++)
+		loops_verify(loops);
+	return sysfs_read("collectors/1/marked_objects") != marked;
+}
+
+static void check_cpu_1_is_left_alone(struct loops *loops)
+{
+	cpu_set_t cpus;
+
+	while (cpu_1_gets_work(loops))
+		;
+	CHECK(!sched_getaffinity(find_thread("shmgc/1"), sizeof(cpus), &cpus));
+	CHECK(!CPU_ISSET(1, &cpus));
+}
+
+static void collect_beside_partition(void *arg __attribute__((unused)))
+{
+	pid_t collector = find_thread("shmgc/1");
+	uint64_t live;
+	struct loops *loops = set_up(&live);
+
+	await_return_to_cpu_1(loops, collector);
+	write_text(PARTITION "/cpuset.cpus.partition", "isolated");
+	check_cpu_1_is_left_alone(loops);
+	write_text(PARTITION "/cpuset.cpus.partition", "member");
+	await_return_to_cpu_1(loops, collector);
+}
+
+static void an_isolated_partition_is_left_alone_while_it_lasts(void)
+{
+	write_text("/sys/fs/cgroup/cgroup.subtree_control", "+cpuset");
+	CHECK(!mkdir(PARTITION, 0755));
+	write_text(PARTITION "/cpuset.cpus", "1");
+	restoring(PARTITION "/cpuset.cpus.partition", collect_beside_partition);
+	CHECK(!rmdir(PARTITION));
 }
 
 static shmgc_heap *make_large_heap(void)
@@ -186,6 +246,8 @@ static void small_heap_collects_during_large_cycle(void)
 static const struct test_case cases[] = {
 	TEST(hotplug_during_cycles),
 	TEST(real_time_loop_takes_a_cpu),
+	TEST(a_collector_whose_affinity_is_reset_goes_back),
+	TEST(an_isolated_partition_is_left_alone_while_it_lasts),
 	TEST(small_heap_collects_during_large_cycle),
 };
 
