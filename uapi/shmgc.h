@@ -344,6 +344,7 @@ struct shmgc_heap_stats {
 	__u64 hole_bytes; /* of used_bytes, the room between old objects that survivors can fill */
 	__u64 tenuring_cycles; /* young cycles that kept every object, for want of time */
 	__u64 resets; /* how often the heap has been emptied */
+	__u64 last_resorts; /* full cycles that nobody asked for, in a heap too large for them */
 };
 
 #define SHMGC_PAUSE_YOUNG 0

@@ -5,7 +5,7 @@
 #include "files/ioctl.h"
 
 /* No struct of the ABI is larger. */
-#define ARG_SIZE 448
+#define ARG_SIZE 512
 
 static_assert(sizeof(struct shmgc_heap_info) <= ARG_SIZE);
 static_assert(sizeof(struct shmgc_heap_stats) <= ARG_SIZE);

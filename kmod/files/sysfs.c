@@ -111,6 +111,7 @@ static struct attribute *heap_attrs[] = {
 	HEAP(tenuring_cycles),
 	HEAP(hole_bytes),
 	HEAP(resets),
+	HEAP(last_resorts),
 	NULL,
 };
 ATTRIBUTE_GROUPS(heap);

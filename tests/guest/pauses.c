@@ -296,6 +296,25 @@ static void a_thread_without_room_waits_for_a_trace(void)
 	check_lists(&lists, lists.count / 8);
 }
 
+/* Every region keeps a few cells, and a root leads into each, so none can be evacuated. */
+static void only_an_unwanted_full_cycle_is_a_last_resort(void)
+{
+	struct lists lists = old_lists(16 * MIB, 11 * MIB);
+
+	for (size_t i = 0; i < lists.count; i++) {
+		if (i % 16) {
+			lists_drop(&lists, i);
+		} else {
+			SHMGC_SCOPE(t, lists.heap);
+
+			CHECK(shmgc_hold(t, *lists_slot(MUST(t), &lists, i)));
+		}
+	}
+	CHECK(stats_of(lists.heap).full_cycles && !stats_of(lists.heap).last_resorts);
+	CHECK(in_section(lists.heap, new_bytes, lists.heap));
+	CHECK_EQ(stats_of(lists.heap).last_resorts, 1);
+}
+
 static bool pin_a_list(shmgc_thread *t, void *arg)
 {
 	struct lists *lists = arg;
@@ -337,6 +356,7 @@ static const struct test_case cases[] = {
 			   "cycles around a stopped section"),
 	TEST_WITHIN(cells_between_pins_survive_traces, 150),
 	TEST_WITHIN(a_thread_without_room_waits_for_a_trace, 150),
+	TEST_WITHIN(only_an_unwanted_full_cycle_is_a_last_resort, 150),
 };
 
 TEST_MAIN(cases)

@@ -50,6 +50,8 @@ static void show_heap(const struct sample *sample, const struct survey *before, 
 		  if_readable(sample, (now->allocated_bytes - then->allocated_bytes) / seconds));
 	put_count("cycles", "CYCLES", if_readable(sample, now->cycles - then->cycles));
 	put_count("full_cycles", "FULL", if_readable(sample, now->full_cycles - then->full_cycles));
+	put_count("last_resorts", "RESORTS",
+		  if_readable(sample, now->last_resorts - then->last_resorts));
 	put_count("traces", NULL, if_readable(sample, now->traces - then->traces));
 	put_count("tracing", "TRACING", if_readable(sample, now->tracing));
 	put_time("paused_ns", "PAUSED",

@@ -12,7 +12,7 @@ static void tidy(struct shmgc_gc *gc)
 	if (shmgc_pace_prefers_trace(gc)) {
 		shmgc_trace_begin(gc);
 	} else if (!shmgc_trace_is_active(gc) && shmgc_safepoint_is_idle(gc)) {
-		shmgc_safepoint_request(gc, SHMGC_CYCLE_FULL);
+		shmgc_safepoint_request(gc, SHMGC_CYCLE_FULL | SHMGC_CYCLE_CHOSEN);
 		shmgc_coordinator_start(gc);
 	}
 }

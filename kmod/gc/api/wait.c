@@ -190,7 +190,7 @@ int shmgc_gc_collect(struct shmgc_gc *gc, u32 flags, u64 *cookie)
 
 	shmgc_gc_lock(gc);
 	if (flags ? !(flags & SHMGC_COLLECT_YOUNG) : !shmgc_pace_prefers_trace(gc))
-		requests |= SHMGC_CYCLE_FULL;
+		requests |= SHMGC_CYCLE_FULL | SHMGC_CYCLE_CHOSEN;
 	if (!*cookie || *cookie > shmgc_safepoint_cycles(gc))
 		*cookie = shmgc_safepoint_cycles(gc) + 1;
 	attempts = gc->safepoint->attempts;

@@ -139,6 +139,7 @@ static void count_cycle(struct shmgc_cycle *cycle)
 	long frozen = shmgc_cycle_full(cycle) ? cycle->frozen : shmgc_stragglers_sum(gc).retained;
 
 	++*(shmgc_cycle_full(cycle) ? &stats->full_cycles : &stats->young_cycles);
+	stats->last_resorts += shmgc_cycle_full(cycle) && !(cycle->flags & SHMGC_CYCLE_CHOSEN);
 	stats->tenuring_cycles += shmgc_cycle_tenures(cycle);
 	stats->moving_cycles += !!cycle->moved_words;
 	stats->frozen_cycles += !!gc->space->horizon;
@@ -252,6 +253,8 @@ static void begin(struct shmgc_cycle *cycle)
 		shmgc_trace_go_around(gc);
 	if (needs_full(gc) || (cycle->flags & SHMGC_CYCLE_REMAP))
 		cycle->flags |= SHMGC_CYCLE_FULL;
+	if (!shmgc_pace_prefers_trace(gc))
+		cycle->flags |= SHMGC_CYCLE_CHOSEN;
 	/* The verifier names the damage that a tracer has come across. */
 	if (gc->trace->has_doubts && shmgc_trace_is_watching(gc))
 		cycle->flags |= SHMGC_CYCLE_FULL | SHMGC_COLLECT_VERIFY;

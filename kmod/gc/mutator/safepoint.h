@@ -27,6 +27,7 @@ enum shmgc_safepoint_state {
 #define SHMGC_CYCLE_THOROUGH BIT(9) /* leaves no gaps, because someone is out of room */
 #define SHMGC_CYCLE_REMAP BIT(10) /* packs large objects, because a run was not found */
 #define SHMGC_CYCLE_TENURE BIT(11) /* marks nothing, because too many cards are dirty */
+#define SHMGC_CYCLE_CHOSEN BIT(12) /* is full on request, or because that takes no longer */
 
 /**
  * struct shmgc_attempt - one try at a safepoint

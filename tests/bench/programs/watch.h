@@ -80,7 +80,7 @@ static inline void watch_report(struct watch *watch, long steps)
 	figure("ns_per_step", (now_ns() - watch->start) / steps);
 	probe_report(watch->probe);
 	figure("traces", after.traces - watch->before.traces);
-	figure("last_resorts", after.full_cycles - watch->before.full_cycles);
+	figure("last_resorts", after.last_resorts - watch->before.last_resorts);
 	figure("tenuring_cycles", after.tenuring_cycles - watch->before.tenuring_cycles);
 	figure("delayed_ms", (after.delayed_ns - watch->before.delayed_ns) / 1e6);
 	figure("nursery_mib", (double)after.nursery_bytes / MIB);

@@ -47,6 +47,9 @@ class Stats:
     damaged: bool
     host: str = "module"  # or "daemon"
     traces: int = 0  # collections of old objects that needed no full cycle
+    tracing: bool = False  # one is under way
+    delayed_ns: int = 0  # time for which writers were held back, so that it could keep up
+    last_resorts: int = 0  # full cycles of a large heap that nobody asked for
 
 
 def size_or_default(size: int | str | None) -> int:

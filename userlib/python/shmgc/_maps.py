@@ -167,7 +167,7 @@ class WeakMap(Map):
                     isinstance(value, Proxy) and value._client.heap_id == self._client.heap_id):
                 raise TypeError(
                     f"a weak map takes only proxies of its own heap, since nothing would keep a "
-                    f"copy of this {type(value).__name__}; heap.put() gives one for a list or dict")
+                    f"copy of this {type(value).__name__}; heap.put([value]) gives one")
         return super()._apply(*changes)
 
 

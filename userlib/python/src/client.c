@@ -285,13 +285,14 @@ static PyObject *client_stats(struct client *client, PyObject *unused __always_u
 
 	if (client_call(client, get_stats, &s))
 		return NULL;
-	return Py_BuildValue("KKKKKKKKKKKKKKKKKKKKNsK", s.max_size, s.limit_bytes,
+	return Py_BuildValue("KKKKKKKKKKKKKKKKKKKKNsKNKK", s.max_size, s.limit_bytes,
 			     s.committed_bytes, s.used_bytes, s.live_bytes, s.metadata_bytes,
 			     s.allocated_bytes, s.reclaimed_bytes, s.moved_bytes, s.cycles,
 			     s.young_cycles, s.full_cycles, s.pause_total_ns, s.pause_max_ns,
 			     s.clients, s.roots, s.pins, s.tickets, s.messages, s.evictions,
 			     PyBool_FromLong(s.damage.cause),
-			     s.host == SHMGC_HOST_DAEMON ? "daemon" : "module", s.traces);
+			     s.host == SHMGC_HOST_DAEMON ? "daemon" : "module", s.traces,
+			     PyBool_FromLong(s.tracing), s.delayed_ns, s.last_resorts);
 }
 
 static PyObject *client_identity(struct client *client, PyObject *unused __always_unused)
