@@ -77,7 +77,7 @@ static enum status check_module(struct finding *finding)
 		note(finding,
 		     "not loaded, and this kernel refuses modules without a trusted signature");
 		finding->remedy =
-			"Run 'sudo modprobe shmgc'. If the key is rejected, run 'sudo mokutil --import /var/lib/dkms/mok.pub', reboot, and enrol the key when the firmware asks." OR_RUN;
+			"Run 'sudo modprobe shmgc'. If the key is rejected, run 'sudo mokutil --import /var/lib/dkms/mok.pub' (on Ubuntu, /var/lib/shim-signed/mok/MOK.der), reboot, and enrol the key when the firmware asks." OR_RUN;
 	} else {
 		note(finding, "installed, but not loaded");
 		finding->remedy =
