@@ -88,3 +88,9 @@ bool shmgc_cgroup_has_room(size_t bytes)
 	}
 	return true;
 }
+
+bool shmgc_system_has_room(size_t bytes)
+{
+	return (bytes + HEADROOM) / SZ_1K <=
+	       read_number(AT_FDCWD, "/proc/meminfo", "\nMemAvailable:", U64_MAX);
+}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The limits of the daemon's own memory cgroup, and of those above it. */
+/* The limits of the daemon's own memory cgroup, of those above it, and of the machine. */
 #ifndef DAEMON_CGROUP_H
 #define DAEMON_CGROUP_H
 
@@ -7,5 +7,6 @@
 
 void shmgc_cgroup_init(void);
 bool shmgc_cgroup_has_room(size_t bytes);
+bool shmgc_system_has_room(size_t bytes);
 
 #endif /* DAEMON_CGROUP_H */

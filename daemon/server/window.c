@@ -18,23 +18,38 @@ struct shmgc_window {
 	char *memory;
 };
 
+/* A piece at a time, since others may be taking memory too. */
+static bool populate(struct shmgc_window *window)
+{
+	size_t done, piece;
+
+	madvise(window->memory, window->size, MADV_HUGEPAGE);
+	for (done = 0; done < window->size; done += piece) {
+		size_t left = window->size - done;
+
+		piece = min_t(size_t, left, 8 * PIECE_SIZE);
+		if (!shmgc_cgroup_has_room(left) || !shmgc_system_has_room(left) ||
+		    (madvise(window->memory + done, piece, MADV_POPULATE_WRITE) && errno == ENOMEM))
+			return false;
+	}
+	return true;
+}
+
 struct shmgc_window *shmgc_window_open(struct shmgc_account *account, u64 address, size_t size)
 {
 	struct shmgc_window *window = kzalloc(sizeof(*window), SHMGC_GFP);
 
 	if (!window)
 		return ERR_PTR(-ENOMEM);
-	*window = (struct shmgc_window){ address, size ?: 1, MAP_FAILED };
-	if (shmgc_cgroup_has_room(size))
-		window->memory = mmap(NULL, window->size, PROT_READ | PROT_WRITE,
-				      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	if (window->memory == MAP_FAILED) {
-		kfree(window);
-		return ERR_PTR(-ENOMEM);
-	}
-	madvise(window->memory, size, MADV_HUGEPAGE);
-	madvise(window->memory, size, MADV_POPULATE_WRITE);
-	return window;
+	*window = (struct shmgc_window){ address, size ?: 1 };
+	window->memory = mmap(NULL, window->size, PROT_READ | PROT_WRITE,
+			      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	if (window->memory != MAP_FAILED && populate(window))
+		return window;
+	if (window->memory != MAP_FAILED)
+		munmap(window->memory, window->size);
+	kfree(window);
+	return ERR_PTR(-ENOMEM);
 }
 
 void shmgc_window_write(struct shmgc_window *window, size_t offset, const void *from, size_t size)

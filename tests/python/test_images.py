@@ -2,6 +2,7 @@
 """Images from Python, through the command, and through the script of the systemd unit."""
 import json
 import os
+import shutil
 import subprocess
 import threading
 import time
@@ -198,6 +199,38 @@ def test_the_units_script_loses_no_image(tmp_path, name, persist):
     shmgc.unlink(name)
     image.write_bytes(whole[:100])
     persist("restore", status=8)
+
+
+def test_a_reset_during_the_units_save_loses_no_image(tmp_path, name, persist):
+    image, target = tmp_path / f"{name}.image", tmp_path / "elsewhere"
+    image.symlink_to(target)
+    command("create", name)
+    command("load", name, "answer", "-", input=b"42")
+    persist("save")
+    whole = target.read_bytes()
+
+    real = shutil.which("shmgc")
+    (tmp_path / "shmgc").write_text(
+        f'#!/bin/sh\n[ "$1" != save ] || {real} reset {name}\nexec {real} "$@"\n')
+    (tmp_path / "shmgc").chmod(0o755)
+    persist("save")
+    assert image.is_symlink() and not list(tmp_path.glob("*.new-*"))
+    assert (tmp_path / "elsewhere.unused").read_bytes() == whole != target.read_bytes()
+
+
+def test_an_image_goes_through_a_pipe_that_does_not_block(heap):
+    heap.roots["bytes"] = bytes(1_000_000)
+    source, sink = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+
+    def save():
+        with open(sink, "wb") as file:
+            heap.save(file.fileno())
+
+    saver = threading.Thread(target=save)
+    saver.start()
+    with open(source, "rb") as file, shmgc.Heap.restore(file.fileno()) as copy:
+        assert len(copy.roots["bytes"]) == 1_000_000
+    saver.join()
 
 
 def test_no_writer_prevents_the_save_at_shutdown(tmp_path, name, persist):

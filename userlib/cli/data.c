@@ -187,7 +187,9 @@ static bool write_value(const struct request *request, shmgc_heap *heap, shmgc_h
 	int err = shmgc_json_write(heap, value, flags, writer, context);
 
 	if (err && errno == EDOM)
-		die(STATUS_BAD_DATA, "%s; --lossy prints a stand-in", shmgc_error());
+		die(STATUS_BAD_DATA, "%s; --lossy prints a stand-in%s", shmgc_error(),
+		    request->allow_nan ? "" :
+					 ", and --allow-nan prints NaN and infinities as they are");
 	if (err && errno != EFBIG)
 		die_library();
 	shmgc_drop(heap, value);

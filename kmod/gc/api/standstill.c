@@ -5,7 +5,7 @@
  * dead objects, and nothing can reuse their room before the standstill ends.
  *
  * A section that is open may be halfway through its changes, so it is waited for. But one whose
- * thread has not run for half of the heap's patience is *passed*: the heap is taken as every
+ * thread has slept for half of the heap's patience is *passed*: the heap is taken as every
  * other client sees it, and as it would be if that thread were killed. Its mappings are left
  * alone, so the standstill is broken if it runs after all.
  */
@@ -38,7 +38,7 @@ struct look {
 	struct shmgc_mutator_thread *oldest;
 };
 
-/* A section is passed if its thread has not run since this time. */
+/* A section is passed if its thread has slept since this time. */
 static u64 cutoff_at(const struct shmgc_gc *gc, u64 now)
 {
 	return now - min(now, shmgc_gc_patience(gc) / 2);
@@ -55,7 +55,7 @@ static void look_at(struct shmgc_mutator_thread *thread, u64 now, u64 cutoff, st
 	if (section->state == SHMGC_SECTION_STALLED)
 		shmgc_thread_signal(thread);
 
-	if (section->state >= SHMGC_SECTION_PARKED && section->parked_at <= cutoff) {
+	if (section->state == SHMGC_SECTION_STALLED && section->parked_at <= cutoff) {
 		look->passed++;
 		look->oldest = look->oldest ?: thread;
 		return;

@@ -14,12 +14,9 @@
 
 static int resolve(struct replacement *file, const char *path)
 {
-	struct stat link;
-
 	if (realpath(path, file->path))
 		return 0;
-	/* A link that leads nowhere is not replaced by a file. */
-	if (errno != ENOENT || !*path || !lstat(path, &link))
+	if (errno != ENOENT || !*path)
 		return -1;
 	errno = ENAMETOOLONG;
 	return snprintf(file->path, sizeof(file->path), "%s", path) < PATH_MAX ? 0 : -1;
@@ -78,6 +75,8 @@ int shmgc__replacement_begin(struct replacement *file, const char *path,
 		file->fd = shmgc__avoid_standard_fds(open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC));
 		return file->fd < 0 ? shmgc__fail_system("open %s", path) : 0;
 	}
+	if (access(path, F_OK) && errno == ENOENT && !lstat(path, &target))
+		return shmgc__fail(ENOENT, "%s is a symbolic link that leads nowhere", path);
 	if (resolve(file, path) || create(file) || restrict_access(file->fd, access))
 		return shmgc__fail_system("create %s", path);
 	return 0;

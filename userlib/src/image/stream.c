@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: MIT
+#include <poll.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -37,6 +38,15 @@ static int report_progress(const struct stream *stream)
 	return 0;
 }
 
+/* Whether a call that has failed should be made again. Waits if the file does not block. */
+static bool may_retry(const struct stream *stream, short events)
+{
+	if (errno == EAGAIN &&
+	    poll(&(struct pollfd){ .fd = stream->fd, .events = events }, 1, -1) > 0)
+		return true;
+	return errno == EINTR;
+}
+
 /* Stops early only at the end of the file. Returns the number of bytes, or -1. */
 static ssize_t read_file(struct stream *stream, void *data, size_t size)
 {
@@ -45,7 +55,7 @@ static ssize_t read_file(struct stream *stream, void *data, size_t size)
 
 	while (done < size && got) {
 		got = read(stream->fd, (char *)data + done, size - done);
-		if (got < 0 && errno != EINTR)
+		if (got < 0 && !may_retry(stream, POLLIN))
 			return shmgc__fail_system("read the image");
 		if (got < 0 && report_progress(stream))
 			return -1;
@@ -60,7 +70,7 @@ static int write_file(struct stream *stream, const void *data, size_t size)
 	for (size_t done = 0; done < size;) {
 		ssize_t written = write(stream->fd, (const char *)data + done, size - done);
 
-		if (written < 0 && errno != EINTR)
+		if (written < 0 && !may_retry(stream, POLLOUT))
 			return shmgc__fail_system("write the image");
 		done += written > 0 ? written : 0;
 		stream->done += written > 0 ? written : 0;
