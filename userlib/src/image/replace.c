@@ -75,7 +75,7 @@ int shmgc__replacement_begin(struct replacement *file, const char *path,
 		file->fd = shmgc__avoid_standard_fds(open(path, O_WRONLY | O_NOCTTY | O_CLOEXEC));
 		return file->fd < 0 ? shmgc__fail_system("open %s", path) : 0;
 	}
-	if (access(path, F_OK) && errno == ENOENT && !lstat(path, &target))
+	if (stat(path, &target) && errno == ENOENT && !lstat(path, &target))
 		return shmgc__fail(ENOENT, "%s is a symbolic link that leads nowhere", path);
 	if (resolve(file, path) || create(file) || restrict_access(file->fd, access))
 		return shmgc__fail_system("create %s", path);
