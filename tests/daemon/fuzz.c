@@ -43,6 +43,11 @@ bool shmgc_cgroup_has_room(size_t bytes)
 	return shmgc_quota_total() < SZ_16M;
 }
 
+bool shmgc_system_has_room(size_t bytes)
+{
+	return true;
+}
+
 static u64 next(unsigned int bytes)
 {
 	u64 value = 0;
