@@ -13,7 +13,7 @@
 #include "gc/heap/heap.h"
 
 enum shmgc_revoke_scope {
-	SHMGC_REVOKE_SLEEPERS, /* only unmaps, and only the clients that that is worth it for */
+	SHMGC_REVOKE_SLEEPERS, /* only unmaps, and only the sleepers that map much */
 	SHMGC_REVOKE_SECTIONS, /* the clients that have an open section */
 	SHMGC_REVOKE_ALL,
 };

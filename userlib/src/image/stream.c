@@ -41,8 +41,9 @@ static int report_progress(const struct stream *stream)
 /* Whether a call that has failed should be made again. Waits if the file does not block. */
 static bool may_retry(const struct stream *stream, short events)
 {
-	if (errno == EAGAIN &&
-	    poll(&(struct pollfd){ .fd = stream->fd, .events = events }, 1, -1) > 0)
+	struct pollfd file = { .fd = stream->fd, .events = events };
+
+	if (errno == EAGAIN && poll(&file, 1, -1) > 0)
 		return true;
 	return errno == EINTR;
 }
