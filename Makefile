@@ -20,10 +20,11 @@ say = @mkdir -p $(@D) && printf '  %-7s %s\n' '$(1)' '$@'
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all test-programs module test test-newest soak lint format clean help
+.PHONY: all guest-programs test-programs module test test-newest soak lint format clean help
 
 all: ## build the library and the tools under build/
-test-programs: all
+guest-programs: all
+test-programs: guest-programs
 
 $(BUILD)/obj/%.o: %.c
 	$(call say,CC)
@@ -49,7 +50,7 @@ soak: ## run the long form of the tests
 	$(Q)tests/run --soak $(foreach suite,$(SUITES),'$(suite)')
 
 test-newest: ## run the guest tests on the newest kernel in Debian's backports
-	$(Q)tests/run --newest $(foreach suite,$(SUITES),'$(suite)')
+	$(Q)tests/run --kernel newest $(foreach suite,$(SUITES),'$(suite)')
 
 lint: ## run the linters; FILES='a.c b.py' picks some files
 	$(Q)scripts/lint $(FILES)

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 
-test-programs: $(BUILD)/tests/cli/tenant $(BUILD)/tests/cli/newer_module.so
+guest-programs: $(BUILD)/tests/cli/tenant $(BUILD)/tests/cli/newer_module.so
 
 $(BUILD)/tests/cli/tenant: $(BUILD)/obj/tests/cli/tenant.o $(LIBSHMGC_SO)
 	$(call say,LD)

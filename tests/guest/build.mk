@@ -5,7 +5,7 @@
 GUEST_TESTS := $(patsubst tests/guest/%.c,$(BUILD)/tests/%,$(wildcard tests/guest/*.c))
 GUEST_LIB := $(BUILD)/obj/tests/guest/libtest.a
 
-test-programs: $(GUEST_TESTS)
+guest-programs: $(GUEST_TESTS)
 
 $(GUEST_LIB): $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard tests/guest/lib/*.c))
 	$(call say,AR)

@@ -2,7 +2,7 @@
 
 LIBRARY_TESTS := $(BUILD)/tests/misuse $(BUILD)/tests/design-example
 
-test-programs: $(LIBRARY_TESTS) $(BUILD)/tests/cxx
+guest-programs: $(LIBRARY_TESTS) $(BUILD)/tests/cxx
 
 $(LIBRARY_TESTS): $(BUILD)/tests/%: $(BUILD)/obj/tests/library/%.o $(LIBSHMGC_SO)
 	$(call say,LD)

@@ -1,12 +1,13 @@
 # SPDX-License-Identifier: MIT
 """Finds the examples in the manual and the headers. Paths are from the top of the checkout."""
+import os
 import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 PAGES = Path("tests/manual/pages")
-BUILT = Path("build/manual")
+BUILT = Path(os.environ.get("BUILD", "build"), "manual")
 
 
 @dataclass

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: MIT
 
-test-programs: $(BUILD)/manual/stamp
+guest-programs: $(BUILD)/manual/stamp
 
 $(BUILD)/manual/stamp: README.md docs $(wildcard docs/*.md tests/manual/pages/*) \
 		tests/manual/compile tests/manual/blocks.py $(LIBSHMGC_SO) $(BUILD)/shmgc.pc
 	$(call say,MANUAL)
-	$(Q)tests/manual/compile && touch $@
+	$(Q)CC='$(CC)' BUILD=$(BUILD) tests/manual/compile && touch $@

@@ -19,7 +19,7 @@ musl: | $(MUSL_BUILD)/include ## build the library with musl-gcc, under build/mu
 test-musl: ## run the library's suites with musl; SUITES='a b*' picks some
 	$(Q)tests/run --musl $(foreach suite,$(SUITES),'$(suite)')
 
-test-programs: $(BUILD)/tests/dlopen
+guest-programs: $(BUILD)/tests/dlopen
 $(BUILD)/tests/dlopen: $(BUILD)/obj/tests/musl/dlopen.o | $(LIBSHMGC_SO)
 	$(call say,LD)
 	$(Q)$(CC) $(LDFLAGS) -o $@ $< $(LIBSHMGC_RPATH) -pthread

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 
-test-programs: python $(BUILD)/tests/python-peer $(BUILD)/tests/python-compiled
+guest-programs: python $(BUILD)/tests/python-peer
+test-programs: $(BUILD)/tests/python-compiled
 
 $(BUILD)/tests/python-peer: $(BUILD)/obj/tests/python/peer.o $(LIBSHMGC_SO)
 	$(call say,LD)

@@ -20,7 +20,7 @@ $(RELEASE)/libshmgc.a: $(RELEASE)/tree/Makefile
 	$(Q)cp $(<D)/build/libshmgc.a $@
 
 # That release's own graph test, with its inline paths and nothing of today's library.
-test-programs: $(RELEASE)/graph
+guest-programs: $(RELEASE)/graph
 $(RELEASE)/graph: $(RELEASE)/libshmgc.a
 	$(call say,LD)
 	$(Q)$(CC) $(LDFLAGS) -o $@ $(addprefix $(RELEASE)/tree/build/obj/tests/guest/,graph.o libtest.a) \

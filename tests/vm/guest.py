@@ -8,23 +8,25 @@ import subprocess
 import time
 from pathlib import Path
 
-QEMU = [
-    # QEMU must not outlive this process, however it ends.
-    "setpriv", "--pdeathsig", "KILL",
-    "qemu-system-x86_64", "-nodefaults", "-no-user-config", "-no-reboot", "-display", "none",
-]
-ACCELERATORS = {
-    "kvm": ["-accel", "kvm", "-cpu", "host"],
+# QEMU must not outlive this process, however it ends.
+MORTAL = ["setpriv", "--pdeathsig", "KILL"]
+BARE = ["-nodefaults", "-no-user-config", "-no-reboot", "-display", "none"]
+MACHINES = {
+    "kvm": ["qemu-system-x86_64", "-accel", "kvm", "-cpu", "host"],
     # Newer models have vector and string instructions that are slow to emulate.
-    "tcg": ["-accel", "tcg,thread={threads}", "-cpu", "Nehalem,+rdrand,+rdtscp"],
+    "tcg": ["qemu-system-x86_64", "-accel", "tcg,thread={threads}",
+            "-cpu", "Nehalem,+rdrand,+rdtscp"],
+    # So is pointer authentication, which this server CPU lacks.
+    "arm64": ["qemu-system-aarch64", "-accel", "tcg,thread={threads}", "-cpu", "neoverse-n1",
+              "-machine", "virt,gic-version=3"],
 }
 KERNEL_ARGUMENTS = [
-    "console=ttyS0", "loglevel=5", "panic=-1", "oops=panic", "sysrq_always_enabled",
-    "printk.devkmsg=on",
+    "loglevel=5", "panic=-1", "oops=panic", "sysrq_always_enabled", "printk.devkmsg=on",
     # The rest shortens the boot.
     "acpi=noirq", "mitigations=off", "nokaslr", "tsc=reliable", "no_timer_check",
     "cryptomgr.notests", "audit=0", "lsm=capability", "init_on_alloc=0",
 ]
+ACCELERATORS = ["kvm", "tcg"]
 PORTS = ["stdout", "stderr", "report"]
 COMPLAINT = re.compile(
     r"^\[[^]]*\] .*(WARNING:|BUG:|kernel BUG|Oops|UBSAN:|Kernel panic|general protection fault"
@@ -39,13 +41,18 @@ class Failure(Exception):
 
 
 def image(kernel: Path) -> str:
-    return str(kernel / ("bzImage" if (kernel / "bzImage").exists() else "vmlinux"))
+    return str(next(kernel.glob("*Image"), kernel / "vmlinux"))
+
+
+def qemu(machine: str, kernel: Path, append: list[str], threads: str = "multi") -> list[str]:
+    console = "console=ttyAMA0" if machine == "arm64" else "console=ttyS0"
+    return [*MORTAL, *(word.format(threads=threads) for word in MACHINES[machine]), *BARE,
+            "-kernel", image(kernel), "-append", " ".join([console, *KERNEL_ARGUMENTS, *append])]
 
 
 def kvm_works(kernel: Path) -> bool:
     """Nested KVM can exist and still hang: see whether a kernel gets as far as wanting a root."""
-    command = [*QEMU, *ACCELERATORS["kvm"], "-m", "512M", "-serial", "stdio", "-kernel",
-               image(kernel), "-append", " ".join(KERNEL_ARGUMENTS)]
+    command = [*qemu("kvm", kernel, []), "-m", "512M", "-serial", "stdio"]
     try:
         probe = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=8)
     except subprocess.TimeoutExpired:
@@ -53,7 +60,9 @@ def kvm_works(kernel: Path) -> bool:
     return b"Unable to mount root" in probe.stdout
 
 
-def accelerator(kernel: Path) -> str:
+def machine_for(kernel: Path) -> str:
+    if (kernel / "Image").exists():
+        return "arm64"
     if os.environ.get("SHMGC_ACCEL") in ACCELERATORS:
         return os.environ["SHMGC_ACCEL"]
     if not os.access("/dev/kvm", os.R_OK | os.W_OK):
@@ -87,16 +96,13 @@ def busy_tasks(dump: str) -> str:
 
 
 class Guest:
-    def __init__(self, work: Path, kernel: Path, initramfs: Path, accel: str, cpus: int,
-                 memory: str, append: list[str], one_thread: bool) -> None:
+    def __init__(self, work: Path, kernel: Path, initramfs: Path, cpus: int, memory: str,
+                 append: list[str], one_thread: bool) -> None:
         self.work = work
         self.relayed = {"stdout": 0, "stderr": 0}
-        threads = "single" if one_thread else "multi"
         command = [
-            *QEMU, *(word.format(threads=threads) for word in ACCELERATORS[accel]),
-            "-smp", str(cpus), "-m", memory,
-            "-kernel", image(kernel), "-initrd", str(initramfs),
-            "-append", " ".join(KERNEL_ARGUMENTS + append),
+            *qemu(machine_for(kernel), kernel, append, "single" if one_thread else "multi"),
+            "-smp", str(cpus), "-m", memory, "-initrd", str(initramfs),
             "-chardev", "stdio,id=console,mux=on,signal=off", "-serial", "chardev:console",
             "-virtfs",
             "local,path=/,mount_tag=host,security_model=none,readonly=on,multidevs=remap",
