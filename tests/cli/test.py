@@ -99,6 +99,13 @@ def test_create_set_and_stat():
     assert '"absent"' in error(NOT_FOUND, "stat", "absent")
 
 
+def test_a_slip_is_no_death_in_a_section():
+    load("document", '{"a": 1}')
+    error(NOT_FOUND, "get", "h", "document", "/b")
+    error(BAD_DATA, "keys", "h", "document")
+    has(data("stat", "h"), clients=0, deaths_in_section=0)
+
+
 @module_only("a second user")
 def test_ls_and_rm():
     run("create", "mine", "--owner=nobody", "--max-size=1M")

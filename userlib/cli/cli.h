@@ -81,6 +81,11 @@ _Noreturn void die_library(void);
 void *allocated(void *pointer);
 void die_on_heap_faults(void);
 void flush_output(void);
+/* As SHMGC_SCOPE(), but die() leaves it too: a user's slip must not count as a death in one. */
+#define SECTION(t, heap) \
+	shmgc_thread *const t __attribute__((cleanup(end_section))) = begin_section(heap)
+shmgc_thread *begin_section(shmgc_heap *heap);
+void end_section(shmgc_thread *const *t);
 
 /* Returns a library call's result, unless that is negative. */
 static inline long checked(long result)

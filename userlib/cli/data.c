@@ -98,14 +98,14 @@ static const char *check_replaceable(shmgc_thread *t, void *old, const char *roo
 
 static void check_root(shmgc_heap *heap, shmgc_root *root, const char *name)
 {
-	SHMGC_SCOPE(t, heap);
+	SECTION(t, heap);
 
-	check_replaceable(t, shmgc_root_get(nonnull(t), root), name);
+	check_replaceable(t, shmgc_root_get(t, root), name);
 }
 
 static void replace(shmgc_heap *heap, shmgc_root *root, const char *name, shmgc_handle value)
 {
-	shmgc_thread *t = nonnull(shmgc_enter(heap));
+	shmgc_thread *t = begin_section(heap);
 	const char *table;
 	void *old;
 
@@ -113,7 +113,7 @@ static void replace(shmgc_heap *heap, shmgc_root *root, const char *name, shmgc_
 		old = shmgc_root_get(t, root);
 		table = check_replaceable(t, old, name);
 	} while (!checked(shmgc_root_cas(t, root, old, nonnull(shmgc_handle_value(t, value)))));
-	shmgc_leave(t);
+	end_section(&t);
 	if (table)
 		complain("replaced the %s in root \"%s\", which no program had open", table, name);
 }
@@ -152,11 +152,11 @@ struct finding {
 /* That there is nothing at @pointer is fatal if @needed. */
 static struct finding look_up(shmgc_heap *heap, shmgc_root *root, const char *pointer, bool needed)
 {
-	SHMGC_SCOPE(t, heap);
+	SECTION(t, heap);
 	struct finding found = { 0 };
 	struct shmgc_place place;
 
-	if (shmgc_pointer_find(t, shmgc_root_value(nonnull(t), root), pointer, &place)) {
+	if (shmgc_pointer_find(t, shmgc_root_value(t, root), pointer, &place)) {
 		if (errno != ENOENT || needed)
 			die_library();
 	} else if (!place.value) {
@@ -346,9 +346,9 @@ static void list_root(shmgc_heap *heap, const char *name, bool damaged)
 	if (!root && errno == ENOENT)
 		return;
 	nonnull(root);
-	t = nonnull(shmgc_enter(heap));
+	t = begin_section(heap);
 	contents = describe(t, root, damaged);
-	shmgc_leave(t);
+	end_section(&t);
 	begin_record(NULL);
 	put_count("version", "VERSION", shmgc_root_version(root));
 	put_text("kind", "KIND", contents.kind);

@@ -7,6 +7,8 @@
 #include "cli.h"
 #include "escape.h"
 
+static shmgc_thread *open_section;
+
 /* EPROTO stands both for a module of another ABI and for a value in a newer format. */
 static bool module_suits(void)
 {
@@ -91,7 +93,21 @@ void die(enum status status, const char *format, ...)
 	va_start(arguments, format);
 	print_complaint(format, arguments);
 	va_end(arguments);
+	if (open_section)
+		end_section(&open_section);
 	exit(status);
+}
+
+shmgc_thread *begin_section(shmgc_heap *heap)
+{
+	open_section = nonnull(shmgc_enter(heap));
+	return open_section;
+}
+
+void end_section(shmgc_thread *const *t)
+{
+	shmgc_leave(*t);
+	open_section = NULL;
 }
 
 void die_library(void)

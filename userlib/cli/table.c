@@ -15,8 +15,7 @@ struct target {
 	({                                                \
 		long result_;                             \
 		do {                                      \
-			SHMGC_SCOPE(t, heap);             \
-			nonnull(t);                       \
+			SECTION(t, heap);                 \
 			result_ = (call);                 \
 		} while (result_ < 0 && errno == EAGAIN); \
 		result_;                                  \
@@ -38,8 +37,8 @@ static struct target open_target(const struct request *request, unsigned int fla
 	shmgc_value table;
 
 	die_on_heap_faults();
-	SHMGC_SCOPE(t, target.heap);
-	table = shmgc_pointer_get(t, shmgc_root_value(nonnull(t), root), request->at ?: "");
+	SECTION(t, target.heap);
+	table = shmgc_pointer_get(t, shmgc_root_value(t, root), request->at ?: "");
 	target.table = hold(t, table);
 	target.kind = shmgc_value_kind_of(t, table);
 	if (!target.kind)
@@ -274,10 +273,9 @@ enum status run_keys(const struct request *request)
 	listing.prefix = request->prefix;
 	listing.ordered = request->prefix && target.kind == SHMGC_VALUE_SORTED_MAP;
 	{
-		SHMGC_SCOPE(t, target.heap);
+		SECTION(t, target.heap);
 
-		snapshot = hold(t, shmgc_map_snapshot(t, shmgc_handle_value(nonnull(t),
-									    target.table)));
+		snapshot = hold(t, shmgc_map_snapshot(t, shmgc_handle_value(t, target.table)));
 	}
 	fputs(request->json ? "[" : "", stdout);
 	while ((!request->count || printed < request->count) &&
