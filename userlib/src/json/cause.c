@@ -70,6 +70,10 @@ int shmgc__fail_with_cause(struct json_input *in, enum json_fault fault)
 		return -1;
 	case FAULT_WORD:
 		return fail_word(in->token);
+	case FAULT_LITERAL:
+		return shmgc__fail(
+			EBADMSG,
+			"this word is not true, false, null or NaN, and a string needs double quotes");
 	case FAULT_TRAILING_COMMA:
 		return shmgc__fail(EBADMSG, "JSON does not allow a trailing comma before '%c'",
 				   *in->at);
@@ -79,7 +83,9 @@ int shmgc__fail_with_cause(struct json_input *in, enum json_fault fault)
 	case FAULT_CONTROL:
 		return fail_control(in);
 	case FAULT_SURROGATE:
-		return shmgc__fail(EILSEQ, "lone surrogate in a string");
+		return shmgc__fail(
+			EILSEQ,
+			"a string has a lone surrogate: half of a pair of \\u escapes, which UTF-8 cannot hold");
 	case FAULT_UTF8:
 		return shmgc__fail(EILSEQ, "invalid UTF-8 in a string");
 	default:

@@ -249,10 +249,9 @@ static json_fault fault_of(const rapidjson::ParseResult &result, Handler &handle
 	case kParseErrorStringInvalidEncoding:
 		return result.Offset() == handler.stream.Tell() ? FAULT_CONTROL : FAULT_UTF8;
 	case kParseErrorValueInvalid:
-		/* A literal that is cut short, as in "[nul]", also ends at the bracket. */
-		if (next == ']' && !handler.after_key && !continues_word(handler.stream.at[-1], 0))
-			return FAULT_TRAILING_COMMA;
-		return FAULT_NO_VALUE;
+		if (next && handler.stream.Tell() && continues_word(handler.stream.at[-1], 0))
+			return FAULT_LITERAL;
+		return next == ']' && !handler.after_key ? FAULT_TRAILING_COMMA : FAULT_NO_VALUE;
 	default:
 		return FAULT_NO_VALUE;
 	}

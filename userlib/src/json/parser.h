@@ -12,6 +12,7 @@ enum json_fault {
 	FAULT_NONE,
 	FAULT_REFUSED, /* a well-formed token could not be stored, and the error is set */
 	FAULT_WORD, /* the token, which ends with a NUL, is no number */
+	FAULT_LITERAL, /* a word has begun like true, false or null, and gone another way */
 
 	/* What should have come next. */
 	FAULT_NO_VALUE,
