@@ -96,8 +96,8 @@
  * @index: this slot's number
  * @spare_size: bytes in each spare buffer; written by the kernel
  * @spare: a further buffer, or 0. Its first word is zero and its second is the next
- *	spare. A thread may clear the rest, inside a section, and make it its buffer. Only
- *	shmgcd lends spares, and takes them back whenever it takes the buffer.
+ *	spare. A thread may clear the rest, inside a section, and after a release fence make it
+ *	its buffer. Only shmgcd lends spares, and takes them back whenever it takes the buffer.
  * @weak_is_stale: see SHMGC_WEAK_TYPE_NAME; written by the kernel
  * @cycles: how many there had been when @poll was last written; written by the kernel
  * @reserved: for the kernel
@@ -300,7 +300,7 @@ struct shmgc_heap_stats {
 	__u64 limit_bytes; /* max_size and what stopped sections retain */
 	__u64 committed_bytes;
 	__u64 used_bytes; /* regions with objects or buffers, less unused pages at their ends */
-	__u64 live_bytes; /* at the last full cycle, and what has survived since */
+	__u64 live_bytes; /* at the last full cycle or trace, and what has survived since */
 	__u64 frozen_bytes; /* regions that the last cycle left to stragglers */
 	__u64 metadata_bytes;
 	__u64 nursery_bytes;

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import signal
 import subprocess
 import threading
 import time
@@ -231,6 +232,26 @@ def test_an_image_goes_through_a_pipe_that_does_not_block(heap):
     with open(source, "rb") as file, shmgc.Heap.restore(file.fileno()) as copy:
         assert len(copy.roots["bytes"]) == 1_000_000
     saver.join()
+
+
+def test_a_pipe_with_two_images_restores_neither(named, name):
+    image = command("save", named.name, "-").stdout
+    assert b"after its end" in command("restore", "-", name, input=image * 2, status=8).stderr
+    command("stat", name, status=3)
+
+
+@pytest.mark.module_only("telling a stopped writer from a running one")
+def test_saving_a_stopped_writer_warns(tmp_path, name):
+    command("create", name, "--patience=300ms")
+    with shmgc.Heap(name) as heap, subprocess.Popen(
+            [f"{TOP}/build/tests/python-peer", "stay", name], stdout=subprocess.PIPE) as writer:
+        try:
+            assert writer.stdout.readline() == b"inside\n"
+            writer.send_signal(signal.SIGSTOP)
+            with pytest.warns(RuntimeWarning, match="stopped or asleep"):
+                heap.save(tmp_path / "image")
+        finally:
+            writer.kill()
 
 
 def test_no_writer_prevents_the_save_at_shutdown(tmp_path, name, persist):

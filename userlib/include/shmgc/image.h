@@ -59,7 +59,7 @@ struct shmgc_image_options {
  */
 int shmgc_save(shmgc_heap *heap, const char *path, const struct shmgc_image_options *options);
 
-/* Writes an image to a blocking descriptor, and does not sync it. */
+/* Writes an image to a descriptor, and does not sync it. */
 int shmgc_save_fd(shmgc_heap *heap, int fd, const struct shmgc_image_options *options);
 
 #define SHMGC_UNNAMED (1U << 17) /* for restoring: make a heap without a name */
@@ -80,7 +80,7 @@ int shmgc_save_fd(shmgc_heap *heap, int fd, const struct shmgc_image_options *op
 shmgc_heap *shmgc_restore(const char *path, const char *name, unsigned int flags,
 			  const struct shmgc_image_options *options);
 
-/* Reads the image from a blocking descriptor. A regular file must end where the image does. */
+/* Reads the image from a descriptor. A regular file or a pipe must end where the image does. */
 shmgc_heap *shmgc_restore_fd(int fd, const char *name, unsigned int flags,
 			     const struct shmgc_image_options *options);
 

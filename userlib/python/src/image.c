@@ -48,9 +48,10 @@ static PyObject *raise_image_error(void)
 /* The file is a path or, if that is None, a descriptor. */
 PyObject *client_save(struct client *client, PyObject *args)
 {
+	struct shmgc_image_report saved;
 	struct job job = {};
-	const struct shmgc_image_options options = SHMGC_IMAGE_OPTIONS(.progress = report,
-								       .context = &job);
+	const struct shmgc_image_options options =
+		SHMGC_IMAGE_OPTIONS(.progress = report, .context = &job, .report = &saved);
 	const char *path;
 	Py_ssize_t size;
 	int fd, err;
@@ -65,6 +66,11 @@ PyObject *client_save(struct client *client, PyObject *args)
 	if (err)
 		raise_image_error();
 	client_end(client);
+	if (!err && saved.stopped_client)
+		err = PyErr_WarnFormat(
+			PyExc_RuntimeWarning, 2,
+			"client %llu is stopped or asleep in a section, which was saved as far as it had come",
+			(unsigned long long)saved.stopped_client);
 	return none_unless(err);
 }
 

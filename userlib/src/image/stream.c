@@ -156,6 +156,22 @@ int shmgc__stream_open(struct stream *stream, int fd, const struct shmgc_image_o
 	return begin(stream, &preamble) ?: check_length(stream);
 }
 
+/* Of two images that were appended to one file, the first is the older. */
+static int check_end_of_pipe(struct stream *stream)
+{
+	struct stat file;
+	ssize_t got;
+	char more;
+
+	if (fstat(stream->fd, &file) || !S_ISFIFO(file.st_mode))
+		return 0;
+	got = read_file(stream, &more, sizeof(more));
+	if (got <= 0)
+		return got;
+	return shmgc__fail(EBADMSG, "the image has something after its end, which is at byte %lu",
+			   stream->total);
+}
+
 static int read_chunk(struct stream *stream)
 {
 	uint64_t start = stream->done;
@@ -175,6 +191,8 @@ static int read_chunk(struct stream *stream)
 			EBADMSG,
 			"the image has been altered: bytes %lu to %lu do not match their checksum",
 			start, stream->done - 1);
+	if (!stream->left && check_end_of_pipe(stream))
+		return -1;
 	return report_progress(stream);
 }
 
