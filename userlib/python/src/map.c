@@ -472,6 +472,11 @@ static PyObject *map_copy(struct proxy *map, PyObject *unused __always_unused)
 	return section_fetch_value(map->client, copy, map);
 }
 
+PyObject *client_new_table(struct client *client, section_source *make)
+{
+	return client_check_writable(client) ? NULL : section_fetch_value(client, make, NULL);
+}
+
 static shmgc_value new_map(shmgc_thread *t, void *unused __always_unused)
 {
 	return shmgc_map_new(t);
@@ -479,7 +484,7 @@ static shmgc_value new_map(shmgc_thread *t, void *unused __always_unused)
 
 PyObject *client_new_map(struct client *client, PyObject *unused __always_unused)
 {
-	return client_check_writable(client) ? NULL : section_fetch_value(client, new_map, NULL);
+	return client_new_table(client, new_map);
 }
 
 static shmgc_value new_weak_map(shmgc_thread *t, void *unused __always_unused)
@@ -489,9 +494,7 @@ static shmgc_value new_weak_map(shmgc_thread *t, void *unused __always_unused)
 
 PyObject *client_new_weak_map(struct client *client, PyObject *unused __always_unused)
 {
-	if (client_check_writable(client))
-		return NULL;
-	return section_fetch_value(client, new_weak_map, NULL);
+	return client_new_table(client, new_weak_map);
 }
 
 struct cache_query {

@@ -323,6 +323,7 @@ PyObject *to_python_but_tables(PyObject *module, PyObject *object);
 /* map.c */
 
 PyObject *client_new_map(struct client *client, PyObject *unused);
+PyObject *client_new_table(struct client *client, section_source *make);
 PyObject *client_new_weak_map(struct client *client, PyObject *unused);
 PyObject *client_new_cache(struct client *client, PyObject *args);
 

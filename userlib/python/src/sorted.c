@@ -26,9 +26,7 @@ static shmgc_value new_sorted_map(shmgc_thread *t, void *unused __always_unused)
 
 PyObject *client_new_sorted_map(struct client *client, PyObject *unused __always_unused)
 {
-	if (client_check_writable(client))
-		return NULL;
-	return section_fetch_value(client, new_sorted_map, NULL);
+	return client_new_table(client, new_sorted_map);
 }
 
 static int read_keys(shmgc_thread *t, void *context)
