@@ -49,9 +49,15 @@ check "the checking mode keeps them, even outside a section" \
 check "so does a stack overflow" shows 139 "*$objects*" 0x33 env SHMGC_DEBUG=1 "$subject" overflow_stack
 check "other threads do not get in the way" \
 	shows 134 "*signal SIGABRT*$objects*" 0x3b "$subject" abort_among_threads
+check "nor does the program's handler of their faults" \
+	shows 134 "*signal SIGABRT*$objects*" 0x3b "$subject" abort_beside_a_fault_handler
+check "their newest objects are there" \
+	shows 134 "*signal SIGABRT*$objects*" 0x3b "$subject" abort_beside_an_allocator
 check "a program's own handler can ask for the same" \
 	shows 139 "*$objects*" 0x3b "$subject" own_handler
 check "nobody waits for a process that dumps core" \
 	ends 0 '1 client, 0 frozen' with 0x3b "$subject" collect_during_dump
+check "it keeps its locks until it has ended" ends 0 held with 0x33 "$subject" lock_during_dump
+check "and its jobs" ends 0 held with 0x33 "$subject" job_during_dump
 check "a later handler of SIGQUIT may call the library's" ends 0 '' with 0x33 "$subject" chained_quit
 finish

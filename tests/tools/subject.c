@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* Small programs to run under sanitizers, Valgrind and gdb. The argument picks one. */
 #include <err.h>
+#include <errno.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,6 +25,7 @@ struct node {
 static shmgc_heap *heap;
 static shmgc_type node_type;
 static shmgc_root *root;
+static shmgc_channel *jobs;
 static shmgc_handle map, owned[2];
 
 /* For the debugger. */
@@ -279,6 +282,39 @@ static void abort_among_threads(void)
 	abort();
 }
 
+static void exit_as_crashed(int number)
+{
+	_exit(number);
+}
+
+static void abort_beside_a_fault_handler(void)
+{
+	signal(SIGSEGV, exit_as_crashed);
+	abort_among_threads();
+}
+
+static void *allocate_forever(void *unused)
+{
+	shmgc_thread *t = shmgc_enter(heap);
+
+	for (;;) {
+		__atomic_store_n(&small, new_node(t, 42, 0), __ATOMIC_RELEASE);
+		__atomic_store_n(&turn, 1, __ATOMIC_RELAXED);
+		usleep(1);
+	}
+	return unused;
+}
+
+static void abort_beside_an_allocator(void)
+{
+	pthread_t thread;
+
+	fill_and_stay();
+	pthread_create(&thread, NULL, allocate_forever, NULL);
+	await_turn(1);
+	abort();
+}
+
 static void use_after_leave(void)
 {
 	fill_and_stay();
@@ -298,10 +334,9 @@ static void own_handler(void)
 	crash();
 }
 
-/* Once the heap is ready for the core, another process can run a cycle that waits for nobody. */
-static void collect_during_dump(void)
+/* Returns a child that has done @work, and has got as far as dumping core. */
+static pid_t child_about_to_dump(void (*work)(void))
 {
-	struct shmgc_heap_stats stats;
 	int ready[2];
 	pid_t child;
 	char byte;
@@ -309,13 +344,70 @@ static void collect_during_dump(void)
 	must(!pipe(ready));
 	child = fork();
 	if (!child) {
-		fill_and_stay();
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		work();
 		shmgc_prepare_core();
 		close(ready[1]);
 		pause();
 	}
 	close(ready[1]);
 	must(!read(ready[0], &byte, 1));
+	return child;
+}
+
+static void report_attempt(bool has_succeeded)
+{
+	must(has_succeeded || errno == ETIMEDOUT);
+	puts(has_succeeded ? "free" : "held");
+}
+
+static void take_lock(void)
+{
+	must(shmgc_lock_acquire(heap, "lock", SHMGC_FOREVER, 0));
+}
+
+/* Its other threads may still be at work under the lock. */
+static void lock_during_dump(void)
+{
+	pid_t child = child_about_to_dump(take_lock);
+
+	report_attempt(shmgc_lock_acquire(heap, "lock", shmgc_deadline_after(200000000), 0));
+	kill(child, SIGKILL);
+	take_lock();
+}
+
+static void take_job(void)
+{
+	shmgc_handle job = 0;
+
+	must(shmgc_take(jobs, SHMGC_ANY_TAG, SHMGC_FOREVER, 0, &job, NULL));
+}
+
+static void job_during_dump(void)
+{
+	shmgc_receipt receipt;
+	shmgc_handle job = 0;
+	pid_t child;
+
+	jobs = shmgc_channel_open(heap, "jobs", SHMGC_CREATE, 1);
+	must(jobs && !shmgc_send(jobs, hold_node(1), 0, SHMGC_FOREVER, 0));
+	child = child_about_to_dump(take_job);
+	receipt = shmgc_take(jobs, SHMGC_ANY_TAG, shmgc_deadline_after(200000000), 0, &job, NULL);
+	report_attempt(receipt);
+	kill(child, SIGKILL);
+	if (!receipt)
+		take_job();
+}
+
+/* Once the heap is ready for the core, another process can run a cycle that waits for nobody. */
+static void collect_during_dump(void)
+{
+	struct shmgc_heap_stats stats;
+	pid_t child;
+
+	/* A parent's lock is not the child's. */
+	take_lock();
+	child = child_about_to_dump(fill_and_stay);
 	must(!shmgc_collect_with(heap, SHMGC_COLLECT_COMPACT, NULL) &&
 	     !shmgc_get_stats(heap, &stats));
 	kill(child, SIGKILL);
@@ -352,6 +444,10 @@ int main(int argc, char **argv)
 		{ "crash", crash },
 		{ "overflow_stack", overflow_stack },
 		{ "abort_among_threads", abort_among_threads },
+		{ "abort_beside_a_fault_handler", abort_beside_a_fault_handler },
+		{ "abort_beside_an_allocator", abort_beside_an_allocator },
+		{ "lock_during_dump", lock_during_dump },
+		{ "job_during_dump", job_during_dump },
 		{ "use_after_leave", use_after_leave },
 		{ "own_handler", own_handler },
 		{ "collect_during_dump", collect_during_dump },

@@ -96,7 +96,9 @@ int shmgc_reset(shmgc_heap *heap);
  * handler. If a core is due, it unmaps every heap, so that a debugger shows no
  * zeroes in their place. In the checking mode, or if bit 3 of coredump_filter is
  * set, copies of the objects stay for the core. No heap can be used afterwards,
- * and other threads stop when they try. It is async-signal-safe.
+ * and other threads stop when they try: for that it replaces the handlers of
+ * SIGSEGV and SIGBUS. Restore a handler that is to run next after this call, not
+ * before. It is async-signal-safe.
  */
 void shmgc_prepare_core(void);
 

@@ -62,3 +62,10 @@ void *shmgc__part_create(shmgc_heap *heap, const struct shmgc__part *part)
 		shmgc__fail_no_memory();
 	return state;
 }
+
+void shmgc__note_claim(shmgc_heap *heap)
+{
+	/* Either a thread that prepares a core file sees this, or the caller goes no further. */
+	__atomic_store_n(&heap->has_claimed, true, __ATOMIC_SEQ_CST);
+	shmgc__halt_if_dying();
+}

@@ -62,6 +62,7 @@ struct shmgc_heap {
 	int fork_error; /* why a child has no client */
 	bool has_stand_in; /* private memory lies where its control mapping would */
 	bool read_only;
+	bool has_claimed; /* a lock or a job, at any time; atomic */
 	const struct shmgc__checker *checker; /* usually NULL */
 	uint64_t base, span;
 	struct shmgc_client_layout layout;
@@ -102,5 +103,8 @@ static inline void *shmgc__part_state(shmgc_heap *heap, const struct shmgc__part
 
 	return likely(state) ? state : shmgc__part_create(heap, part);
 }
+
+/* Before a call that can give the client a lock or a job. */
+void shmgc__note_claim(shmgc_heap *heap);
 
 #endif /* SHMGC_CORE_HEAP_H */

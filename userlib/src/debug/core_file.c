@@ -5,7 +5,7 @@
  * The kernel dumps a mapping whole or not at all. A whole one would be gigabytes of holes, which on
  * shmgcd would each get memory. For one that is left out, debuggers show zeroes. So the mappings
  * are removed before the dump, and the objects, if they are wanted, come back as private copies at
- * the same addresses. That also ends the client, so nobody waits while the file is written.
+ * the same addresses.
  *
  * All of this runs in a signal handler, so it takes no lock and does not call malloc().
  */
@@ -19,7 +19,6 @@
 #include <unistd.h>
 
 #include "base/descriptor.h"
-#include "base/error.h"
 #include "base/pages.h"
 #include "core/heap.h"
 #include "core/heaps.h"
@@ -51,12 +50,13 @@ static void read_start(const char *path, char *text, size_t size)
 }
 
 /* The limit does not apply to a core that goes to a program or a socket. */
-static bool may_dump_core(void)
+bool shmgc__core_file_is_due(void)
 {
 	struct rlimit limit;
 	char first = 0;
 
-	if (!prctl(PR_GET_DUMPABLE, 0, 0, 0, 0))
+	if (getpid() != __atomic_load_n(&owner, __ATOMIC_RELAXED) ||
+	    !prctl(PR_GET_DUMPABLE, 0, 0, 0, 0))
 		return false;
 	read_start("/proc/sys/kernel/core_pattern", &first, 1);
 	return first == '|' || first == '@' || getrlimit(RLIMIT_CORE, &limit) || limit.rlim_cur;
@@ -131,28 +131,29 @@ static void place_copy(const struct copy *copy)
 	shmgc__pages_free((void *)copy->request.memory, copy->size);
 }
 
-void shmgc_prepare_core(void)
+/* The data goes first, or other threads could make objects that the copy has as zeroes. */
+static void prepare_heap(shmgc_heap *heap)
+{
+	struct copy copy = {};
+
+	munmap((void *)heap->layout.data, heap->layout.data_size);
+	if (heap->part_states[SHMGC__PART_CHECK] || filter_asks_for_objects())
+		take_copy(heap, &copy);
+	/* This ends the client. Threads that still run must not lose their locks and jobs by it. */
+	if (!__atomic_load_n(&heap->has_claimed, __ATOMIC_SEQ_CST))
+		munmap((void *)heap->layout.data + heap->layout.data_size,
+		       heap->layout.control_size);
+	place_copy(&copy);
+}
+
+void shmgc__core_file_prepare(void)
 {
 	static bool is_done;
-	int saved = errno;
 
-	if (getpid() != __atomic_load_n(&owner, __ATOMIC_RELAXED) || !may_dump_core()) {
-		errno = saved;
-		return;
-	}
-	shmgc__begin_dying();
 	/* The thread that has crashed may hold the list's lock. */
 	for (shmgc_heap *heap = is_done ? NULL : shmgc__heaps_locked(); heap; heap = heap->next) {
-		struct copy copy = {};
-
-		if (!shmgc__has_client(heap))
-			continue;
-		if (heap->part_states[SHMGC__PART_CHECK] || filter_asks_for_objects())
-			take_copy(heap, &copy);
-		munmap((void *)heap->layout.data,
-		       heap->layout.data_size + heap->layout.control_size);
-		place_copy(&copy);
+		if (shmgc__has_client(heap))
+			prepare_heap(heap);
 	}
 	is_done = true;
-	errno = saved;
 }

@@ -12,6 +12,7 @@
 
 #include <shmgc.h>
 
+#include "base/error.h"
 #include "base/pages.h"
 #include "base/tools.h"
 #include "debug/core_file.h"
@@ -20,8 +21,10 @@
 #define SIGNAL_STACK_SIZE (256 << 10)
 
 /* These come from outside, and a program can go on after them. */
-static bool is_request(int signal)
+static bool is_request(int signal, const siginfo_t *info)
 {
+	if (signal == SIGTRAP || signal == SIGSYS)
+		return info && info->si_code <= 0;
 	return signal == SIGQUIT || signal == SIGXCPU || signal == SIGXFSZ;
 }
 
@@ -49,13 +52,38 @@ static void handle_signal(int signal, siginfo_t *info, void *context)
 	if (!(current.sa_flags & SA_SIGINFO))
 		info = context = NULL;
 	/* A later handler may call every earlier one. And the default spares the first process. */
-	if (is_request(signal))
+	if (is_request(signal, info))
 		is_ignored = current.sa_sigaction != handle_signal || getpid() == 1;
 	else
 		is_ignored = getpid() == 1 && info && info->si_code <= 0;
 	if (!is_ignored) {
 		shmgc_prepare_core();
 		die_of(signal, info, context);
+	}
+	errno = saved;
+}
+
+static void take_signal(int signal)
+{
+	struct sigaction action = { .sa_sigaction = handle_signal,
+				    .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART };
+
+	sigfillset(&action.sa_mask);
+	sigaction(signal, &action, NULL);
+}
+
+void shmgc_prepare_core(void)
+{
+	int saved = errno;
+
+	if (shmgc__core_file_is_due()) {
+		shmgc__begin_dying();
+		/* A handler of the program's would take other threads' faults for the crash. */
+		if (!shmgc__under_valgrind()) {
+			take_signal(SIGSEGV);
+			take_signal(SIGBUS);
+		}
+		shmgc__core_file_prepare();
 	}
 	errno = saved;
 }
@@ -78,15 +106,12 @@ static void install_handlers(void)
 {
 	static const int signals[] = { SIGABRT, SIGBUS, SIGFPE,	 SIGILL,  SIGQUIT,
 				       SIGSEGV, SIGSYS, SIGTRAP, SIGXCPU, SIGXFSZ };
-	struct sigaction action = { .sa_sigaction = handle_signal,
-				    .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART };
 	struct sigaction old;
 
 	add_signal_stack();
-	sigfillset(&action.sa_mask);
 	for (size_t i = 0; i < sizeof(signals) / sizeof(*signals); i++) {
 		if (!sigaction(signals[i], NULL, &old) && old.sa_handler == SIG_DFL)
-			sigaction(signals[i], &action, NULL);
+			take_signal(signals[i]);
 	}
 }
 

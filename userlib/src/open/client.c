@@ -192,6 +192,7 @@ void shmgc__client_forked(shmgc_heap *heap, int error)
 	void *control = (void *)heap->layout.control;
 	struct failed_range failed;
 
+	heap->has_claimed = false;
 	/* Valgrind does not know that a child loses the mappings. */
 	if (shmgc__under_valgrind())
 		munmap((void *)heap->layout.data,

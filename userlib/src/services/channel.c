@@ -331,8 +331,11 @@ shmgc_receipt shmgc_take(shmgc_channel *channel, int32_t tag, uint64_t deadline,
 			 shmgc_handle *handle, struct shmgc_status *status)
 {
 	struct shmgc_ioc_message request = { .tag = tag, .deadline = deadline };
-	int result = receive_into(channel, SHMGC_IOC_TAKE, flags, handle, &request);
+	int result;
 
+	if (channel)
+		shmgc__note_claim(channel->heap);
+	result = receive_into(channel, SHMGC_IOC_TAKE, flags, handle, &request);
 	return report(result, &request, status) ? 0 : request.receipt;
 }
 

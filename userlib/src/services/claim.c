@@ -55,6 +55,7 @@ shmgc_claim *shmgc_claim_open(shmgc_heap *heap, const char *name, uint32_t permi
 		shmgc__fail_no_memory();
 		return NULL;
 	}
+	shmgc__note_claim(heap);
 	if (shmgc__ioctl(&heap->client_fd, SHMGC_IOC_CLAIM, &request)) {
 		fail_open(heap, &request, permits);
 		free(claim);
