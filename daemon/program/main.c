@@ -104,7 +104,7 @@ static int prepare_process(void)
 		;
 	close(fd);
 	if (sysconf(_SC_PAGESIZE) > PAGE_SIZE)
-		errx(EXIT_FAILURE, "built for pages of %lu bytes; build it again on this machine",
+		errx(EXIT_FAILURE, "built for pages of up to %lu bytes; raise HOST_PAGE_SIZE",
 		     PAGE_SIZE);
 	if (access("/proc/self/fd", F_OK))
 		err(EXIT_FAILURE, "/proc is needed");

@@ -35,9 +35,22 @@ typedef struct {
 #define smp_load_acquire(pointer) __atomic_load_n(pointer, __ATOMIC_ACQUIRE)
 /* Earlier accesses stay before it. */
 #define smp_store_release(pointer, value) __atomic_store_n(pointer, value, __ATOMIC_RELEASE)
+
+/* C's strongest order lets plain accesses cross an update, but a locked instruction does not. */
+#ifdef __x86_64__
+#define fully_ordered(update) update
+#else
+#define fully_ordered(update)                   \
+	({                                      \
+		__auto_type ordered = (update); \
+		smp_mb(); /* as Linux has it */ \
+		ordered;                        \
+	})
+#endif
+
 /* Nothing crosses it. */
 #define smp_store_mb(place, value) ((void)xchg(&(place), value))
-#define xchg(pointer, value) __atomic_exchange_n(pointer, value, __ATOMIC_SEQ_CST)
+#define xchg(pointer, value) fully_ordered(__atomic_exchange_n(pointer, value, __ATOMIC_SEQ_CST))
 
 #define host_cmpxchg(pointer, old, new, order)                                                    \
 	({                                                                                        \
@@ -45,7 +58,7 @@ typedef struct {
 		__atomic_compare_exchange_n(pointer, &seen, new, false, order, __ATOMIC_RELAXED); \
 		seen;                                                                             \
 	})
-#define cmpxchg(pointer, old, new) host_cmpxchg(pointer, old, new, __ATOMIC_SEQ_CST)
+#define cmpxchg(pointer, old, new) fully_ordered(host_cmpxchg(pointer, old, new, __ATOMIC_SEQ_CST))
 
 #define atomic_read(atom) READ_ONCE((atom)->counter)
 #define atomic_read_acquire(atom) __atomic_load_n(&(atom)->counter, __ATOMIC_ACQUIRE)
@@ -53,13 +66,14 @@ typedef struct {
 #define atomic_set_release(atom, value) __atomic_store_n(&(atom)->counter, value, __ATOMIC_RELEASE)
 #define atomic_add(value, atom) __atomic_fetch_add(&(atom)->counter, value, __ATOMIC_RELAXED)
 #define atomic_inc(atom) atomic_add(1, atom)
-#define atomic_dec_and_test(atom) (!__atomic_sub_fetch(&(atom)->counter, 1, __ATOMIC_SEQ_CST))
+#define atomic_dec_and_test(atom) (!atomic_add_return(-1, atom))
 #define atomic_cmpxchg(atom, old, new) cmpxchg(&(atom)->counter, old, new)
 #define atomic_cmpxchg_acquire(atom, old, new) \
 	host_cmpxchg(&(atom)->counter, old, new, __ATOMIC_ACQUIRE)
 #define atomic64_or(value, atom) __atomic_fetch_or(&(atom)->counter, value, __ATOMIC_RELAXED)
 
-#define atomic_add_return(value, atom) __atomic_add_fetch(&(atom)->counter, value, __ATOMIC_SEQ_CST)
+#define atomic_add_return(value, atom) \
+	fully_ordered(__atomic_add_fetch(&(atom)->counter, value, __ATOMIC_SEQ_CST))
 #define atomic_dec(atom) atomic_add(-1, atom)
 
 #define atomic64_read atomic_read

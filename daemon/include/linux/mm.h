@@ -5,7 +5,7 @@
 #include <linux/bitmap.h>
 #include <linux/kernel.h>
 
-/* HOST_PAGE_SIZE is that of the machine that builds. */
+/* HOST_PAGE_SIZE is a multiple of the real one. */
 #define PAGE_SHIFT __builtin_ctz(HOST_PAGE_SIZE)
 #define PAGE_SIZE (1UL << PAGE_SHIFT)
 #define PAGE_MASK (~(PAGE_SIZE - 1))

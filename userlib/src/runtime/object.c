@@ -43,6 +43,8 @@ static void take_spare_buffer(shmgc_thread *t)
 
 	t->spare = words[1];
 	memset(&words[1], 0, t->spare_size - sizeof(*words));
+	/* The collector may walk the buffer as soon as it sees a header there. */
+	__atomic_thread_fence(__ATOMIC_RELEASE);
 	t->cur = (uintptr_t)words;
 	t->end = t->cur + t->spare_size;
 }

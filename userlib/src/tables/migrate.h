@@ -22,7 +22,7 @@ int shmgc__migrate_slow(shmgc_thread *t, const struct map_policy *policy, struct
 static inline int migrate(shmgc_thread *t, const struct map_policy *policy, struct map *map,
 			  enum form form)
 {
-	if (likely(!is_first_format(form) && !is_migrating(shmgc_load(&map->notes))))
+	if (likely(!is_first_format(form) && !is_migrating(load_notes(map))))
 		return 0;
 	return shmgc__migrate_slow(t, policy, map);
 }

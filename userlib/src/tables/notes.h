@@ -30,10 +30,17 @@ static inline bool is_migrating(const void *notes)
 	return ((uintptr_t)notes & NOTES_MIGRATING) == NOTES_MIGRATING;
 }
 
+/* Only for a map whose header is today's: before that was written, the word was a seed. */
+static inline void *load_notes(const struct map *map)
+{
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	return shmgc_load(&map->notes);
+}
+
 /* NULL unless they are an object. */
 static inline struct notes *notes_of(const struct map *map)
 {
-	void *notes = shmgc_load(&map->notes);
+	void *notes = load_notes(map);
 
 	return shmgc_is_object(notes) ? notes : NULL;
 }
