@@ -33,7 +33,7 @@
 #endif
 
 #define SHMGC_VERSION_MAJOR 1
-#define SHMGC_VERSION_MINOR 0
+#define SHMGC_VERSION_MINOR 1
 #define SHMGC_VERSION_PATCH 0
 
 /* For the waits that take it: fail with EINTR when a signal handler has run. */
@@ -65,7 +65,7 @@ typedef struct shmgc_slot shmgc_thread;
  */
 const char *shmgc_error(void);
 
-/* The version of the library in use, such as "1.0.0". */
+/* The version of the library in use, such as "1.1.0". */
 const char *shmgc_library_version(void);
 
 int shmgc_module_version_sized(struct shmgc_ioc_version *version, size_t size);

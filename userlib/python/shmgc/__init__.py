@@ -36,7 +36,7 @@ __all__ = [
     "FrozenSet", "Pickled", "Set", "Tagged", "Tuple", "json_default", "memoize", "register",
     "share",
 ]
-__version__ = "1.0.0"
+__version__ = "1.1.0"
 
 for _name in __all__:
     globals()[_name].__module__ = __name__
