@@ -46,6 +46,9 @@ $(foreach variant,$(RIG_VARIANTS),$(eval $(call rig_variant,$(variant))))
 
 test-programs: $(BUILD)/host/asan/tests/host/stress $(BUILD)/host/tsan/tests/host/stress
 
+test-programs: $(BUILD)/host/opt/tests/host/mutex
+$(BUILD)/host/opt/tests/host/mutex.o: override CFLAGS += $(HOSTED_FLAGS)
+
 # The daemon under AddressSanitizer and UBSan.
 test-programs: $(BUILD)/host/asan/shmgcd
 $(BUILD)/host/asan/shmgcd: $(DAEMON_SOURCES:%.c=$(BUILD)/host/asan/%.o)

@@ -6,9 +6,18 @@
 
 #include <linux/atomic.h>
 
+/*
+ * The kernel hands a mutex to a waiter that has been overtaken, and glibc does not. Collectors rely
+ * on that: they take the GC lock again after each step, sooner than a waiter can wake up. So after
+ * this many times, mutex_trylock() fails until a waiter has had its turn.
+ */
+#define MUTEX_OVERTAKES_MAX 4
+
 struct mutex {
 	pthread_mutex_t mutex;
 	pthread_t owner;
+	atomic_t waiters;
+	unsigned int overtakes; /* changed only by the owner */
 };
 
 #define DEFINE_MUTEX(name) struct mutex name = { .mutex = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP }
@@ -21,14 +30,20 @@ static inline void mutex_init(struct mutex *lock)
 
 static inline void mutex_lock(struct mutex *lock)
 {
+	atomic_inc(&lock->waiters);
 	pthread_mutex_lock(&lock->mutex);
+	atomic_dec(&lock->waiters);
+	WRITE_ONCE(lock->overtakes, 0);
 	WRITE_ONCE(lock->owner, pthread_self());
 }
 
 static inline int mutex_trylock(struct mutex *lock)
 {
-	if (pthread_mutex_trylock(&lock->mutex))
+	if (READ_ONCE(lock->overtakes) >= MUTEX_OVERTAKES_MAX ||
+	    pthread_mutex_trylock(&lock->mutex))
 		return 0;
+	if (atomic_read(&lock->waiters))
+		WRITE_ONCE(lock->overtakes, lock->overtakes + 1);
 	WRITE_ONCE(lock->owner, pthread_self());
 	return 1;
 }
