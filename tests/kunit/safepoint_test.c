@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The states of a safepoint, and of the sections that it waits for. */
+#include <linux/workqueue.h>
+
 #include "fixture.h"
 #include "gc/driver/coordinator.h"
 #include "gc/sched/collector.h"
@@ -307,6 +309,50 @@ FIXTURE_CASE(a_writer_is_held_back_in_proportion_to_its_run)
 	KUNIT_EXPECT_EQ(test, shmgc_pace_delay(busy), 0);
 }
 
+struct bystander {
+	struct work_struct work;
+	struct shmgc_mutator_thread *thread;
+};
+
+static void stand_by(struct work_struct *work)
+{
+	shmgc_gc_sync(container_of(work, struct bystander, work)->thread, true);
+}
+
+FIXTURE_CASE(a_bystander_is_awaited_until_it_runs_but_not_for_long)
+{
+	struct bystander bystander = { .thread = f->threads[0].thread };
+	atomic_t *count = &f->gc->safepoint->latecomers.count;
+
+	KUNIT_EXPECT_EQ(test, begin(f), COLLECTING);
+	INIT_WORK_ONSTACK(&bystander.work, stand_by);
+	shmgc_gc_unlock(f->gc);
+	schedule_work(&bystander.work);
+	while (!atomic_read(count) && work_busy(&bystander.work))
+		schedule_timeout_uninterruptible(1);
+	mutex_lock(&f->gc->lock);
+
+	/* A second one, which gets no CPU. */
+	atomic_inc(count);
+	end_cycle(f);
+	shmgc_gc_unlock(f->gc);
+	flush_work(&bystander.work);
+	destroy_work_on_stack(&bystander.work);
+	mutex_lock(&f->gc->lock);
+	KUNIT_EXPECT_TRUE(test, shmgc_safepoint_has_latecomers(f->gc, f->now));
+	KUNIT_EXPECT_FALSE(test, shmgc_safepoint_has_latecomers(f->gc, f->now + NSEC_PER_MSEC));
+	atomic_dec(count);
+	KUNIT_EXPECT_FALSE(test, shmgc_safepoint_has_latecomers(f->gc, f->now));
+
+	/* After a pause that follows this soon, it is the tracers' turn. */
+	f->now -= NSEC_PER_MSEC / 4;
+	KUNIT_EXPECT_EQ(test, begin(f), COLLECTING);
+	f->gc->safepoint->latecomers.attempt++;
+	atomic_inc(count);
+	end_cycle(f);
+	KUNIT_EXPECT_FALSE(test, shmgc_safepoint_has_latecomers(f->gc, f->now));
+}
+
 static struct kunit_case safepoint_cases[] = {
 	KUNIT_CASE(with_no_section_open_the_cycle_starts_at_once),
 	KUNIT_CASE(a_collector_serves_others_while_the_lock_is_taken),
@@ -321,6 +367,7 @@ static struct kunit_case safepoint_cases[] = {
 	KUNIT_CASE(a_long_sleep_ends_the_wait_with_a_higher_limit),
 	KUNIT_CASE(a_thread_that_outlasts_the_patience_is_the_culprit),
 	KUNIT_CASE(a_writer_is_held_back_in_proportion_to_its_run),
+	KUNIT_CASE(a_bystander_is_awaited_until_it_runs_but_not_for_long),
 	{}
 };
 

@@ -119,6 +119,12 @@ static enum shmgc_step scan(struct shmgc_tracer *tracer)
 	rwlock_t *pass = &tracer->gc->gate->pass;
 	enum shmgc_step outcome;
 
+	/*
+	 * A tracer parks before its time slice ends. A thread that was woken on its CPU would then
+	 * run only in the next pause, and could miss the time between pauses again and again.
+	 */
+	if (shmgc_safepoint_has_latecomers(tracer->gc, ktime_get_ns()))
+		return SHMGC_STEP_BLOCKED;
 	if (tracer->is_narrow && write_trylock(pass)) {
 		outcome = scan_with_pass(tracer, true);
 		write_unlock(pass);

@@ -24,6 +24,9 @@
 /* Or this many times the pause, if the cycle has left the heap full. */
 #define REST_WHEN_FULL 4
 
+/* A latecomer may have no CPU for other reasons, so tracers give way for no longer than this. */
+#define GIVE_WAY_NS (500 * NSEC_PER_USEC)
+
 /**
  * struct look - what one look at all threads has found
  * @holdouts: threads that a cycle cannot run around at once
@@ -193,6 +196,16 @@ static bool has_expired(const struct shmgc_gc *gc, const struct look *look, u64 
 	return now - gc->safepoint->attempt.progressed >= grace(gc, look);
 }
 
+/* Tracers get as long as they have given way, or frequent pauses would keep them from working. */
+static void await_latecomers(struct shmgc_safepoint *safepoint, u64 now)
+{
+	struct shmgc_latecomers *late = &safepoint->latecomers;
+
+	if (late->attempt == safepoint->attempts &&
+	    safepoint->attempt.began >= late->awaited_until + GIVE_WAY_NS)
+		WRITE_ONCE(late->awaited_until, now + GIVE_WAY_NS);
+}
+
 /* To IDLE: lets everyone go on, and records the pause. Waiters rest for up to @rest. */
 static void end_attempt(struct shmgc_gc *gc, unsigned int kind, u64 now, u64 rest)
 {
@@ -209,6 +222,7 @@ static void end_attempt(struct shmgc_gc *gc, unsigned int kind, u64 now, u64 res
 	safepoint->state = SHMGC_SAFEPOINT_IDLE;
 	shmgc_mutators_poll(gc, false);
 	shmgc_count(safepoint->attempts, 1);
+	await_latecomers(safepoint, now);
 	shmgc_gate_open(gc);
 }
 
@@ -490,6 +504,18 @@ int shmgc_safepoint_wait(struct shmgc_gc *gc, long timeout)
 /* For a thread that only wants to enter. A crowd of them wakes without queueing for the lock. */
 int shmgc_safepoint_stand_by_and_unlock(struct shmgc_gc *gc)
 {
+	struct shmgc_latecomers *late = &gc->safepoint->latecomers;
+	u64 attempt = gc->safepoint->attempts + 1;
+	int err;
+
 	gc->safepoint->bystanders++;
-	return unlock_and_sleep(gc, MAX_SCHEDULE_TIMEOUT);
+	if (late->attempt != attempt) {
+		WRITE_ONCE(late->attempt, attempt);
+		atomic_set(&late->count, 0);
+	}
+	atomic_inc(&late->count);
+	err = unlock_and_sleep(gc, MAX_SCHEDULE_TIMEOUT);
+	if (READ_ONCE(late->attempt) == attempt)
+		atomic_dec(&late->count);
+	return err;
 }

@@ -48,6 +48,18 @@ struct shmgc_attempt {
 };
 
 /**
+ * struct shmgc_latecomers - the bystanders of one attempt that have not had a CPU since
+ * @attempt: the count of attempts once that one has ended
+ * @count: they lower it without the lock, so it can be off by a few
+ * @awaited_until: tracers give way to them until this time
+ */
+struct shmgc_latecomers {
+	u64 attempt;
+	atomic_t count;
+	u64 awaited_until;
+};
+
+/**
  * struct shmgc_safepoint - only safepoint.c writes it
  * @state: where the current attempt stands
  * @attempt: the current attempt, or the last one
@@ -56,6 +68,7 @@ struct shmgc_attempt {
  * @failures: how many have been given up since the last cycle
  * @waiters: threads that have asked for a cycle and sleep until it comes
  * @bystanders: how often a thread has slept through an attempt that it did not ask for
+ * @latecomers: those of them that are still to run
  * @culprit: the thread that waiters last got -EBUSY for, while that still holds
  */
 struct shmgc_safepoint {
@@ -66,6 +79,7 @@ struct shmgc_safepoint {
 	unsigned int failures;
 	unsigned int waiters;
 	u64 bystanders;
+	struct shmgc_latecomers latecomers;
 	struct shmgc_mutator_thread *culprit;
 };
 
@@ -89,6 +103,15 @@ static inline bool shmgc_safepoint_is_revoking(const struct shmgc_gc *gc)
 static inline bool shmgc_safepoint_is_unmapping(const struct shmgc_gc *gc)
 {
 	return gc->safepoint->state == SHMGC_SAFEPOINT_UNMAPPING || shmgc_safepoint_is_revoking(gc);
+}
+
+/* Whether a thread that the last pause has woken is waiting for a CPU. It needs no lock. */
+static inline bool shmgc_safepoint_has_latecomers(const struct shmgc_gc *gc, u64 now)
+{
+	const struct shmgc_latecomers *late = &gc->safepoint->latecomers;
+
+	return now < READ_ONCE(late->awaited_until) && atomic_read(&late->count) > 0 &&
+	       READ_ONCE(late->attempt) == READ_ONCE(gc->safepoint->attempts);
 }
 
 /* How many cycles have started. */
