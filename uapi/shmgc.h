@@ -634,7 +634,7 @@ struct shmgc_ioc_handles {
 	__u32 reserved;
 };
 
-#define SHMGC_CHECK_ALONE (1U << 0) /* the client was the only writer */
+#define SHMGC_CHECK_ALONE (1U << 0) /* no other writer can have had the page open */
 #define SHMGC_CHECK_HEADER (1U << 1) /* the words were objects' headers, and may be 0 now */
 
 /* Bit i of @words is set if the word at @address + 8 * i has changed, and not to 0. */

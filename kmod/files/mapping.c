@@ -78,11 +78,12 @@ static vm_fault_t check_fault(struct shmgc_client *client, struct vm_fault *vmf)
 {
 	int err;
 
-	/* A debugger may look at any time. */
-	if (vmf->address >= client->heap->cards || (vmf->flags & FAULT_FLAG_REMOTE) ||
-	    READ_ONCE(client->view.detached))
+	if (vmf->address >= client->heap->cards || READ_ONCE(client->view.detached))
 		return 0;
-	err = shmgc_check_access(client, vmf->address & PAGE_MASK);
+	if (vmf->flags & FAULT_FLAG_REMOTE)
+		err = shmgc_check_peek(client);
+	else
+		err = shmgc_check_access(client, vmf->address & PAGE_MASK);
 	if (!err)
 		return 0;
 	return err == -EACCES ? VM_FAULT_SIGSEGV : VM_FAULT_SIGBUS;

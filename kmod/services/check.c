@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/hashtable.h>
 #include <linux/uaccess.h>
 
 #include "services/check.h"
@@ -6,6 +7,7 @@
 #include "services/thread.h"
 
 #define COPIES_MAX 1024
+#define BUCKET_BITS 6
 #define ENTRIES_PER_CALL 16
 #define CARD_SIZE BIT(SHMGC_CARD_SHIFT)
 #define CARD_WORDS (CARD_SIZE / SHMGC_WORD_SIZE)
@@ -13,18 +15,24 @@
 /**
  * struct page_copy - a page as a section first saw it
  * @link: in the client's list
+ * @node: in the heap's table
+ * @client: whose it is
  * @address: the page's
  * @cycles: how many there had been; a later one moves objects and cleans cards
  * @sole_writer: what shmgc_mutator_sole_writer() gave
+ * @shared: another client has had the page open too
  * @compared: bytes that have been dealt with
  * @words: the contents
  * @headers: for each card, a bit for each of its words that was an object's header
  */
 struct page_copy {
 	struct list_head link;
+	struct hlist_node node;
+	struct shmgc_client *client;
 	u64 address;
 	u64 cycles;
 	u64 sole_writer;
+	bool shared;
 	unsigned int compared;
 	u64 *words;
 	u64 headers[PAGE_SIZE / CARD_SIZE];
@@ -35,6 +43,16 @@ struct copies {
 	struct list_head list;
 	unsigned int count;
 };
+
+/* All those of a heap, by page. They change behind the gate too. */
+struct open_pages {
+	DECLARE_HASHTABLE(table, BUCKET_BITS);
+};
+
+static struct open_pages *open_pages_of(struct shmgc_heap *heap)
+{
+	return shmgc_heap_state(heap, &shmgc_check_service);
+}
 
 static struct copies *copies_of(struct shmgc_client *client)
 {
@@ -80,21 +98,31 @@ static bool is_header(struct shmgc_gc *gc, u64 address, u64 word)
 	       shmgc_gc_is_object(gc, address + SHMGC_HEADER_SIZE);
 }
 
-/* Returns whether it has kept @copy. */
+/* Returns whether it has kept @copy, which may be NULL. */
 static bool record_locked(struct shmgc_client *client, u64 address, struct page_copy *copy)
 {
+	struct open_pages *open = open_pages_of(client->heap);
 	struct shmgc_gc *gc = client->heap->gc;
 	const u64 *words = words_at(gc, address);
 	struct page_copy *earlier;
 	unsigned int i;
 
-	if (!words || copies_of(client)->count >= COPIES_MAX)
+	if (!copy || !words || copies_of(client)->count >= COPIES_MAX) {
+		shmgc_mutator_unwatch(client->mutator);
 		return false;
-	list_for_each_entry(earlier, &copies_of(client)->list, link) {
-		if (earlier->address == address && earlier->cycles == shmgc_gc_cycles(gc))
+	}
+	hash_for_each_possible(open->table, earlier, node, address >> PAGE_SHIFT) {
+		if (earlier->address != address)
+			continue;
+		if (earlier->client != client) {
+			earlier->shared = true;
+			copy->shared = true;
+		} else if (earlier->cycles == shmgc_gc_cycles(gc)) {
 			return false;
+		}
 	}
 
+	copy->client = client;
 	copy->address = address;
 	copy->cycles = shmgc_gc_cycles(gc);
 	copy->sole_writer = shmgc_mutator_sole_writer(client->mutator);
@@ -106,6 +134,7 @@ static bool record_locked(struct shmgc_client *client, u64 address, struct page_
 			copy->headers[i / CARD_WORDS] |= BIT_ULL(i % CARD_WORDS);
 	}
 	list_add(&copy->link, &copies_of(client)->list);
+	hash_add(open->table, &copy->node, address >> PAGE_SHIFT);
 	WRITE_ONCE(copies_of(client)->count, copies_of(client)->count + 1);
 	return true;
 }
@@ -114,15 +143,13 @@ static bool record_locked(struct shmgc_client *client, u64 address, struct page_
 static int record(struct shmgc_client *client, u64 address)
 {
 	struct shmgc_gc *gc = client->heap->gc;
-	struct page_copy *copy;
+	struct page_copy *copy = NULL;
 	int err;
 
-	if (shmgc_mutator_is_read_only(client->mutator) ||
-	    READ_ONCE(copies_of(client)->count) >= COPIES_MAX)
+	if (shmgc_mutator_is_read_only(client->mutator))
 		return 0;
-	copy = new_copy(client);
-	if (!copy)
-		return 0;
+	if (READ_ONCE(copies_of(client)->count) < COPIES_MAX)
+		copy = new_copy(client);
 	err = shmgc_gate_enter(gc);
 	if (!err) {
 		if (record_locked(client, address, copy))
@@ -142,6 +169,18 @@ int shmgc_check_access(struct shmgc_client *client, u64 address)
 	if (!shmgc_thread_claims_section(client))
 		return shmgc_pin_is_in_page(client, address) ? 0 : -EACCES;
 	return record(client, address);
+}
+
+/* A debugger may look at any time, and leaves the page open. Returns 0 or -EINTR. */
+int shmgc_check_peek(struct shmgc_client *client)
+{
+	int err = shmgc_gate_enter(client->heap->gc);
+
+	if (err)
+		return err;
+	shmgc_mutator_unwatch(client->mutator);
+	shmgc_gate_leave(client->heap->gc);
+	return 0;
 }
 
 /* Compares the copy's next card, and returns whether @entry is worth reporting. */
@@ -192,7 +231,7 @@ static struct page_copy *compare_locked(struct shmgc_client *client,
 	if (!copy)
 		return NULL;
 	if (copy->cycles == shmgc_gc_cycles(gc)) {
-		bool alone = copy->sole_writer &&
+		bool alone = !copy->shared && copy->sole_writer &&
 			     copy->sole_writer == shmgc_mutator_sole_writer(client->mutator);
 
 		while (copy->compared < PAGE_SIZE && *count < room)
@@ -201,6 +240,7 @@ static struct page_copy *compare_locked(struct shmgc_client *client,
 			return NULL;
 	}
 	list_del(&copy->link);
+	hash_del(&copy->node);
 	WRITE_ONCE(copies_of(client)->count, copies_of(client)->count - 1);
 	return copy;
 }
@@ -250,11 +290,18 @@ static void destroy_client(struct shmgc_client *client)
 {
 	struct page_copy *copy, *next;
 
+	if (list_empty(&copies_of(client)->list))
+		return;
+	shmgc_gate_enter_nofail(client->heap->gc);
+	list_for_each_entry(copy, &copies_of(client)->list, link)
+		hash_del(&copy->node);
+	shmgc_gate_leave(client->heap->gc);
 	list_for_each_entry_safe(copy, next, &copies_of(client)->list, link)
 		free_copy(client, copy);
 }
 
 struct shmgc_service shmgc_check_service = {
+	.heap_size = sizeof(struct open_pages),
 	.client_size = sizeof(struct copies),
 	.init_client = init_client,
 	.destroy_client = destroy_client,

@@ -4,7 +4,8 @@
  *
  * A checking client has its objects unmapped at each leave. So its faults show
  * which pages a section touches, and which are touched outside one. The library
- * decides what is a misuse; a client that lies here only misleads itself.
+ * decides what is a misuse; a client that lies here misleads only checking
+ * clients, and only if it may write anyway.
  */
 #ifndef _SHMGC_CHECK_H
 #define _SHMGC_CHECK_H
@@ -14,6 +15,7 @@
 extern struct shmgc_service shmgc_check_service;
 
 int shmgc_check_access(struct shmgc_client *client, u64 address);
+int shmgc_check_peek(struct shmgc_client *client);
 int shmgc_ioctl_check(struct shmgc_client *client, void *data);
 
 #endif /* _SHMGC_CHECK_H */

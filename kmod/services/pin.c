@@ -103,6 +103,8 @@ static int anchor_locked(struct shmgc_client *client, struct shmgc_pin *pin,
 	if (!err) {
 		pin->hold.anchor.ref = pin->object;
 		shmgc_anchor_add(gc, &pin->hold.anchor);
+		/* In the checking mode, a pinned page can be open before a section begins. */
+		shmgc_mutator_unwatch(client->mutator);
 	}
 	shmgc_gate_leave(gc);
 	return err;

@@ -25,6 +25,7 @@ caught no_barrier "reference stored without the barrier: $next"
 caught no_barrier_on_dirty_card \
 	'reference stored without the barrier: field "rows?0?.node" (element 3) of the "table"'
 caught no_barrier_beside_a_writer "reference stored without the barrier: $next*another writer"
+caught no_barrier_beside_an_idle_writer 'reference stored without the barrier: *this section; use'
 caught interior "interior pointer: *stored in $next*points to $value"
 caught from_malloc "foreign pointer: *stored in $next*malloc"
 caught malloc_in_root 'foreign pointer: *stored in a root*malloc'
@@ -32,7 +33,7 @@ caught interior_in_handle "interior pointer: *stored in a handle, points to $val
 caught other_heap "foreign pointer: *stored in $next*another heap"
 caught dangling 'dangling pointer: *stored in a root'
 caught undeclared_reference "store to something other than a reference: $value"
-caught unlisted_pointer 'pointer in an unlisted field: offset 0 of the "text"*point to*"node"'
+caught unlisted_pointer 'pointer in an unlisted field: offset 0 of the "text"*point to the "node"'
 overrun='write past the end of an object: offset'
 for program in last_object then_allocate new_header young_header old_header; do
 	caught "overrun_$program" "$overrun 24 of the \"text\" at *, which has 24 bytes"
@@ -56,6 +57,9 @@ check "a pin makes an access right, while it lasts" \
 	gives 1 read_after_unpin 134 "pinned 42*pointer used after leave: $value*"
 check "an address may be kept as bytes" gives 1 listed_address 0 ''
 check "reused memory raises no alarm" gives 1 reuse_memory 0 ''
+for program in page open_page pinned_page uncopied_page peeked_page; do
+	check "another writer's proper store raises none: $program" gives 1 "shared_$program" 0 ''
+done
 check "nothing is checked unless asked" gives 0 no_barrier 0 ''
 check "an unknown setting is refused" gives yes correct 2 '*SHMGC_DEBUG is "yes"*'
 check "other crashes stay crashes" gives 1 own_crash 139 '*'

@@ -5,11 +5,13 @@
  */
 #include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -17,6 +19,7 @@
 
 #define WORKERS 3
 #define PUSHES 300
+#define MORE_PAGES_THAN_COPIES 1100
 
 struct node {
 	struct node *next;
@@ -87,21 +90,137 @@ static void no_barrier_on_dirty_card(void)
 	shmgc_leave(t);
 }
 
-static void no_barrier_beside_a_writer(void)
+/* Two processes take turns through this socket. */
+static int partner;
+
+static void await_turn(void)
+{
+	char byte;
+
+	if (read(partner, &byte, 1) != 1)
+		_exit(3);
+}
+
+static void pass_turn(void)
+{
+	if (write(partner, "", 1) != 1)
+		_exit(3);
+	await_turn();
+}
+
+/* Puts an old node in the root. A child does @first now, and at its next turn stores to the node. */
+static void start_writer(void (*first)(void))
 {
 	shmgc_thread *t = enter();
-	int pipes[2];
-	char byte;
+	struct node *node;
+	int ends[2];
 
 	shmgc_root_set(t, root, new_node(t));
 	shmgc_leave(t);
-	if (pipe(pipes) || shmgc_collect(heap))
+	if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) || shmgc_collect(heap))
 		exit(2);
-	if (!fork())
-		_exit(close(pipes[1]) || read(pipes[0], &byte, 1));
+	if (fork()) {
+		partner = ends[0];
+		close(ends[1]);
+		await_turn();
+		return;
+	}
+	partner = ends[1];
+	close(ends[0]);
+	if (first)
+		first();
+	pass_turn();
+	t = enter();
+	node = shmgc_root_get(t, root);
+	shmgc_store(t, &node->next, node);
+	shmgc_leave(t);
+	pass_turn();
+}
+
+/* The section stays open. */
+static void write_to_node(void)
+{
+	((struct node *)shmgc_root_get(enter(), root))->value++;
+}
+
+static void no_barrier_beside_a_writer(void)
+{
+	shmgc_thread *t;
+
+	start_writer(write_to_node);
 	t = enter();
 	((struct node *)shmgc_root_get(t, root))->next = new_node(t);
 	shmgc_leave(t);
+}
+
+static void no_barrier_beside_an_idle_writer(void)
+{
+	start_writer(NULL);
+	no_barrier_on_dirty_card();
+}
+
+static void let_another_store(void (*first)(void))
+{
+	start_writer(first);
+	write_to_node();
+	pass_turn();
+	shmgc_leave(shmgc_thread_lookup_(heap));
+}
+
+static void shared_page(void)
+{
+	let_another_store(NULL);
+}
+
+static void shared_open_page(void)
+{
+	let_another_store(write_to_node);
+}
+
+static void read_pinned_node(void)
+{
+	shmgc_thread *t = enter();
+	struct node *node = shmgc_root_get(t, root);
+
+	must(shmgc_pin_open(t, node, &node->value, sizeof(node->value)));
+	shmgc_leave(t);
+	(void)*(volatile long *)&node->value;
+}
+
+static void shared_pinned_page(void)
+{
+	let_another_store(read_pinned_node);
+}
+
+/* The section stays open. */
+static void write_to_many_pages(void)
+{
+	size_t size = (size_t)MORE_PAGES_THAN_COPIES * getpagesize();
+	struct text *text = must(shmgc_new_array(enter(), text_type, size));
+
+	memset(text->bytes, 1, size);
+}
+
+static void shared_uncopied_page(void)
+{
+	let_another_store(write_to_many_pages);
+}
+
+/* As a debugger would. */
+static void peek_at_node(void)
+{
+	shmgc_thread *t = enter();
+	uintptr_t address = (uintptr_t)shmgc_root_get(t, root);
+	char byte;
+
+	shmgc_leave(t);
+	if (pread(open("/proc/self/mem", O_RDONLY), &byte, 1, address) < 0 && errno != EIO)
+		_exit(3);
+}
+
+static void shared_peeked_page(void)
+{
+	let_another_store(peek_at_node);
 }
 
 static void interior(void)
@@ -463,6 +582,12 @@ static const struct program {
 	PROGRAM(no_barrier),
 	PROGRAM(no_barrier_on_dirty_card),
 	PROGRAM(no_barrier_beside_a_writer),
+	PROGRAM(no_barrier_beside_an_idle_writer),
+	PROGRAM(shared_page),
+	PROGRAM(shared_open_page),
+	PROGRAM(shared_pinned_page),
+	PROGRAM(shared_uncopied_page),
+	PROGRAM(shared_peeked_page),
 	PROGRAM(interior),
 	PROGRAM(from_malloc),
 	PROGRAM(malloc_in_root),

@@ -21,4 +21,11 @@ finds_leak_quickly() {
 check "a program and its child raise no alarm" \
 	ends 0 '' memcheck -q build/tests/tools/subject-plain results
 check "a leak is found, without reading the heap" finds_leak_quickly
+if [ -n "${SHMGC_SOCKET-}" ]; then
+	status=2 says='*SHMGC_DEBUG does not work under Valgrind*'
+else
+	status=0 says=''
+fi
+check "the checking mode works on the module, and is refused on the daemon" \
+	ends $status "$says" env SHMGC_DEBUG=1 valgrind -q build/tests/tools/subject-plain leak
 finish

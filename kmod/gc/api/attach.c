@@ -42,8 +42,9 @@ int shmgc_mutator_attach(struct shmgc_mutator *mutator, u64 id, u32 flags)
 		mutator->id = id;
 		mutator->read_only = flags & SHMGC_ATTACH_READ_ONLY;
 		mutator->checking = flags & (SHMGC_ATTACH_CHECK | SHMGC_ATTACH_POLL);
+		mutator->watched = flags & SHMGC_ATTACH_CHECK;
 		list_add_tail(&mutator->link, &gc->mutators->list);
-		gc->mutators->writers_joined += !mutator->read_only;
+		gc->mutators->writers_changed += !mutator->read_only;
 		gc->stats.clients++;
 	} else {
 		err = -ENOSPC;

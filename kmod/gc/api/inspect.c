@@ -108,7 +108,19 @@ int shmgc_mutator_describe(struct shmgc_mutator *mutator, struct shmgc_client_in
 	return 0;
 }
 
-/* 0 if there is another writer. Two equal non-zero results mean that none came in between. */
+/* A checking client is watched until it can store to a page without the host's knowledge. */
+void shmgc_mutator_unwatch(struct shmgc_mutator *mutator)
+{
+	shmgc_assert_behind_gate(mutator->gc);
+
+	mutator->gc->mutators->writers_changed += mutator->watched && !mutator->read_only;
+	mutator->watched = false;
+}
+
+/*
+ * 0 if there is another writer that is not watched. Two equal non-zero results mean that there was
+ * none in between.
+ */
 u64 shmgc_mutator_sole_writer(struct shmgc_mutator *mutator)
 {
 	struct shmgc_mutators *mutators = mutator->gc->mutators;
@@ -117,10 +129,10 @@ u64 shmgc_mutator_sole_writer(struct shmgc_mutator *mutator)
 	shmgc_assert_behind_gate(mutator->gc);
 
 	list_for_each_entry(other, &mutators->list, link) {
-		if (other != mutator && !other->read_only)
+		if (other != mutator && !other->read_only && !other->watched)
 			return 0;
 	}
-	return mutators->writers_joined;
+	return mutators->writers_changed;
 }
 
 /* How many cycles there have been. While it stays the same, no object moves or card is cleaned. */

@@ -38,7 +38,7 @@ struct shmgc_standstill {
  * @polling: every thread is asked to stay outside sections
  * @weak_is_stale: weak references may lead to objects that a trace has found dead
  * @clearing: threads that are clearing a new buffer, without the lock
- * @writers_joined: how many clients have ever attached for writing
+ * @writers_changed: how often a writer has attached, or has stopped being watched
  * @standstill: keeps the writers out of their sections
  */
 struct shmgc_mutators {
@@ -47,7 +47,7 @@ struct shmgc_mutators {
 	bool polling;
 	bool weak_is_stale;
 	unsigned int clearing;
-	u64 writers_joined;
+	u64 writers_changed;
 	struct shmgc_standstill standstill;
 };
 
@@ -62,6 +62,7 @@ struct shmgc_mutators {
  * @handles: its handle table
  * @read_only: it may not allocate, and its references are checked before use
  * @checking: its threads always take the slow paths
+ * @watched: the host knows every page that it can store to
  * @shut_out: it is about to be evicted, and its threads may not enter sections
  * @gone: it has ended or been evicted
  * @revoked: its mappings have been taken away for the current cycle
@@ -76,6 +77,7 @@ struct shmgc_mutator {
 	struct shmgc_handles handles;
 	bool read_only;
 	bool checking;
+	bool watched;
 	bool shut_out;
 	bool gone;
 	bool revoked;

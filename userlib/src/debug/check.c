@@ -18,6 +18,7 @@
 
 #include "base/descriptor.h"
 #include "base/error.h"
+#include "base/tools.h"
 #include "core/heap.h"
 #include "core/heaps.h"
 #include "core/lock.h"
@@ -272,14 +273,15 @@ static void check_store(shmgc_thread *t, const void *slot, uintptr_t value)
 static void check_unlisted(shmgc_heap *heap, uint64_t address, const char *remark)
 {
 	uint64_t value = *(const volatile shmgc_word_ *)address;
-	char text[2][SHMGC__PLACE_SIZE];
+	char text[SHMGC__PLACE_SIZE];
 	struct shmgc__place target;
 
 	if (contains(heap, value) && shmgc__place_find(heap, value, &target) > 0)
 		shmgc__misuse(
-			"pointer in an unlisted field: %s was set to point to %s%s; list it with SHMGC_REF() and use shmgc_store()",
-			shmgc__place_name(heap, address, text[0]),
-			shmgc__place_name(heap, value, text[1]), remark);
+			"pointer in an unlisted field: %s was set to point %s the \"%s\" at %#lx%s; list it with SHMGC_REF() and use shmgc_store()",
+			shmgc__place_name(heap, address, text),
+			value == target.object ? "to" : "into",
+			shmgc_type_describe(target.type)->name, target.object, remark);
 }
 
 static void check_padding(shmgc_heap *heap, const struct shmgc__place *place, const char *remark)
@@ -491,6 +493,9 @@ int shmgc__check_init(shmgc_heap *heap)
 	if (strcmp(setting, "1") && strcmp(setting, "stress"))
 		return shmgc__fail(EINVAL, "SHMGC_DEBUG is \"%s\"; set it to 0, 1 or stress",
 				   setting);
+	/* It does not resume a store after the guard's handler has opened the page. */
+	if (shmgc__sys_daemon() && shmgc__under_valgrind())
+		return shmgc__fail(EINVAL, "SHMGC_DEBUG does not work under Valgrind on shmgcd");
 	state = shmgc__part_state(heap, &check_part);
 	if (!state)
 		return -1;
