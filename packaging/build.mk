@@ -30,6 +30,7 @@ MAN3 = $(DESTDIR)$(DATADIR)/man/man3
 COMPLETION = $(DESTDIR)$(DATADIR)/bash-completion/completions/shmgc
 PKGCONFIG_FILE = $(DESTDIR)$(LIBDIR)/pkgconfig/shmgc.pc
 LIBSHMGC_FILE := libshmgc.so.$(LIBSHMGC_VERSION)
+GDB_SCRIPT = $(DESTDIR)$(DATADIR)/gdb/auto-load$(LIBDIR)/$(LIBSHMGC_FILE)-gdb.py
 
 INSTALL_DATA := install -D -m 644
 fill_in_paths = sed -e 's|@BINDIR@|$(BINDIR)|' -e 's|@LIBEXECDIR@|$(LIBEXECDIR)|'
@@ -63,6 +64,7 @@ install-library: $(LIBSHMGC_A) $(LIBSHMGC_SO) $(CLI_OBJECTS) $(BUILD)/man/man3
 	$(Q)$(INSTALL_DATA) $(BUILD)/$(LIBSHMGC_SONAME) '$(DESTDIR)$(LIBDIR)/$(LIBSHMGC_FILE)'
 	$(Q)ln -sf $(LIBSHMGC_FILE) '$(DESTDIR)$(LIBDIR)/$(LIBSHMGC_SONAME)'
 	$(Q)ln -sf $(LIBSHMGC_SONAME) '$(DESTDIR)$(LIBDIR)/libshmgc.so'
+	$(Q)$(INSTALL_DATA) userlib/libshmgc-gdb.py '$(GDB_SCRIPT)'
 	$(Q)$(call pkgconfig_text,$(INCLUDEDIR),$(LIBDIR),$(INSTALL_RPATH)) | \
 		$(INSTALL_DATA) /dev/stdin '$(PKGCONFIG_FILE)'
 	$(Q)$(call link_installed,$(DESTDIR)$(BINDIR)/shmgc,$(CLI_OBJECTS))
@@ -77,7 +79,7 @@ uninstall-library:
 		$(foreach file,libshmgc.a libshmgc.so $(LIBSHMGC_SONAME) $(LIBSHMGC_FILE), \
 			'$(DESTDIR)$(LIBDIR)/$(file)') \
 		'$(PKGCONFIG_FILE)' '$(DESTDIR)$(BINDIR)/shmgc' '$(MAN_PAGE)' '$(COMPLETION)' \
-		'$(MAN3)'/shmgc[-_]*.3 '$(MAN3)'/SHMGC_*.3
+		'$(GDB_SCRIPT)' '$(MAN3)'/shmgc[-_]*.3 '$(MAN3)'/SHMGC_*.3
 	$(refresh_loader)
 
 ifneq ($(wildcard $(PYTHON_INCLUDE)/Python.h),)

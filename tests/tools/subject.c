@@ -328,9 +328,21 @@ static void prepare_and_die(int number)
 	signal(number, SIG_DFL);
 }
 
+static void carry_on(int number)
+{
+	(void)number;
+}
+
 static void own_handler(void)
 {
 	signal(SIGSEGV, prepare_and_die);
+	crash();
+}
+
+static void own_handler_alone(void)
+{
+	sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = carry_on, .sa_flags = SA_RESETHAND },
+		  NULL);
 	crash();
 }
 
@@ -450,6 +462,7 @@ int main(int argc, char **argv)
 		{ "job_during_dump", job_during_dump },
 		{ "use_after_leave", use_after_leave },
 		{ "own_handler", own_handler },
+		{ "own_handler_alone", own_handler_alone },
 		{ "collect_during_dump", collect_during_dump },
 		{ "chained_quit", chained_quit },
 	};

@@ -20,6 +20,12 @@ void __msan_unpoison(const volatile void *address, size_t size) __attribute__((_
 const char *shmgc__sanitizer(void);
 bool shmgc__under_valgrind(void);
 
+/*
+ * AddressSanitizer may unmap its shadow memory before it aborts, and its memcpy() and the like then
+ * crash. This puts zeroes there, which pass every check. It does nothing while the shadow exists.
+ */
+void shmgc__replace_asan_shadow(void);
+
 /* On the native rig it sees the library and the collector, and reports would only hide races. */
 static inline bool shmgc__under_tsan(void)
 {

@@ -76,6 +76,7 @@ void shmgc_prepare_core(void)
 {
 	int saved = errno;
 
+	shmgc__replace_asan_shadow();
 	if (shmgc__core_file_is_due()) {
 		shmgc__begin_dying();
 		/* A handler of the program's would take other threads' faults for the crash. */
