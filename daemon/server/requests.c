@@ -174,17 +174,19 @@ static long serve_map(struct call *call)
 	return 0;
 }
 
+/* The address 0 stands for all pages. */
 static long serve_touch(struct call *call)
 {
 	struct shmgc_client *client = client_of(call->files[0]);
 	u64 address = call->request.header.address;
 
 	if (!client || !client->checking ||
-	    address - client->heap->layout.data >= client->heap->span)
+	    (address && address - client->heap->layout.data >= client->heap->span))
 		return -EINVAL;
 	if (READ_ONCE(client->mm) != current->mm || shmgc_mutator_is_gone(client->mutator))
 		return -ENOTCONN;
-	return shmgc_check_access(client, address & PAGE_MASK);
+	return address ? shmgc_check_access(client, address & PAGE_MASK) :
+			 shmgc_check_unwatch(client);
 }
 
 static long list_parameters(char *text)

@@ -80,8 +80,9 @@ static vm_fault_t check_fault(struct shmgc_client *client, struct vm_fault *vmf)
 
 	if (vmf->address >= client->heap->cards || READ_ONCE(client->view.detached))
 		return 0;
+	/* A debugger may look at any time. */
 	if (vmf->flags & FAULT_FLAG_REMOTE)
-		err = shmgc_check_peek(client);
+		err = shmgc_check_unwatch(client);
 	else
 		err = shmgc_check_access(client, vmf->address & PAGE_MASK);
 	if (!err)

@@ -285,6 +285,7 @@ struct shmgc_object_info shmgc_gc_object_info(struct shmgc_gc *gc, u64 ref);
 bool shmgc_gc_card_is_dirty(struct shmgc_gc *gc, u64 address);
 u64 shmgc_gc_cycles(struct shmgc_gc *gc);
 void shmgc_mutator_unwatch(struct shmgc_mutator *mutator);
+bool shmgc_mutator_writes_unwatched(struct shmgc_mutator *mutator);
 u64 shmgc_mutator_sole_writer(struct shmgc_mutator *mutator);
 int shmgc_handles_read(struct shmgc_mutator *mutator, u32 index, u64 *ref);
 int shmgc_handles_fill(struct shmgc_mutator *mutator, u32 index, u64 ref);

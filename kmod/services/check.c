@@ -112,6 +112,7 @@ static bool record_locked(struct shmgc_client *client, u64 address, struct page_
 		return false;
 	}
 	hash_for_each_possible(open->table, earlier, node, address >> PAGE_SHIFT) {
+		cond_resched();
 		if (earlier->address != address)
 			continue;
 		if (earlier->client != client) {
@@ -171,8 +172,8 @@ int shmgc_check_access(struct shmgc_client *client, u64 address)
 	return record(client, address);
 }
 
-/* A debugger may look at any time, and leaves the page open. Returns 0 or -EINTR. */
-int shmgc_check_peek(struct shmgc_client *client)
+/* Pages are about to be opened without copies, as for a debugger. Returns 0 or -EINTR. */
+int shmgc_check_unwatch(struct shmgc_client *client)
 {
 	int err = shmgc_gate_enter(client->heap->gc);
 
@@ -286,6 +287,22 @@ static int init_client(struct shmgc_client *client)
 	return 0;
 }
 
+/* On shmgcd the library protects the pages, and a fork inherits what that has left open. */
+static int clone_client(struct shmgc_client *clone, struct shmgc_client *parent)
+{
+	int err;
+
+	if (!clone->checking)
+		return 0;
+	err = shmgc_gate_enter(clone->heap->gc);
+	if (err)
+		return err;
+	if (shmgc_mutator_writes_unwatched(parent->mutator))
+		shmgc_mutator_unwatch(clone->mutator);
+	shmgc_gate_leave(clone->heap->gc);
+	return 0;
+}
+
 static void destroy_client(struct shmgc_client *client)
 {
 	struct page_copy *copy, *next;
@@ -304,5 +321,6 @@ struct shmgc_service shmgc_check_service = {
 	.heap_size = sizeof(struct open_pages),
 	.client_size = sizeof(struct copies),
 	.init_client = init_client,
+	.clone = clone_client,
 	.destroy_client = destroy_client,
 };

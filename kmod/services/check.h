@@ -15,7 +15,7 @@
 extern struct shmgc_service shmgc_check_service;
 
 int shmgc_check_access(struct shmgc_client *client, u64 address);
-int shmgc_check_peek(struct shmgc_client *client);
+int shmgc_check_unwatch(struct shmgc_client *client);
 int shmgc_ioctl_check(struct shmgc_client *client, void *data);
 
 #endif /* _SHMGC_CHECK_H */

@@ -25,7 +25,9 @@ caught no_barrier "reference stored without the barrier: $next"
 caught no_barrier_on_dirty_card \
 	'reference stored without the barrier: field "rows?0?.node" (element 3) of the "table"'
 caught no_barrier_beside_a_writer "reference stored without the barrier: $next*another writer"
-caught no_barrier_beside_an_idle_writer 'reference stored without the barrier: *this section; use'
+for program in idle_writer own_pin; do
+	caught "no_barrier_beside_an_$program" 'reference stored without the barrier: *section; use'
+done
 caught interior "interior pointer: *stored in $next*points to $value"
 caught from_malloc "foreign pointer: *stored in $next*malloc"
 caught malloc_in_root 'foreign pointer: *stored in a root*malloc'
@@ -57,7 +59,7 @@ check "a pin makes an access right, while it lasts" \
 	gives 1 read_after_unpin 134 "pinned 42*pointer used after leave: $value*"
 check "an address may be kept as bytes" gives 1 listed_address 0 ''
 check "reused memory raises no alarm" gives 1 reuse_memory 0 ''
-for program in page open_page pinned_page uncopied_page peeked_page; do
+for program in page open_page pinned_page uncopied_page peeked_page with_the_dead; do
 	check "another writer's proper store raises none: $program" gives 1 "shared_$program" 0 ''
 done
 check "nothing is checked unless asked" gives 0 no_barrier 0 ''

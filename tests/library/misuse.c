@@ -159,6 +159,18 @@ static void no_barrier_beside_an_idle_writer(void)
 	no_barrier_on_dirty_card();
 }
 
+static void no_barrier_beside_an_own_pin(void)
+{
+	shmgc_thread *t = enter();
+	struct table *table = must(shmgc_new_array(t, table_type, 4));
+	struct node *node = new_node(t);
+
+	shmgc_store(t, &table->rows[2].node, node);
+	table->rows[3].node = node;
+	must(shmgc_pin_open(t, node, &node->value, sizeof(node->value)));
+	shmgc_leave(t);
+}
+
 static void let_another_store(void (*first)(void))
 {
 	start_writer(first);
@@ -190,6 +202,16 @@ static void read_pinned_node(void)
 static void shared_pinned_page(void)
 {
 	let_another_store(read_pinned_node);
+}
+
+static void shared_with_the_dead(void)
+{
+	start_writer(read_pinned_node);
+	write_to_node();
+	pass_turn();
+	close(partner);
+	wait(NULL);
+	shmgc_leave(shmgc_thread_lookup_(heap));
 }
 
 /* The section stays open. */
@@ -583,7 +605,9 @@ static const struct program {
 	PROGRAM(no_barrier_on_dirty_card),
 	PROGRAM(no_barrier_beside_a_writer),
 	PROGRAM(no_barrier_beside_an_idle_writer),
+	PROGRAM(no_barrier_beside_an_own_pin),
 	PROGRAM(shared_page),
+	PROGRAM(shared_with_the_dead),
 	PROGRAM(shared_open_page),
 	PROGRAM(shared_pinned_page),
 	PROGRAM(shared_uncopied_page),

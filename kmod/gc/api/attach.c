@@ -44,7 +44,6 @@ int shmgc_mutator_attach(struct shmgc_mutator *mutator, u64 id, u32 flags)
 		mutator->checking = flags & (SHMGC_ATTACH_CHECK | SHMGC_ATTACH_POLL);
 		mutator->watched = flags & SHMGC_ATTACH_CHECK;
 		list_add_tail(&mutator->link, &gc->mutators->list);
-		gc->mutators->writers_changed += !mutator->read_only;
 		gc->stats.clients++;
 	} else {
 		err = -ENOSPC;
@@ -101,6 +100,7 @@ int shmgc_mutator_restrict(struct shmgc_mutator *mutator)
 
 	if (err)
 		return err;
+	mutator->gc->mutators->unwatched_gone += shmgc_mutator_writes_unwatched(mutator);
 	WRITE_ONCE(mutator->read_only, true);
 	list_for_each_entry(thread, &mutator->threads, link) {
 		end_allocation(thread);
@@ -176,6 +176,7 @@ void shmgc_mutator_detach(struct shmgc_mutator *mutator, bool evicted)
 	WRITE_ONCE(mutator->gone, true);
 	shmgc_walk_skip(&gc->trace->walk, mutator);
 	list_del_init(&mutator->link);
+	gc->mutators->unwatched_gone += shmgc_mutator_writes_unwatched(mutator);
 	gc->stats.clients--;
 	gc->stats.evictions += evicted;
 	list_for_each_entry(thread, &mutator->threads, link) {

@@ -113,8 +113,14 @@ void shmgc_mutator_unwatch(struct shmgc_mutator *mutator)
 {
 	shmgc_assert_behind_gate(mutator->gc);
 
-	mutator->gc->mutators->writers_changed += mutator->watched && !mutator->read_only;
 	mutator->watched = false;
+}
+
+bool shmgc_mutator_writes_unwatched(struct shmgc_mutator *mutator)
+{
+	shmgc_assert_behind_gate(mutator->gc);
+
+	return !mutator->read_only && !mutator->watched;
 }
 
 /*
@@ -129,10 +135,10 @@ u64 shmgc_mutator_sole_writer(struct shmgc_mutator *mutator)
 	shmgc_assert_behind_gate(mutator->gc);
 
 	list_for_each_entry(other, &mutators->list, link) {
-		if (other != mutator && !other->read_only && !other->watched)
+		if (other != mutator && shmgc_mutator_writes_unwatched(other))
 			return 0;
 	}
-	return mutators->writers_changed;
+	return mutators->unwatched_gone + 1;
 }
 
 /* How many cycles there have been. While it stays the same, no object moves or card is cleaned. */

@@ -38,7 +38,7 @@ struct shmgc_standstill {
  * @polling: every thread is asked to stay outside sections
  * @weak_is_stale: weak references may lead to objects that a trace has found dead
  * @clearing: threads that are clearing a new buffer, without the lock
- * @writers_changed: how often a writer has attached, or has stopped being watched
+ * @unwatched_gone: how many writers that were not watched have left, or have given up writing
  * @standstill: keeps the writers out of their sections
  */
 struct shmgc_mutators {
@@ -47,7 +47,7 @@ struct shmgc_mutators {
 	bool polling;
 	bool weak_is_stale;
 	unsigned int clearing;
-	u64 writers_changed;
+	u64 unwatched_gone;
 	struct shmgc_standstill standstill;
 };
 

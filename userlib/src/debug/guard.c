@@ -8,6 +8,7 @@
 #include "base/remote.h"
 #include "core/heap.h"
 #include "debug/guard.h"
+#include "debug/misuse.h"
 #include "runtime/thread.h"
 
 struct pinned_pages {
@@ -79,14 +80,28 @@ static int full_access(const struct shmgc__guard *guard)
 	return PROT_READ | (guard->heap->read_only ? 0 : PROT_WRITE);
 }
 
+/*
+ * Tells the daemon that a page, or with 0 any page, is about to be written to. Otherwise the
+ * process's proper stores would be reported in others.
+ */
+static void announce(struct shmgc__guard *guard, uint64_t page)
+{
+	int fd = shmgc__fd_number(&guard->heap->client_fd);
+
+	if (fd >= 0 && shmgc__remote_touch(fd, (void *)page) && errno != ENOTCONN)
+		shmgc__misuse("the checking mode cannot reach shmgcd: %m");
+}
+
 /* If the process has too many mappings for that, the section goes unchecked. */
 static bool protect(struct shmgc__guard *guard, uint64_t start, uint64_t end, int protection)
 {
 	int saved = errno;
 	bool done = start >= end || !mprotect((void *)start, end - start, protection);
 
-	if (!done)
+	if (!done) {
+		announce(guard, 0);
 		mprotect((void *)guard->base, guard->span, full_access(guard));
+	}
 	errno = saved;
 	return done;
 }
@@ -192,8 +207,7 @@ bool shmgc__guard_admit(uint64_t address)
 
 	if (!t || !(t->state & SHMGC_DEPTH_MASK) || guard->heap->read_only)
 		return false;
-	/* Without a copy, the page just goes unchecked. */
-	shmgc__remote_touch(shmgc__fd_number(&guard->heap->client_fd), (void *)page);
+	announce(guard, page);
 	protect(guard, page, page + getpagesize(), full_access(guard));
 	errno = saved;
 	return true;
