@@ -31,7 +31,7 @@ def extend(target, source):
 
 
 UNARY = [
-    len, bool, list, tuple, sorted, sum, max, any, dict, set, copy.copy, copy.deepcopy,
+    len, bool, list, tuple, sorted, sum, max, any, set, copy.copy, copy.deepcopy,
     lambda x: list(reversed(x)), lambda x: x.copy(), lambda x: x * 2, lambda x: 2 * x,
     lambda x: x[0], lambda x: x[-1], lambda x: x[1:], lambda x: x[::-2], lambda x: x[True],
     lambda x: x[1000000], lambda x: x[-1000000], lambda x: [*x], lambda x: {**x},
@@ -43,10 +43,13 @@ UNARY = [
     lambda x: list(x.items()), lambda x: list(reversed(x.values())), lambda x: x.upper(),
     lambda x: isinstance(x, (dict, set, frozenset)) or np.int64(2) * x,
     lambda x: x.split(b"a"), lambda x: x.hex(), lambda x: x.decode("latin-1"),
-    lambda x: extend([0], x), lambda x: extend({0}, x), lambda x: extend({0: 0}, x),
+    lambda x: extend([0], x), lambda x: extend({0}, x),
 ]
 # A set's order depends on how it was built, so these are not given sets.
-PRINTING = [str, repr, format, lambda x: f"{[x]}", lambda x: "%s" % (x,), lambda x: str(x.keys())]
+BY_ORDER = [
+    str, repr, format, lambda x: f"{[x]}", lambda x: "%s" % (x,), lambda x: str(x.keys()), dict,
+    lambda x: extend({0: 0}, x),
+]
 BINARY = [
     operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge, operator.add,
     operator.or_, operator.and_, operator.sub, operator.xor, operator.contains, operator.getitem,
@@ -98,7 +101,7 @@ def test_single_values(heap):
         plain = generator.container()
         stored = heap.put([plain])[0]
         assert exact(shmgc.to_python(stored)) == exact(plain)
-        for function in UNARY + PRINTING * (not generator.made_set):
+        for function in UNARY + BY_ORDER * (not generator.made_set):
             check(function, [plain], [stored])
 
 
@@ -126,7 +129,7 @@ def test_arrays(heap):
         plain.flags.writeable = False
         stored = heap.put(plain)
         assert isinstance(stored, shmgc.Array)
-        for function in ON_ARRAYS + UNARY[:26] + PRINTING:
+        for function in ON_ARRAYS + UNARY[:25] + BY_ORDER:
             check(function, [plain], [stored])
 
 
