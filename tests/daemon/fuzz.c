@@ -40,7 +40,7 @@ void shmgc_cgroup_init(void)
 
 bool shmgc_cgroup_has_room(size_t bytes)
 {
-	return shmgc_quota_total() < SZ_16M;
+	return shmgc_quota_total() + bytes < SZ_16M;
 }
 
 bool shmgc_system_has_room(size_t bytes)
