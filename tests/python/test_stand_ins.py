@@ -46,10 +46,9 @@ UNARY = [
     lambda x: extend([0], x), lambda x: extend({0}, x),
 ]
 # A set's order depends on how it was built, so these are not given sets.
-BY_ORDER = [
-    str, repr, format, lambda x: f"{[x]}", lambda x: "%s" % (x,), lambda x: str(x.keys()), dict,
-    lambda x: extend({0: 0}, x),
-]
+PRINTING = [str, repr, format, lambda x: f"{[x]}", lambda x: "%s" % (x,), lambda x: str(x.keys())]
+# Nor are these given a set of two as a key and its value.
+TAKING_PAIRS = [dict, lambda x: extend({0: 0}, x)]
 BINARY = [
     operator.eq, operator.ne, operator.lt, operator.le, operator.gt, operator.ge, operator.add,
     operator.or_, operator.and_, operator.sub, operator.xor, operator.contains, operator.getitem,
@@ -95,13 +94,19 @@ def check(function, plain, stored):
     assert outcome(function, *stored) == outcome(function, *plain), f"{place} of {plain!r:.300}"
 
 
+def has_unordered_pair(items):
+    return not isinstance(items, dict) and any(
+        isinstance(item, (set, frozenset)) and len(item) == 2 for item in items)
+
+
 def test_single_values(heap):
     generator = Generator(SEED)
     for _ in range(ROUNDS):
         plain = generator.container()
         stored = heap.put([plain])[0]
         assert exact(shmgc.to_python(stored)) == exact(plain)
-        for function in UNARY + BY_ORDER * (not generator.made_set):
+        functions = UNARY + PRINTING * (not generator.made_set)
+        for function in functions + TAKING_PAIRS * (not has_unordered_pair(plain)):
             check(function, [plain], [stored])
 
 
@@ -129,7 +134,7 @@ def test_arrays(heap):
         plain.flags.writeable = False
         stored = heap.put(plain)
         assert isinstance(stored, shmgc.Array)
-        for function in ON_ARRAYS + UNARY[:25] + BY_ORDER:
+        for function in ON_ARRAYS + UNARY[:25] + PRINTING + TAKING_PAIRS:
             check(function, [plain], [stored])
 
 
