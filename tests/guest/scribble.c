@@ -5,6 +5,7 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -15,6 +16,7 @@
 #define HEAP_SIZE (2 * MIB)
 #define PAGE_WORDS 512
 #define ARG_WORDS 64
+#define SCRATCH_SIZE (64 * KIB)
 #define PASSES 6
 #define GAP 4 /* an area is taken to end after this many missing steps */
 
@@ -27,10 +29,11 @@ static struct raw_client client;
 static struct shmgc_heap_info info;
 static struct command commands[256];
 static size_t nr_commands;
-static uint64_t scratch[64 * KIB / sizeof(uint64_t)];
+static void *scratch;
 static struct rng rng;
 static uint32_t endpoint;
 static sigjmp_buf missing_page;
+static volatile sig_atomic_t scribbling;
 
 struct job {
 	uint64_t round;
@@ -71,8 +74,10 @@ static uint64_t plausible_word(void)
 	}
 }
 
-static void skip_page(int signal __attribute__((unused)))
+static void skip_page(int signal)
 {
+	if (!scribbling)
+		FAIL("signal %d did not come from scribbling", signal);
 	siglongjmp(missing_page, 1);
 }
 
@@ -119,6 +124,7 @@ static void scribble(unsigned int stride)
 		layout->control + layout->control_size,
 	};
 
+	scribbling = true;
 	if (!job->read_only)
 		scribble_area(info.base, info.span, info.region_size, stride);
 	/* The tables are small, and would be missed at a wide stride. */
@@ -127,6 +133,7 @@ static void scribble(unsigned int stride)
 			scribble_area(tables[i], tables[i + 1] - tables[i], page,
 				      job->read_only && stride > 7 ? 7 : stride);
 	}
+	scribbling = false;
 }
 
 /* Finds every command that the descriptor knows, without running any. */
@@ -150,6 +157,15 @@ static uint64_t claim_lock(void)
 	struct shmgc_ioc_claim claim = { .permits = 2, .name = { 'a' + rng_below(&rng, 4) } };
 
 	return ioctl(client.fd, SHMGC_IOC_CLAIM, &claim) ? 0 : claim.id;
+}
+
+/* A random call may claim more room than there is. It then meets a page that it cannot write. */
+static void *map_scratch(void)
+{
+	void *memory = mmap(NULL, 2 * SCRATCH_SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	CHECK(memory != MAP_FAILED && !mprotect(memory, SCRATCH_SIZE, PROT_READ | PROT_WRITE));
+	return memory;
 }
 
 static void call_at_random(void)
@@ -231,6 +247,7 @@ static void misbehave(void *heap)
 	static const unsigned int strides[PASSES] = { 100003, 10007, 1009, 101, 11 };
 
 	shmgc_close(heap);
+	scratch = map_scratch();
 	rng = rng_stream(job->round);
 	CHECK(!ioctl(job->fd, SHMGC_IOC_INFO, &info));
 	raw_attach(&client, job->fd,
