@@ -7,9 +7,12 @@
  * worker's entries follow from how many steps it has made, and any snapshot must show each worker
  * after a number of steps that it had at some moment of the call, and not within a batch.
  */
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/ptrace.h>
 #include <sys/wait.h>
 
 #include "lib/values.h"
@@ -310,19 +313,25 @@ static struct race new_race(enum table_kind kind, uint64_t bound)
 	return (struct race){ heap, open_table(heap, kind, bound), shared_memory(16) };
 }
 
-/* This looks at the format: a table's first word is what it has now. */
-static bool has_announcement(const struct race *race)
+enum stage {
+	ANNOUNCED,
+	PROPOSED,
+	DECIDED
+};
+
+/*
+ * Of the last large batch. This looks at the format: a table's first word is what it has now, and
+ * an announcement's second and third are its outcome and a helper's proposal.
+ */
+static enum stage stage_of(const struct race *race)
 {
 	SHMGC_SCOPE(t, race->heap);
-	void *current = shmgc_load((void **)TABLE(race->table));
+	void **current = shmgc_load((void **)TABLE(race->table));
 
-	return shmgc_is(current, shmgc_type_find(race->heap, "shmgc.announcement", 1));
-}
-
-static void stop(pid_t pid)
-{
-	CHECK(!kill(pid, SIGSTOP));
-	CHECK_EQ(waitpid(pid, NULL, WUNTRACED), pid);
+	if (!shmgc_is(current, shmgc_type_find(race->heap, "shmgc.announcement", 1)) ||
+	    shmgc_length(current) != LARGE_BATCH || shmgc_load(&current[1]))
+		return DECIDED;
+	return shmgc_load(&current[2]) ? PROPOSED : ANNOUNCED;
 }
 
 /* Stops both writers at a time when the large one has announced a batch. */
@@ -330,21 +339,28 @@ static void stop_at_announcement(const struct race *race, pid_t large, pid_t sma
 {
 	for (;;) {
 		usleep(500);
-		stop(large);
-		stop(small);
-		if (has_announcement(race))
+		stop_child(large);
+		stop_child(small);
+		if (stage_of(race) == ANNOUNCED)
 			return;
 		CHECK(!kill(large, SIGCONT) && !kill(small, SIGCONT));
 	}
 }
 
-static void check_batches(const struct race *race, int64_t count)
+/* How many batches have taken place, by all their keys. */
+static int64_t batches_made(const struct race *race)
 {
 	SHMGC_SCOPE(t, race->heap);
+	shmgc_value count = shmgc_map_get(t, TABLE(race->table), shmgc_key_int(0));
 
-	for (int i = 0; i < LARGE_BATCH; i++)
-		CHECK_EQ(int_value(t, shmgc_map_get(t, TABLE(race->table), shmgc_key_int(i))),
-			 count);
+	for (int i = 1; i < LARGE_BATCH; i++)
+		CHECK_EQ(shmgc_map_get(t, TABLE(race->table), shmgc_key_int(i)), count);
+	return count ? int_value(t, count) : 0;
+}
+
+static void write_other_key(const struct race *race)
+{
+	CHECK(!shmgc_map_write(race->heap, race->table, KEY("other"), "", 0));
 }
 
 static void others_finish_an_announced_batch(void)
@@ -352,24 +368,156 @@ static void others_finish_an_announced_batch(void)
 	for (enum table_kind kind = MAP; kind <= CACHE; kind++) {
 		struct race race = new_race(kind, GIB);
 		pid_t small = spawn(keep_incrementing, &race), large = spawn(keep_batching, &race);
+		uint64_t done;
 
-		/* The maker is first stopped and goes on, and then it is killed. */
-		for (int round = 0; round < 2; round++) {
-			uint64_t done;
-
-			stop_at_announcement(&race, large, small);
-			done = race.counts[1];
-			if (round)
-				kill_and_join(large);
-			CHECK(!kill(small, SIGCONT));
-			CHECK(!shmgc_map_write(race.heap, race.table, KEY("other"), "", 0));
-			check_batches(&race, done + 1);
-			if (round)
-				break;
-			CHECK(!kill(large, SIGCONT));
-			WAIT_UNTIL(race.counts[1] > done + 1 || waitpid(large, NULL, WNOHANG));
-		}
+		stop_at_announcement(&race, large, small);
+		done = race.counts[1];
+		CHECK(!kill(small, SIGCONT));
+		write_other_key(&race);
+		CHECK_EQ(batches_made(&race), done + 1);
+		CHECK(!kill(large, SIGCONT));
+		WAIT_UNTIL(race.counts[1] > done + 1 || waitpid(large, NULL, WNOHANG));
+		kill_and_join(large);
 		kill_and_join(small);
+		shmgc_close(race.heap);
+	}
+}
+
+/* Leaves a batch announced, with its maker stopped and no other writer. */
+static pid_t announce_batch(struct race *race, void (*maker)(void *race))
+{
+	pid_t small = spawn(keep_incrementing, race), large = spawn(maker, race);
+
+	stop_at_announcement(race, large, small);
+	kill_and_join(small);
+	return large;
+}
+
+/* A successor that finds a batch missing makes it again, so it must not arrive afterwards. */
+static void a_dead_writers_batch_is_called_off(void)
+{
+	for (enum table_kind kind = MAP; kind <= CACHE; kind++) {
+		struct race race = new_race(kind, GIB);
+
+		kill_and_join(announce_batch(&race, keep_batching));
+		CHECK_EQ(batches_made(&race), race.counts[1]);
+		write_other_key(&race);
+		CHECK_EQ(batches_made(&race), race.counts[1]);
+		shmgc_close(race.heap);
+	}
+}
+
+static uint64_t announced_client(const struct race *race)
+{
+	SHMGC_SCOPE(t, race->heap);
+	char *announcement = shmgc_load((void **)TABLE(race->table));
+	shmgc_type type = shmgc_type_by_id(race->heap, shmgc_type_id_of(announcement));
+
+	return *(uint64_t *)(announcement + MUST(shmgc_type_field(type, "client"))->offset);
+}
+
+/* After a reboot, the maker's id would be another client's. */
+static void an_image_forgets_who_announced_a_batch(void)
+{
+	struct race race = new_race(MAP, 0);
+	int fd = memfd_create("image", MFD_CLOEXEC);
+
+	kill_and_join(announce_batch(&race, keep_batching));
+	CHECK(!shmgc_save_fd(race.heap, fd, NULL) && !lseek(fd, 0, SEEK_SET));
+	CHECK(announced_client(&race));
+	race.heap = MUST(shmgc_restore_fd(fd, NULL, SHMGC_UNNAMED, NULL));
+	race.table = open_table(race.heap, MAP, 0);
+	CHECK_EQ(announced_client(&race), 0);
+	write_other_key(&race);
+	CHECK_EQ(batches_made(&race), race.counts[1]);
+}
+
+static pid_t *lingerer;
+
+static int linger(void *unused)
+{
+	(void)unused;
+	return pause();
+}
+
+/* Another process keeps its address space, and so its client, as a reader of /proc may. */
+static void keep_batching_in_shared_space(void *arg)
+{
+	static char stack[64 * KIB] __attribute__((aligned(16)));
+	struct race *race = arg;
+
+	*lingerer = clone(linger, stack + sizeof(stack), CLONE_VM | CLONE_PARENT | SIGCHLD, NULL);
+	keep_batching(race);
+}
+
+static bool any_section_is_open(shmgc_heap *heap)
+{
+	struct shmgc_client_info info;
+
+	for (uint64_t cursor = 0; shmgc_client_next(heap, &cursor, &info) > 0;)
+		if (info.sections)
+			return true;
+	return false;
+}
+
+static void a_maker_is_dead_though_its_client_lingers(void)
+{
+	struct race race = new_race(MAP, 0);
+
+	lingerer = shared_memory(sizeof(*lingerer));
+	kill_and_join(announce_batch(&race, keep_batching_in_shared_space));
+	CHECK_EQ(stats_of(race.heap).clients, 2);
+	/* The daemon learns of a thread's end a moment later. */
+	if (on_daemon())
+		WAIT_UNTIL(!any_section_is_open(race.heap));
+	write_other_key(&race);
+	CHECK_EQ(batches_made(&race), race.counts[1]);
+	kill_and_join(*lingerer);
+}
+
+static void write_when_traced(void *race)
+{
+	CHECK(!ptrace(PTRACE_TRACEME, 0, NULL, NULL) && !raise(SIGSTOP));
+	write_other_key(race);
+	raise(SIGSTOP);
+}
+
+/* To the next start or end of a system call. */
+static void run_to_syscall(pid_t pid)
+{
+	int status;
+
+	CHECK(!ptrace(PTRACE_SYSCALL, pid, NULL, NULL));
+	CHECK(waitpid(pid, &status, 0) == pid && WIFSTOPPED(status));
+}
+
+/* The helper is held at each point of asking whether the maker is alive, while the maker dies. */
+static void a_slow_helper_does_not_contradict_a_read(void)
+{
+	bool decided = false;
+
+	for (int steps = 0; !decided; steps++) {
+		struct race race = new_race(MAP, 0);
+		pid_t maker = announce_batch(&race, keep_batching),
+		      helper = spawn(write_when_traced, &race);
+		int64_t found;
+
+		CHECK_EQ(waitpid(helper, NULL, 0), helper);
+		while (stage_of(&race) == ANNOUNCED)
+			run_to_syscall(helper);
+		for (int i = 0; i < steps && stage_of(&race) == PROPOSED; i++)
+			run_to_syscall(helper);
+		decided = stage_of(&race) == DECIDED;
+		kill_and_join(maker);
+		found = batches_made(&race);
+		CHECK_EQ(found, race.counts[1] + decided);
+		if (!decided) {
+			CHECK(!ptrace(PTRACE_CONT, helper, NULL, NULL));
+			CHECK_EQ(waitpid(helper, NULL, 0), helper);
+		}
+		CHECK_EQ(batches_made(&race), found);
+		CHECK(steps || !decided);
+		kill_and_join(helper);
 		shmgc_close(race.heap);
 	}
 }
@@ -506,6 +654,10 @@ static const struct test_case cases[] = {
 	TEST(ordered_maps_agree_with_a_model),
 	TEST(caches_agree_with_a_model),
 	TEST(others_finish_an_announced_batch),
+	TEST(a_dead_writers_batch_is_called_off),
+	TEST(an_image_forgets_who_announced_a_batch),
+	TEST(a_maker_is_dead_though_its_client_lingers),
+	TEST(a_slow_helper_does_not_contradict_a_read),
 	TEST(a_put_that_evicts_much_is_not_starved),
 	TEST(increments_leave_the_table_word_alone),
 	TEST(sealed_lanes_are_joined_in_a_full_heap),

@@ -319,7 +319,7 @@ static void writers_die_and_stop_during_traces(void)
 	crew.heap = heap;
 	harass(&crew, repeats(on_daemon() ? 40 : 8, 2000), inspect);
 	CHECK(stats_of(heap).traces);
-	/* This finishes any batch that a dead writer has announced. */
+	/* This calls off any batch that a dead writer has announced. */
 	CHECK(!ALONE(heap, put(t, -1, -1)));
 	CHECK(!shmgc_collect(heap));
 	CHECK_OP(ALONE(heap, count_listed(t, TABLE(weak))), <=, CREW_SIZE * (KEPT + 1));

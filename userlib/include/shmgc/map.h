@@ -120,7 +120,7 @@ struct shmgc_change {
 /*
  * Makes the changes in order, each seeing those before it, and publishes them as one. If any
  * fails, none is made. An update that puts nothing works in a full heap. An update that others keep
- * overtaking is announced, and they then finish it before their own, even if its process has died.
+ * overtaking is announced, and they then finish it before their own, unless its process has died.
  */
 int shmgc_map_apply(shmgc_thread *t, shmgc_value map, struct shmgc_change *changes, size_t count);
 

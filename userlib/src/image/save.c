@@ -142,6 +142,8 @@ static inline void translate_object(const struct marks *marks, struct queue *que
 	const struct shape *shape = shape_of(&marks->capture->shapes, *object, &words);
 	struct slots slots = slots_of(shape, *object);
 
+	if (unlikely(shape->client_word))
+		object[shape->client_word] = 0;
 	while ((slot = next_slot(&slots))) {
 		if (unlikely(shape->is_weak)) {
 			object[slot] = translate(marks, object[slot], true);

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: MIT
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "image/shapes.h"
+#include "runtime/layout.h"
 
 /* Counts the bits for @size bytes, and stores their positions unless @slots is NULL. */
 static uint32_t list_slots(const uint64_t *bitmap, uint32_t size, uint32_t *slots)
@@ -18,12 +20,23 @@ static uint32_t list_slots(const uint64_t *bitmap, uint32_t size, uint32_t *slot
 	return count;
 }
 
+static uint32_t find_client_word(const struct shmgc__type *type)
+{
+	const struct shmgc_field *field = shmgc__field_named(&type->spec, "client");
+
+	if (!field || strncmp(type->name, "shmgc.", strlen("shmgc.")) ||
+	    field->kind != SHMGC_KIND_U64 || field->offset >= type->info.size)
+		return 0;
+	return 1 + field->offset / WORD_SIZE;
+}
+
 static int load_shape(struct shape *shape, shmgc_type info)
 {
 	const struct shmgc__type *type = shmgc__type_of(info);
 
 	shape->type = type;
 	shape->is_weak = type->is_weak;
+	shape->client_word = find_client_word(type);
 	shape->fixed_slots = list_slots(type->refs.fixed, info->size, NULL);
 	shape->element_slots = list_slots(type->refs.element, info->element_size, NULL);
 	shape->slots = calloc(shape->fixed_slots + shape->element_slots + 1, sizeof(*shape->slots));

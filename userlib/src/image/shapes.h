@@ -12,12 +12,17 @@
 #define CACHE_LINE_WORDS 8
 #define BLOCK_WORDS 64 /* that one word of a bitmap covers */
 
-/* @slots are the positions of the references, in words: the fixed part's, then an element's. */
+/*
+ * @slots are the positions of the references, in words: the fixed part's, then an element's.
+ * @client_word counts from the header to a client's id, or is 0. Of the library's own types, those
+ * with a field "client" have one. It is saved as 0, since ids start afresh with the module.
+ */
 struct shape {
 	const struct shmgc__type *type;
 	uint32_t *slots;
 	uint32_t fixed_slots;
 	uint32_t element_slots;
+	uint32_t client_word;
 	bool is_weak;
 };
 

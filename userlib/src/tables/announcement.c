@@ -2,17 +2,29 @@
 /*
  * An update that keeps losing its race announces itself: it takes the place of the map's version,
  * with a copy of its changes. No other update can then get in before it. Nor does any wait for it:
- * each writer that finds it makes the same changes to the same version, and the first to finish
- * sets the outcome. That compare-and-swap is the moment at which the update takes place.
+ * each writer that finds it makes the same changes to the same version. The compare-and-swap
+ * that sets the outcome is the moment at which the update takes place.
  *
  * Whoever makes the changes gets the same results for them, since all use the announced time, and a
  * cache evicts only after the last change.
+ *
+ * A dead maker's update must not take place after a read has found it missing, since the reader may
+ * make it again. So a helper only proposes its version, and then asks whether the maker is still
+ * alive: if not, it calls the update off. A read that follows the death either comes before the
+ * proposal, and so before that question, or finds the proposal and decides it in the same way.
  */
 #include <stdlib.h>
 
+#include "base/descriptor.h"
 #include "base/error.h"
+#include "core/heap.h"
+#include "runtime/thread.h"
 #include "tables/announcement.h"
 #include "tables/entry.h"
+
+/* The outcomes other than a new version. */
+#define OUTCOME_UNCHANGED ((void *)SHMGC_TRUE)
+#define OUTCOME_FAILED ((void *)SHMGC_FALSE)
 
 static const struct entry_type operands = PLAIN_ENTRY;
 
@@ -28,6 +40,7 @@ struct announcement *shmgc__announcement_new(const struct update *update, const 
 
 	if (!announcement)
 		return NULL;
+	announcement->client = shmgc__heap_of(t)->layout.id;
 	announcement->only_removes = batch->only_removes;
 	shmgc_store(t, &announcement->expected, batch->expected);
 	for (size_t i = 0; i < batch->count; i++) {
@@ -46,6 +59,46 @@ struct announcement *shmgc__announcement_new(const struct update *update, const 
 		copy->charge = change->charge;
 	}
 	return announcement;
+}
+
+/*
+ * A maker stays in its section until there is an outcome. Being attached would not do, since a
+ * client lasts as long as anybody uses its address space. If in doubt this says no, and the maker
+ * tries again.
+ */
+static bool is_maker_alive(shmgc_thread *t, const struct announcement *announcement)
+{
+	struct shmgc_client_info info = { .id = announcement->client - 1 };
+	int error = errno;
+	bool alive = !shmgc__ioctl(&shmgc__heap_of(t)->fd, SHMGC_IOC_CLIENT_NEXT, &info) &&
+		     info.id == announcement->client && info.sections;
+
+	errno = error;
+	return alive;
+}
+
+/* Turns a proposal into an outcome, if there is the one and not yet the other. */
+static void decide(shmgc_thread *t, struct announcement *announcement)
+{
+	void *proposal = shmgc_load(&announcement->proposal);
+
+	if (proposal && !shmgc_load(&announcement->outcome))
+		shmgc_cas(t, &announcement->outcome, NULL,
+			  is_maker_alive(t, announcement) ? proposal : OUTCOME_FAILED);
+}
+
+static struct snapshot *announced_version(const struct announcement *announcement)
+{
+	void *outcome = shmgc_load(&announcement->outcome);
+
+	return shmgc_is_object(outcome) ? outcome : announcement->base;
+}
+
+struct snapshot *shmgc__announcement_read(shmgc_thread *t, struct announcement *announcement)
+{
+	if (!__atomic_load_n(&t->status, __ATOMIC_RELAXED))
+		decide(t, announcement);
+	return announced_version(announcement);
 }
 
 /* Sets the outcome unless it has one, takes the announcement down, and returns the outcome. */
@@ -122,7 +175,7 @@ int shmgc__announcement_help(shmgc_thread *t, const struct map_policy *policy, s
 	struct shmgc_change *changes = NULL;
 	void *outcome = OUTCOME_FAILED;
 
-	if (!shmgc_load(&announcement->outcome))
+	if (!shmgc_load(&announcement->outcome) && !shmgc_load(&announcement->proposal))
 		changes = reallocarray(NULL, shmgc_length(announcement), sizeof(*changes));
 	if (changes) {
 		outcome = make_for_other(&update, announcement, changes);
@@ -131,6 +184,9 @@ int shmgc__announcement_help(shmgc_thread *t, const struct map_policy *policy, s
 		if (outcome == OUTCOME_FAILED && !update.setback && errno == EAGAIN)
 			return -1;
 	}
-	conclude(t, map, announcement, outcome);
+	if (outcome != OUTCOME_FAILED)
+		shmgc_cas(t, &announcement->proposal, NULL, outcome);
+	decide(t, announcement);
+	conclude(t, map, announcement, OUTCOME_FAILED);
 	return 0;
 }

@@ -8,18 +8,6 @@
 #include "tables/map_update.h"
 #include "values/format.h"
 
-/* The outcomes other than a new version. */
-#define OUTCOME_UNCHANGED ((void *)SHMGC_TRUE)
-#define OUTCOME_FAILED ((void *)SHMGC_FALSE)
-
-/* The version that a map has while this is its current word. */
-static inline struct snapshot *announced_version(const struct announcement *announcement)
-{
-	void *outcome = shmgc_load(&announcement->outcome);
-
-	return shmgc_is_object(outcome) ? outcome : announcement->base;
-}
-
 /* Copies a batch into the heap. The caller sets the base, and swaps it in for that version. */
 struct announcement *shmgc__announcement_new(const struct update *update,
 					     const struct batch *batch);
@@ -34,5 +22,8 @@ int shmgc__announcement_finish(struct update *update, struct announcement *annou
 /* For any other writer: gives the map a plain version again. The only error is EAGAIN. */
 int shmgc__announcement_help(shmgc_thread *t, const struct map_policy *policy, struct map *map,
 			     struct announcement *announcement);
+
+/* For a reader: the version that a map has while this is its current word. It cannot fail. */
+struct snapshot *shmgc__announcement_read(shmgc_thread *t, struct announcement *announcement);
 
 #endif /* SHMGC_TABLES_ANNOUNCEMENT_H */

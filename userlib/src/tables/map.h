@@ -37,7 +37,7 @@ static inline int view_current(struct view *view, const struct map *map)
 	if (form == FORM_LANES)
 		view->lanes = current;
 	else if (form == FORM_ANNOUNCEMENT)
-		view->version = announced_version(current);
+		view->version = shmgc__announcement_read(view->t, current);
 	else if (form == view->policy->snapshot_form)
 		view->version = current;
 	else

@@ -10,7 +10,7 @@
  *   closes the lanes first. The streak before them pays for that, so batches and snapshots that
  *   come often keep the map whole.
  * - An announcement (announcement.c), from an update that has been overtaken too often. The update
- *   finishes that one first.
+ *   finishes that one first, or calls it off if its maker has died.
  *
  * Clearing a map stores NULL over any of them. Updates that were under way in the lanes or the
  * announcement then count as having come before it.

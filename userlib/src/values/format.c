@@ -86,12 +86,12 @@ static const struct shmgc_type_spec *const specs[FORMS] = {
 			     SHMGC_U64(accounts.expirations), SHMGC_U64(bound), SHMGC_U64(credit),
 			     SHMGC_U64(evicts_until), SHMGC_REF(words[0])),
 	[FORM_ANNOUNCEMENT] = SIZED("announcement", struct announcement, changes, SHMGC_REF(base),
-				    SHMGC_REF(outcome), SHMGC_REF(expected), SHMGC_U64(now),
-				    SHMGC_U64(only_removes), SHMGC_REF(changes[0].operand),
-				    SHMGC_REF(changes[0].previous), SHMGC_REF(changes[0].result),
-				    SHMGC_U32(changes[0].op), SHMGC_U32(changes[0].flags),
-				    SHMGC_I64(changes[0].delta), SHMGC_U64(changes[0].ttl_ns),
-				    SHMGC_U64(changes[0].charge)),
+				    SHMGC_REF(outcome), SHMGC_REF(proposal), SHMGC_REF(expected),
+				    SHMGC_U64(client), SHMGC_U64(now), SHMGC_U64(only_removes),
+				    SHMGC_REF(changes[0].operand), SHMGC_REF(changes[0].previous),
+				    SHMGC_REF(changes[0].result), SHMGC_U32(changes[0].op),
+				    SHMGC_U32(changes[0].flags), SHMGC_I64(changes[0].delta),
+				    SHMGC_U64(changes[0].ttl_ns), SHMGC_U64(changes[0].charge)),
 };
 
 static const uint8_t kinds[FORMS] = {

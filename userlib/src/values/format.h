@@ -266,11 +266,13 @@ struct announced_change {
 	uint64_t charge;
 };
 
-/* An update of @base that any writer finishes (tables/announcement.c). */
+/* An update of @base that any writer finishes or calls off (tables/announcement.c). */
 struct announcement {
 	struct snapshot *base;
 	void *outcome; /* NULL until it is known */
+	void *proposal; /* a helper's outcome, which counts only if the maker is alive */
 	shmgc_value expected;
+	uint64_t client; /* the maker's id; 0 in an image (image/shapes.h) */
 	uint64_t now;
 	uint64_t only_removes;
 	struct announced_change changes[];
