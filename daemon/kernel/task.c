@@ -6,6 +6,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <linux/hashtable.h>
@@ -31,6 +32,12 @@ static struct mm_struct *get_mm_locked(pid_t pid, u64 token)
 	if (!mm)
 		return NULL;
 	*mm = (struct mm_struct){ .refs = { 1 }, .pid = pid, .token = token };
+	mm->pidfd = syscall(SYS_pidfd_open, pid, 0);
+	/* It has died since it sent its request, which must have no effect. */
+	if (mm->pidfd < 0 && errno == ESRCH) {
+		free(mm);
+		return NULL;
+	}
 	mm->leader = (struct task_struct){ .tid = pid, .mm = mm, .group_leader = &mm->leader };
 	INIT_LIST_HEAD(&mm->tasks);
 	hash_add(address_spaces, &mm->link, (unsigned int)pid);
@@ -44,6 +51,8 @@ void mmdrop(struct mm_struct *mm)
 	mutex_lock(&lock);
 	hash_del(&mm->link);
 	mutex_unlock(&lock);
+	if (mm->pidfd >= 0)
+		close(mm->pidfd);
 	free(mm);
 }
 

@@ -5,11 +5,24 @@
 #include <unistd.h>
 
 #include <linux/cred.h>
+#include <linux/sched/task.h>
 #include <linux/slab.h>
 
 #include "server/caller.h"
 
 __thread struct call *current_call;
+
+/*
+ * A call does not count as running in a killable sleep, or while it waits for its caller. This ends
+ * either, given the result of orphan_guard_leave(). Returns false if the caller has died meanwhile.
+ */
+static bool resume(struct call *call, bool was_running)
+{
+	if (!was_running || orphan_guard_enter(&call->guard))
+		return true;
+	call->lost = true;
+	return false;
+}
 
 static bool tell(struct call *call, enum shmgc__wire_kind kind, u64 address, u64 size)
 {
@@ -19,12 +32,23 @@ static bool tell(struct call *call, enum shmgc__wire_kind kind, u64 address, u64
 	return !call->lost;
 }
 
+/* A child of a dead caller can keep the connection open, so this watches the process too. */
+static bool await_message(struct call *call)
+{
+	struct pollfd sources[] = { { call->socket, POLLIN }, { current->mm->pidfd, POLLIN } };
+
+	poll(sources, ARRAY_SIZE(sources), -1);
+	return !sources[1].revents;
+}
+
 /* Waits for one message in the middle of a call. Returns whether it is an answer. */
 static bool hear(struct call *call, struct message *message, void *payload, size_t room)
 {
-	int err = message_receive(call->socket, message, payload, room);
+	int err = await_message(call) ? message_receive(call->socket, message, payload, room) :
+					-ENOTCONN;
 
-	message_close_fds(message);
+	if (!err)
+		message_close_fds(message);
 	if (!err && message->header.kind == SHMGC__WIRE_ANSWER)
 		return true;
 	if (!err && message->header.kind == SHMGC__WIRE_INTERRUPT)
@@ -37,14 +61,14 @@ static bool hear(struct call *call, struct message *message, void *payload, size
 /* Returns whether the caller has answered with @size bytes. */
 static bool ask(struct call *call, enum shmgc__wire_kind kind, u64 address, void *to, size_t size)
 {
-	struct message answer;
+	bool was_running = orphan_guard_leave(&call->guard);
+	struct message answer = {};
 
 	tell(call, kind, address, size);
-	while (!call->lost) {
-		if (hear(call, &answer, to, size))
-			return !answer.header.command && answer.length == size;
-	}
-	return false;
+	while (!call->lost && !hear(call, &answer, to, size))
+		;
+	resume(call, was_running);
+	return !call->lost && !answer.header.command && answer.length == size;
 }
 
 /* Where the payload has a range of the caller's memory, or NULL if it has not all of it. */
@@ -88,12 +112,14 @@ unsigned long copy_to_user(void __user *to, const void *from, unsigned long size
 	}
 	for (size_t done = 0; done < size; done += SHMGC__WIRE_COPY_MAX) {
 		size_t part = min(size - done, SHMGC__WIRE_COPY_MAX);
+		bool was_running = orphan_guard_leave(&call->guard);
 
-		if (!tell(call, SHMGC__WIRE_STORE, (uintptr_t)to + done, part) ||
-		    TEMP_FAILURE_RETRY(send(call->socket, from + done, part, MSG_NOSIGNAL)) < 0) {
-			call->lost = true;
+		call->lost =
+			!tell(call, SHMGC__WIRE_STORE, (uintptr_t)to + done, part) ||
+			TEMP_FAILURE_RETRY(send(call->socket, from + done, part, MSG_NOSIGNAL)) < 0;
+		resume(call, was_running);
+		if (call->lost)
 			return size - done;
-		}
 	}
 	return 0;
 }
@@ -185,7 +211,9 @@ static void ring(struct host_listener *listener)
 /* Returns false if the deadline came before a wake-up or a message. */
 static bool await_bell_or_caller(struct call *call, u64 deadline)
 {
-	struct pollfd sources[] = { { call->socket, POLLIN }, { call->bell, POLLIN } };
+	struct pollfd sources[] = { { call->socket, POLLIN },
+				    { call->bell, POLLIN },
+				    { current->mm->pidfd, POLLIN } };
 	u64 now = ktime_get_ns(), left = deadline > now ? deadline - now : 0;
 	struct timespec timeout = { left / NSEC_PER_SEC, left % NSEC_PER_SEC };
 	struct message message;
@@ -195,19 +223,16 @@ static bool await_bell_or_caller(struct call *call, u64 deadline)
 		return false;
 	if (sources[1].revents)
 		eventfd_read(call->bell, &rings);
-	if (sources[0].revents && hear(call, &message, NULL, 0))
+	if ((sources[0].revents || sources[2].revents) && hear(call, &message, NULL, 0))
 		call->lost = true;
 	return true;
 }
 
-int host_sleep(wait_queue_head_t *queue, u32 wakes, u64 deadline, bool interruptible)
+static int sleep_interruptibly(struct call *call, wait_queue_head_t *queue, u32 wakes, u64 deadline)
 {
-	struct call *call = current_call;
 	struct sleeper sleeper = { .listener.wake = ring };
 	bool woken = true;
 
-	if (!call || !interruptible)
-		return host_sleep_soundly(queue, wakes, deadline);
 	if (call->interrupted || call->lost)
 		return -ERESTARTSYS;
 
@@ -227,4 +252,23 @@ int host_sleep(wait_queue_head_t *queue, u32 wakes, u64 deadline, bool interrupt
 	list_del(&sleeper.link);
 	mutex_unlock(&sleepers_lock);
 	return woken;
+}
+
+/*
+ * The caller's death is noticed when a killable sleep ends, and does not end it. That keeps an
+ * orphaned capture from waiting, as a running call, for its work to be cancelled.
+ */
+int host_sleep(wait_queue_head_t *queue, u32 wakes, u64 deadline, enum host_sleep_kind kind)
+{
+	struct call *call = current_call;
+	bool was_running;
+	int woken;
+
+	if (!call || kind == HOST_SLEEP_UNINTERRUPTIBLE)
+		return host_sleep_soundly(queue, wakes, deadline);
+
+	was_running = orphan_guard_leave(&call->guard);
+	woken = kind == HOST_SLEEP_KILLABLE ? host_sleep_soundly(queue, wakes, deadline) :
+					      sleep_interruptibly(call, queue, wakes, deadline);
+	return resume(call, was_running) ? woken : -ERESTARTSYS;
 }

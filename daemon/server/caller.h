@@ -10,11 +10,13 @@
 
 #include "server/descriptor.h"
 #include "server/message.h"
+#include "server/orphan.h"
 
 /**
  * struct call - one request, and its reply as it takes shape
  * @socket: the connection
  * @bell: an eventfd that ends a sleep
+ * @guard: keeps the call from taking effect after its caller's death
  * @request: the request
  * @files: the files of its descriptors, held, or NULL for those that are none of the daemon's
  * @interrupted: the caller has handled a signal
@@ -29,6 +31,7 @@
 struct call {
 	int socket;
 	int bell;
+	struct orphan_guard guard;
 	struct message request;
 	struct file *files[SHMGC__WIRE_FDS_MAX];
 	bool interrupted;

@@ -149,6 +149,7 @@ void connection_start(int socket)
 	if (call && bell >= 0 && !setsockopt(socket, SOL_SOCKET, SO_PASSCRED, &on, sizeof(on))) {
 		call->socket = socket;
 		call->bell = bell;
+		orphan_guard_init(&call->guard, socket);
 		err = host_thread_start(serve, call);
 	}
 	if (!err)

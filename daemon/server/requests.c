@@ -116,6 +116,14 @@ static long run_alloc(struct call *call)
 	return result == -EAGAIN || ended == bindings_ended() ? result : run_ioctl(call);
 }
 
+static long run_unless_orphaned(struct call *call)
+{
+	long result = orphan_guard_enter(&call->guard) ? run_ioctl(call) : -EINTR;
+
+	orphan_guard_leave(&call->guard);
+	return result;
+}
+
 static long serve_ioctl(struct call *call)
 {
 	const struct shmgc__wire_request *header = &call->request.header;
@@ -134,13 +142,20 @@ static long serve_ioctl(struct call *call)
 	       max(size, sizeof(struct shmgc_ioc_id)) - call->request.length);
 	call->argument_size = size;
 
+	if (is_command(call, SHMGC_IOC_ALLOC) && client)
+		return run_alloc(call);
+
+	/* The device's file has no private data, and a heap's has the heap. */
+	call->guard.heap = client ? client->heap : file->private_data;
+	orphans_await(call->guard.heap);
+	/* Others rely on the waits in these, so the caller's death must not cut them short. */
 	if (client)
 		catch_up_for(call);
 	else
 		catch_up();
 	if (!client && would_kill_caller(call))
 		return -EDEADLK;
-	result = is_command(call, SHMGC_IOC_ALLOC) ? run_alloc(call) : run_ioctl(call);
+	result = run_unless_orphaned(call);
 
 	/* An eviction that is under way may have counted the pins already. */
 	smp_mb();

@@ -2,15 +2,19 @@
 /* What docs/guarantees.md says of shmgcd where it differs from the module, or has to work for it. */
 #include <poll.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "../guest/lib/list.h"
 #include "../guest/lib/loops.h"
 
 struct progress {
@@ -245,6 +249,149 @@ static void closing_and_dying_show_at_once(void)
 	}
 }
 
+static void keep_sending(void *channel)
+{
+	shmgc_handle handle = MUST(shmgc_json_parse(loops->heap, "[]", 2, NULL));
+
+	progress->ready = true;
+	for (;;)
+		CHECK(!shmgc_send(channel, handle, 0, SHMGC_FOREVER, 0));
+}
+
+/* There are two, since during a pause the end of one client has to wait for that of the other. */
+static void check_killed_senders(void (*send)(void *channel), pid_t daemon_to_stop)
+{
+	for (int i = 0; i < 50; i++) {
+		shmgc_channel *channel = MUST(shmgc_channel_open(loops->heap, "c", SHMGC_CREATE,
+								 SHMGC_CHANNEL_CAPACITY_MAX));
+		pid_t senders[2];
+		int length;
+
+		for (size_t j = 0; j < ARRAY_SIZE(senders); j++) {
+			progress->ready = false;
+			senders[j] = start(send, channel);
+		}
+		if (daemon_to_stop) {
+			CHECK(!kill(daemon_to_stop, SIGSTOP));
+			WAIT_UNTIL(strstr(read_text("/proc/%d/stat", daemon_to_stop), ") T "));
+		}
+		kill_and_join(senders[0]);
+		kill_and_join(senders[1]);
+		CHECK(!daemon_to_stop || !kill(daemon_to_stop, SIGCONT));
+
+		length = shmgc_channel_length(channel, NULL);
+		CHECK(!shmgc_collect(loops->heap));
+		CHECK_EQ(shmgc_channel_length(channel, NULL), length);
+		shmgc_channel_close(channel);
+		CHECK(!shmgc_channel_unlink(loops->heap, "c"));
+	}
+}
+
+static pid_t find_daemon(void)
+{
+	int fd = shmgc_export_fd(loops->heap, 0);
+	socklen_t size = sizeof(struct ucred);
+	struct ucred daemon;
+
+	CHECK(!getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &daemon, &size) && !close(fd));
+	return daemon.pid;
+}
+
+static void a_dead_senders_unread_request_is_dropped(void)
+{
+	set_up(0);
+	check_killed_senders(keep_sending, find_daemon());
+}
+
+/* Without the fork handlers, the child keeps its parent's connections open. */
+static void leave_a_child(void)
+{
+	if (syscall(SYS_clone, SIGCHLD, NULL, NULL, NULL, NULL))
+		return;
+	WAIT_UNTIL(progress->may_go_on);
+	_exit(0);
+}
+
+static void leave_a_child_and_send(void *channel)
+{
+	leave_a_child();
+	keep_sending(channel);
+}
+
+static void a_child_does_not_hide_a_senders_death(void)
+{
+	set_up(0);
+	check_killed_senders(leave_a_child_and_send, find_daemon());
+	progress->may_go_on = true;
+}
+
+/* In each of these calls, the daemon asks the caller for the type's description. */
+static void leave_a_child_and_define(void *unused __attribute__((unused)))
+{
+	leave_a_child();
+	progress->ready = true;
+	for (;;)
+		bytes_type(loops->heap);
+}
+
+static void nobody_waits_for_a_dead_callers_answer(void)
+{
+	set_up(0);
+	check_killed_senders(leave_a_child_and_define, find_daemon());
+	progress->may_go_on = true;
+}
+
+static void nothing_arrives_from_a_sender_that_died_in_a_pause(void)
+{
+	shmgc_heap *heap = new_heap(64 * MIB);
+	struct list list = list_new(heap);
+	pid_t cycler;
+
+	progress = shared_memory(sizeof(*progress));
+	loops = loops_open(heap);
+	list_grow(&list, 200000, 1000);
+	cycler = cycler_start(heap);
+	check_killed_senders(keep_sending, 0);
+	kill_and_join(cycler);
+}
+
+static int keep_address_space(void *unused __attribute__((unused)))
+{
+	return pause();
+}
+
+static void share_memory_and_linger(void *arg)
+{
+	static char stack[64 * KIB] __attribute__((aligned(16)));
+
+	progress->tid = clone(keep_address_space, stack + sizeof(stack),
+			      CLONE_VM | CLONE_PARENT | SIGCHLD, NULL);
+	linger_with_a_pin(arg);
+}
+
+static void evict_client(void *unused __attribute__((unused)))
+{
+	shmgc_evict(loops->heap, progress->client);
+	FAIL("the eviction has not waited for its victim's mappings");
+}
+
+/* The evictor's call runs for as long as another process keeps the victim's address space. */
+static void an_orphaned_call_is_awaited_but_not_for_ever(void)
+{
+	pid_t victim, evictor;
+	uint64_t before;
+
+	set_up(0);
+	victim = start(share_memory_and_linger, NULL);
+	evictor = spawn(evict_client, NULL);
+	join_killed(victim, SIGKILL);
+	before = now_ns();
+	kill_and_join(evictor);
+	CHECK(shmgc_channel_open(loops->heap, "c", SHMGC_CREATE, 0));
+	CHECK_OP(now_ns() - before, >=, 100 * 1000 * 1000);
+	kill_and_join(progress->tid);
+}
+
 static bool hold_more(shmgc_thread *t, void *bytes)
 {
 	void *object = shmgc_new_array(t, loops->bytes, (uintptr_t)bytes);
@@ -358,6 +505,11 @@ static const struct test_case cases[] = {
 	TEST(the_policy_evicts_a_stopped_section),
 	TEST(a_caller_is_refused_rather_than_killed),
 	TEST(closing_and_dying_show_at_once),
+	TEST(a_dead_senders_unread_request_is_dropped),
+	TEST(nothing_arrives_from_a_sender_that_died_in_a_pause),
+	TEST(a_child_does_not_hide_a_senders_death),
+	TEST(nobody_waits_for_a_dead_callers_answer),
+	TEST(an_orphaned_call_is_awaited_but_not_for_ever),
 	TEST(a_killed_process_makes_room_at_once),
 	TEST(spare_buffers_are_clear_and_end_with_a_cycle),
 	TEST(stale_readiness_ends_with_the_next_call),

@@ -80,11 +80,11 @@ void machine_settle(void)
 		;
 }
 
-int host_sleep(wait_queue_head_t *queue, u32 wakes, u64 deadline, bool interruptible)
+int host_sleep(wait_queue_head_t *queue, u32 wakes, u64 deadline, enum host_sleep_kind kind)
 {
 	unsigned int rounds = 0;
 
-	if (interruptible && !world.patient)
+	if (kind == HOST_SLEEP_INTERRUPTIBLE && !world.patient)
 		return -EINTR;
 	while (queue->wakes == wakes && now < deadline)
 		expect(step_all(&rounds) || deadline != U64_MAX);

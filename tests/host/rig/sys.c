@@ -145,7 +145,7 @@ bool fatal_signal_pending(struct task_struct *task)
 	return false;
 }
 
-int host_sleep(wait_queue_head_t *queue, u32 wakes, u64 deadline, bool interruptible)
+int host_sleep(wait_queue_head_t *queue, u32 wakes, u64 deadline, enum host_sleep_kind kind)
 {
 	return host_sleep_soundly(queue, wakes, deadline);
 }

@@ -12,6 +12,7 @@
  * @link: in the table of all
  * @token: the number that it calls itself by
  * @pid: its process
+ * @pidfd: becomes readable when that has died, or is -1 if the daemon could not get one
  * @tasks: its threads that somebody holds
  * @leader: see struct task_struct
  */
@@ -20,6 +21,7 @@ struct mm_struct {
 	struct hlist_node link;
 	u64 token;
 	pid_t pid;
+	int pidfd;
 	struct list_head tasks;
 	struct task_struct leader;
 };
