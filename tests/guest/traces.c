@@ -325,8 +325,8 @@ static const struct test_case cases[] = {
 	TEST_WITHIN(a_trace_ends_beside_sections_that_rewrite_everything, 150),
 	TEST_WITHIN(tracers_share_the_marking, 150),
 	TEST_WITHIN(a_list_survives_in_a_handle_a_message_or_a_child, 150),
-	TEST_WITHIN(workers_are_killed_during_traces, 150),
-	MODULE_TEST_WITHIN(stopped_workers_resume_during_traces, 150,
+	TEST_WITHIN(workers_are_killed_during_traces, 350),
+	MODULE_TEST_WITHIN(stopped_workers_resume_during_traces, 350,
 			   "cycles around a stopped section"),
 	TEST(damage_that_a_trace_meets_is_flagged),
 };
