@@ -68,13 +68,19 @@ static void drop(size_t index)
 	store.handles[index] = store.handles[--store.count];
 }
 
+/* 85 with 4 KiB pages. Larger ones cost most for an object just over half of a 64 KiB region. */
+static unsigned int least_percent(void)
+{
+	return 85 * (32 * KIB + 4 * KIB) / (32 * KIB + getpagesize());
+}
+
 static void check_share(uint64_t max_size, size_t size)
 {
 	uint64_t bytes;
 
 	CHECK_EQ(errno, ENOMEM);
 	bytes = check_objects();
-	if (bytes < max_size * 85 / 100)
+	if (bytes < max_size * least_percent() / 100)
 		FAIL("objects of %zu bytes fill %lu%% of %lu MiB", size, bytes * 100 / max_size,
 		     max_size >> 20);
 	CHECK_OP(stats_of(store.heap).committed_bytes, <=, max_size);
@@ -378,7 +384,9 @@ static void the_error_says_what_fills_the_heap(void)
 	open_store(4 * MIB);
 	while (add(32 * KIB))
 		;
-	CHECK(!fnmatch("*of live data, 4?? KiB of rounding;*", shmgc_error(), 0));
+	CHECK(!fnmatch(getpagesize() == 4 * KIB ? "*of live data, 4?? KiB of rounding;*" :
+						  "*of live data, 1.? MiB of rounding;*",
+		       shmgc_error(), 0));
 }
 
 static void the_error_names_stopped_sections(void)
